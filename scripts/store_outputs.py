@@ -1,0 +1,57 @@
+"""Run notebooks and store their outputs, small and stable, so that readers see them without a kernel.
+
+Usage: python scripts/store_outputs.py [NOTEBOOK ...]
+"""
+
+import base64
+import io
+import sys
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[1]
+WIDGET = "application/vnd.jupyter.widget-view+json"
+
+
+def shrink(png: str) -> str:
+    """Return a base64 PNG with a palette and no metadata: a third of the size, and the same on every run."""
+    image = Image.open(io.BytesIO(base64.b64decode(png))).convert("RGB")
+    small = io.BytesIO()
+    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "PNG", optimize=True)
+    return base64.b64encode(small.getvalue()).decode()
+
+
+def store(path: Path) -> None:
+    """Run one notebook in a fresh kernel, and write it back with tidy outputs."""
+    notebook = nbformat.read(path, as_version=4)
+    NotebookClient(
+        notebook,
+        kernel_name="python3",
+        resources={"metadata": {"path": path.parent}},
+        record_timing=False,
+        store_widget_state=False,
+        coalesce_streams=True,
+    ).execute()
+    notebook.metadata = {"kernelspec": {"display_name": "python3", "language": "python", "name": "python3"}}
+    for cell in notebook.cells:
+        if cell.cell_type != "code":
+            continue
+        cell.execution_count = None
+        # A widget is dead without its kernel.
+        cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
+        for output in cell.outputs:
+            if "execution_count" in output:
+                output.execution_count = None
+            if "image/png" in output.get("data", {}):
+                output.data = {"image/png": shrink(output.data["image/png"]), "text/plain": "<Figure>"}
+    nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    everything = [path for path in sorted(ROOT.glob("nbs/**/*.ipynb")) if ".ipynb_checkpoints" not in path.parts]
+    for path in [Path(name) for name in sys.argv[1:]] or everything:
+        print(path)
+        store(path)
