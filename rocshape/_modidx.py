@@ -43,6 +43,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                  'rocshape.curves.Curve.tpr_at': ('lib/curves.html#curve.tpr_at', 'rocshape/curves.py'),
                                  'rocshape.curves.standardize_partial_auc': ( 'lib/curves.html#standardize_partial_auc',
                                                                               'rocshape/curves.py')},
+            'rocshape.datasets': { 'rocshape.datasets.DemoTask': ('lib/datasets.html#demotask', 'rocshape/datasets.py'),
+                                   'rocshape.datasets.load_demo': ('lib/datasets.html#load_demo', 'rocshape/datasets.py')},
             'rocshape.empirical': { 'rocshape.empirical.EmpiricalCurve': ('lib/empirical.html#empiricalcurve', 'rocshape/empirical.py'),
                                     'rocshape.empirical.EmpiricalCurve.__repr__': ( 'lib/empirical.html#empiricalcurve.__repr__',
                                                                                     'rocshape/empirical.py'),
