@@ -1,0 +1,45 @@
+project:
+  type: website
+  render: ["**/*.ipynb"]
+  resources: [assets/katex/**]
+
+format:
+  html:
+    theme: [default, assets/theme.scss]
+    html-math-method: {method: katex, url: /assets/katex/}
+    highlight-style: a11y
+    toc: true
+    toc-depth: 2
+    grid: {sidebar-width: 270px, body-width: 940px, margin-width: 220px}
+
+website:
+  title: rocshape
+  description: What the shape of a ROC curve says about a model
+  favicon: assets/icon.svg
+  page-navigation: true
+  search: true
+  sidebar:
+    style: docked
+    collapse-level: 1
+    contents:
+      - text: Start here
+        href: index.ipynb
+      - section: The book
+        expanded: true
+        contents: book/*.ipynb
+      - section: Guides
+        expanded: true
+        contents:
+          - guides/diagnose.ipynb
+          - guides/field_guide.ipynb
+          - guides/comparing.ipynb
+          - guides/thresholds.ipynb
+          - guides/intervals.ipynb
+          - guides/files.ipynb
+          - guides/big_data.ipynb
+          - guides/widgets.ipynb
+          - guides/from_proc.ipynb
+          - guides/methods.ipynb
+          - guides/speed.ipynb
+      - section: Internals
+        contents: lib/*.ipynb

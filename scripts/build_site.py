@@ -1,0 +1,36 @@
+"""Build the site in _docs/ from the notebooks and their stored outputs, or write README.md."""
+
+import argparse
+import shutil
+from pathlib import Path
+
+from website import pages, readme, tools
+
+ROOT = Path(__file__).resolve().parents[1]
+NBS, STAGE, SITE, TOOLS = (ROOT / name for name in ["nbs", "_proc", "_docs", ".tools"])
+
+
+def build(only: list[Path]) -> None:
+    """Stage the notebooks as Quarto pages, and render them all, or just those in `only`."""
+    shutil.rmtree(STAGE, ignore_errors=True)
+    shutil.copytree(NBS, STAGE, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    for notebook in STAGE.rglob("*.ipynb"):
+        pages.prepare(notebook, STAGE)
+    tools.copy_katex(TOOLS, STAGE / "assets" / "katex")
+    for target in [path.resolve().relative_to(NBS) for path in only] or [Path()]:
+        tools.run_quarto(TOOLS, ["render", str(target)], cwd=STAGE)
+    if not only:
+        shutil.rmtree(SITE, ignore_errors=True)
+    shutil.copytree(STAGE / "_site", SITE, dirs_exist_ok=True)
+    print("The site is in _docs/. To read it: python -m http.server --bind localhost --directory _docs")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("notebooks", nargs="*", type=Path, help="render only these pages, for a quick look")
+    parser.add_argument("--readme", action="store_true", help="write README.md from nbs/index.ipynb instead")
+    arguments = parser.parse_args()
+    if arguments.readme:
+        readme.write(ROOT)
+    else:
+        build(arguments.notebooks)
