@@ -5,6 +5,7 @@
 # %% ../nbs/lib/empirical.ipynb #84f451e9
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,8 @@ from .counting import CountTable, count_rows, count_sums, read_only
 from .curves import Curve, Floats
 from .geometry import hull_corners, visible_corners
 from .inputs import InputError, NanPolicy, as_numbers, check_cases, read_aligned
+from .results import Interval
+from .uncertainty import IntervalMethod, auc_interval, binning_slack, class_variances
 
 # %% auto #0
 __all__ = ['EmpiricalCurve', 'roc', 'roc_from_counts']
@@ -54,9 +57,7 @@ class EmpiricalCurve(Curve):
     @cached_property
     def auc_bounds(self) -> tuple[float, float]:
         """The least and the most that the exact area can be. They differ only for a curve made with `bins=`."""
-        if not self.table.binned:
-            return self.auc, self.auc
-        slack = float(np.diff(self.fpr) @ np.diff(self.tpr)) / 2  # Pairs within one bin may fall either way.
+        slack = binning_slack(self.table)
         return max(self.auc - slack, 0.0), min(self.auc + slack, 1.0)
 
     @property
@@ -88,6 +89,39 @@ class EmpiricalCurve(Curve):
     def hull(self) -> EmpiricalCurve:
         """The upper convex hull: the thresholds that are cheapest for some costs, joined by straight lines."""
         return replace(self, table=self.table.merge(hull_corners(self.table)))
+
+    @cached_property
+    def _variances(self) -> tuple[float, float]:
+        return class_variances(self.table)
+
+    @property
+    def auc_se(self) -> float:
+        """DeLong's standard error of the area. It is infinite if a class has one case."""
+        return math.sqrt(sum(self._variances))
+
+    def auc_interval(
+        self,
+        confidence_level: float = 0.95,
+        method: IntervalMethod = "score",  # "delong" is pROC's Wald interval; "bootstrap" is stratified percentiles
+        *,
+        n_resamples: int = 2000,  # For the bootstrap
+        rng: Any = None,  # A seed or generator for the bootstrap; by default every run gives the same result
+    ) -> Interval:
+        """A confidence interval for the area. The default keeps its level in small samples and at high areas."""
+        return auc_interval(
+            self.table, confidence_level, method, n_resamples=n_resamples, rng=rng, variances=self._variances
+        )
+
+    def s_interval(self, confidence_level: float = 0.95) -> Interval:
+        """The archetypes whose areas are in `auc_interval`. An area of 0.5 or less gives 1, and 1 gives infinity."""
+        from rocshape.archetype import Archetype
+
+        area = self.auc_interval(confidence_level)
+        low, high, estimate = (
+            1.0 if value <= 0.5 else math.inf if value == 1 else Archetype.from_auc(value).s
+            for value in (area.low, area.high, area.estimate)
+        )
+        return replace(area, low=low, high=high, estimate=estimate)
 
     def __repr__(self) -> str:
         dropped = f", n_dropped={self.n_dropped}" if self.n_dropped else ""
