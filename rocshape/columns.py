@@ -87,7 +87,8 @@ def _from_series(series: Any) -> Column:
         return column
     if not nw.is_ordered_categorical(series):
         return column._replace(categorical=True)
-    levels = series.dtype.categories if series.dtype == nw.Enum else series.cat.get_categories().to_list()
+    # Narwhals' own `get_categories` does not promise the order, so ask Arrow.
+    levels = series.dtype.categories if series.dtype == nw.Enum else series.to_arrow().dictionary.to_pylist()
     return column._replace(categorical=True, levels=tuple(levels))
 
 
