@@ -40,8 +40,8 @@ def store(path: Path) -> None:
         if cell.cell_type != "code":
             continue
         cell.execution_count = None
-        # A widget is dead without its kernel.
-        cell.outputs = [output for output in cell.outputs if WIDGET not in output.get("data", {})]
+        # A widget is dead without its kernel, so only its still picture is kept.
+        cell.outputs = [out for out in cell.outputs if WIDGET not in out.get("data", {}) or "image/png" in out.data]
         for output in cell.outputs:
             if "execution_count" in output:
                 output.execution_count = None
