@@ -4,7 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from website import pages, readme, tools
+from website import pages, readme, reference, tools
 
 ROOT = Path(__file__).resolve().parents[1]
 NBS, STAGE, SITE, TOOLS = (ROOT / name for name in ["nbs", "_proc", "_docs", ".tools"])
@@ -14,8 +14,9 @@ def build(only: list[Path]) -> None:
     """Stage the notebooks as Quarto pages, and render them all, or just those in `only`."""
     shutil.rmtree(STAGE, ignore_errors=True)
     shutil.copytree(NBS, STAGE, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    addresses = reference.addresses(NBS / "reference")
     for notebook in STAGE.rglob("*.ipynb"):
-        pages.prepare(notebook, STAGE)
+        pages.prepare(notebook, STAGE, addresses)
     tools.copy_katex(TOOLS, STAGE / "assets" / "katex")
     for target in [path.resolve().relative_to(NBS) for path in only] or [Path()]:
         tools.run_quarto(TOOLS, ["render", str(target)], cwd=STAGE)

@@ -11,6 +11,8 @@ from nbdev.frontmatter import FrontmatterProc
 from nbdev.process import NBProcessor
 from nbdev.processors import clean_magics, hide_, hide_line, strip_ansi
 
+from . import reference
+
 RELATIVE_LINK = re.compile(r"\[([^\]]+)\]\((?![a-z]+:|#)([^)#\s]+)[^)\s]*\)")
 NBDEV_DIRECTIVES = {"export", "exports", "exporti", "default_exp"}
 
@@ -53,11 +55,18 @@ def unlink_repository_files(cell: NbCell, folder: Path, stage: Path) -> None:
         )
 
 
-def prepare(path: Path, stage: Path) -> None:
+def add_reference(cell: NbCell, addresses: dict[str, str], with_entries: bool) -> None:
+    """Link public names to the reference, and on its own pages write the entries."""
+    if cell.cell_type == "markdown":
+        cell.source = reference.link(reference.fill(cell.source) if with_entries else cell.source, addresses)
+
+
+def prepare(path: Path, stage: Path, addresses: dict[str, str]) -> None:
     """Rewrite the staged notebook at `path`."""
     notebook = read_nb(path)
     split_title(notebook.cells)
     steps = [FrontmatterProc, hide_, hide_line, strip_ansi, clean_magics, inline_html]
     steps += [partial(unlink_repository_files, folder=path.parent, stage=stage), set_options]
+    steps += [partial(add_reference, addresses=addresses, with_entries=path.parent.name == "reference")]
     NBProcessor(nb=notebook, procs=steps).process()
     write_nb(notebook, path)

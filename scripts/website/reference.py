@@ -1,0 +1,130 @@
+"""The reference's entries, written from the package's own signatures, docstrings and comments.
+
+A notebook in nbs/reference/ has a heading such as "## `rs.roc`" or "### `Curve.tpr_at`", then an example.
+The entry goes between the two, so it cannot go stale.
+"""
+
+import ast
+import dataclasses
+import inspect
+import pkgutil
+import re
+import textwrap
+import tokenize
+from functools import cache, cached_property, reduce
+from importlib import import_module
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from fastcore.nbio import read_nb
+
+import rocshape
+
+HEADING = re.compile(r"^(#+) `((?:rs\.|[A-Z])[\w.]+)`$", re.MULTILINE)
+MENTION = re.compile(r"(?<![\[`])`(rs\.[\w.]+)`(?![\]`])")
+
+
+@cache
+def classes() -> dict[str, type]:
+    """Every class of the package, by name."""
+    modules = [import_module(f"rocshape.{module.name}") for module in pkgutil.iter_modules(rocshape.__path__)]
+    return {
+        name: value
+        for module in modules
+        for name, value in vars(module).items()
+        if inspect.isclass(value) and value.__module__ == module.__name__
+    }
+
+
+def find(name: str) -> Any:
+    """The object that a heading names."""
+    first, *rest = name.split(".")
+    return reduce(getattr, rest, rocshape if first == "rs" else classes()[first])
+
+
+def anchor(name: str) -> str:
+    return name.replace(".", "-")
+
+
+def addresses(folder: Path) -> dict[str, str]:
+    """Where on the site each name has its entry."""
+    return {
+        name: f"/reference/{path.name}#{anchor(name)}"
+        for path in folder.glob("*.ipynb")
+        for cell in read_nb(path).cells
+        for _, name in HEADING.findall(cell.source)
+    }
+
+
+def _source(target: Any) -> tuple[Any, dict[int, str]]:
+    """The syntax tree of a function or class, and its comments by line."""
+    text = textwrap.dedent(inspect.getsource(target))
+    tokens = tokenize.generate_tokens(StringIO(text).readline)
+    comments = {token.start[0]: token.string.lstrip("# ") for token in tokens if token.type == tokenize.COMMENT}
+    return ast.parse(text).body[0], comments
+
+
+def parameters(function: Any) -> list[tuple[str, str]]:
+    """Each parameter's name, with the comment beside it."""
+    node, comments = _source(function)
+    args = node.args
+    listed = [("", arg) for arg in args.args] + [("*", args.vararg)]
+    listed += [("", arg) for arg in args.kwonlyargs] + [("**", args.kwarg)]
+    return [
+        (stars + arg.arg, comments.get(arg.end_lineno, ""))
+        for stars, arg in listed
+        if arg and arg.arg not in ("self", "cls")
+    ]
+
+
+def attributes(cls: type) -> list[tuple[str, str]]:
+    """A class's own fields and properties, each with its comment or docstring."""
+    node, comments = _source(cls)
+    fields = {item.target.id: comments.get(item.end_lineno, "") for item in node.body if isinstance(item, ast.AnnAssign)}
+    computed = {
+        name: inspect.getdoc(value) or ""
+        for name, value in vars(cls).items()
+        if isinstance(value, property | cached_property)
+    }
+    return [(name, text) for name, text in (fields | computed).items() if not name.startswith("_")]
+
+
+def _table(title: str, rows: list[tuple[str, str]]) -> str:
+    lines = ["| `{}` | {} |".format(name, " ".join(text.split()).replace("|", r"\|")) for name, text in rows]
+    return "\n".join([f"| {title} | Meaning |", "|--|--|", *lines, "", ': {.entry tbl-colwidths="false"}']) if rows else ""
+
+
+def _call(name: str, target: Any) -> str:
+    """How the call is written, on one line if it fits."""
+    signature = inspect.signature(target)
+    bare = [item.replace(annotation=item.empty) for item in signature.parameters.values() if item.name != "self"]
+    call = name + str(inspect.Signature(bare))
+    if not inspect.isclass(target):
+        call += f" -> {ast.unparse(_source(target)[0].returns)}"
+    lines = textwrap.fill(call, 100, subsequent_indent="    ", break_on_hyphens=False)
+    return f"```{{.python .signature}}\n{lines}\n```"
+
+
+def entry(name: str) -> str:
+    """The Markdown that documents `name`."""
+    target = find(name)
+    text = inspect.getdoc(target) or ""
+    if not inspect.isclass(target):
+        return "\n\n".join([_call(name, target), text, _table("Parameter", parameters(target))])
+    made_by_users = dataclasses.is_dataclass(target) and "__post_init__" in vars(target) and name.startswith("rs.")
+    return "\n\n".join([_call(name, target) if made_by_users else "", text, _table("Attribute", attributes(target))])
+
+
+def fill(markdown: str) -> str:
+    """Put its entry under each heading that names something."""
+    return HEADING.sub(lambda heading: f"{heading[0]} {{#{anchor(heading[2])}}}\n\n{entry(heading[2])}\n", markdown)
+
+
+def link(markdown: str, where: dict[str, str]) -> str:
+    """Link each mention of a public name, outside headings, to its entry."""
+
+    def linked(mention: re.Match[str]) -> str:
+        return f"[{mention[0]}]({where[mention[1]]})" if mention[1] in where else mention[0]
+
+    return "\n".join(line if line.startswith("#") else MENTION.sub(linked, line) for line in markdown.split("\n"))
