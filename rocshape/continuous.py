@@ -144,7 +144,8 @@ def area_under(height: Callable[[Floats], Floats], stop: float) -> float:
 
     def rule(left: Floats, right: Floats) -> Floats:
         nodes = np.minimum(left[:, None] + (right - left)[:, None] * (_NODES + 1) / 2, stop)
-        return height(nodes.ravel()).reshape(nodes.shape) @ _WEIGHTS * (right - left)
+        heights = height(nodes.ravel()).reshape(nodes.shape)
+        return (heights[:, 0] + (heights - heights[:, :1]) @ _WEIGHTS) * (right - left)  # Exact on a level stretch
 
     left, right = stop * _FIRST_EDGES[:-1], stop * _FIRST_EDGES[1:]
     whole, area = rule(left, right), 0.0
