@@ -5,13 +5,11 @@
 # %% ../nbs/lib/whole_curve.ipynb #67b902f4
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from .counting import CountTable
 from .curves import Floats
-from .joint import POINTS, Cells, JointTable, flagged, read_curves
+from .joint import Cells, JointTable, flagged
 
 # %% auto #0
 __all__ = ['area_between', 'whole_curve_p_value']
@@ -36,20 +34,18 @@ def _flagged_parts(table: CountTable, joint: JointTable) -> Floats:
     return np.c_[np.zeros(len(table)), parts.clip(0, 1), np.ones(len(table))]
 
 
-def _swapped(cells: Cells, parts: list[Floats], draws: int, rng: np.random.Generator) -> list[Floats]:
-    """One class's rates under both models, with ranks swapped at random."""
-    first, second = parts[0][cells.first], parts[1][cells.second]
-    middle = cells.total @ (first + second)
+def _swapped(cells: Cells, parts: list[Floats], draws: int, rng: np.random.Generator) -> Floats:
+    """One class's rate under the first model minus its rate under the second, with ranks swapped at random."""
     lots = np.floor(cells.total**2 / cells.squares + 1e-9).clip(1, 64).astype(np.uint8)
     heads = np.bitwise_count(rng.integers(0, 2**64, (draws, len(lots)), dtype=np.uint64) >> (64 - lots))
-    shift = (2.0 * heads - lots) @ (np.sqrt(cells.squares / lots)[:, None] * (first - second))
-    return [(middle + shift) / middle[-1], (middle - shift) / middle[-1]]
+    worth = np.sqrt(cells.squares / lots) / cells.total.sum()
+    return (2.0 * heads - lots) @ (worth[:, None] * (parts[0][cells.first] - parts[1][cells.second]))
 
 # %% ../nbs/lib/whole_curve.ipynb #ef2289df
 def _pooled(
     sums: list[tuple[Floats, Floats | None]], parts: list[Floats], draws: int, rng: np.random.Generator
-) -> list[Floats]:
-    """One class's rates in both samples, drawn from their pooled ranks."""
+) -> Floats:
+    """One class's rate in the first sample minus its rate in the second, both drawn from their pooled ranks."""
     sizes, counts, weights, rows = [], [], [], []
     for (total, squares), part in zip(sums, parts, strict=True):
         squares = total if squares is None else squares
@@ -59,11 +55,11 @@ def _pooled(
         weights.append(squares[used] / total[used] * (total.sum() / squares.sum()))
         rows.append(part[used])
     count, worth = np.concatenate(counts), np.concatenate(weights)[:, None] * np.concatenate(rows)
-    cases = [max(round(size * count.sum() / sum(sizes)), 1) for size in sizes]
-    drawn = [rng.multinomial(min(n, 2**62), count / count.sum(), size=draws) @ worth for n in cases]
-    return [rates / rates[:, -1:] for rates in drawn]
+    cases = [np.clip(round(size * count.sum() / sum(sizes)), 1, 2**62) for size in sizes]
+    first, second = (rng.multinomial(n, count / count.sum(), size=draws) @ worth for n in cases)
+    return first / first[:, -1:] - second / second[:, -1:]
 
-# %% ../nbs/lib/whole_curve.ipynb #414dee59
+# %% ../nbs/lib/whole_curve.ipynb #e6fe5355
 def whole_curve_p_value(joint: JointTable, draws: int, rng: np.random.Generator) -> float:
     """The chance of so large an area between the curves, if both models have the same true curve."""
     tables = joint.first, joint.second
@@ -73,24 +69,11 @@ def whole_curve_p_value(joint: JointTable, draws: int, rng: np.random.Generator)
     else:
         fpr = _pooled([(table.neg, table.neg_sq) for table in tables], parts, draws, rng)
         tpr = _pooled([(table.pos, table.pos_sq) for table in tables], parts, draws, rng)
-    cases = min(table.effective_pos + table.effective_neg for table in tables)
-    stride = min(math.ceil(10 * POINTS / cases), POINTS // 4)
-    edges = np.r_[0, joint.points, 1]
-    widths = (edges[2:] - edges[:-2]) / 2
-
-    def area(fpr: list[Floats], tpr: list[Floats]) -> Floats:
-        total = np.zeros(len(fpr[0]))
-        for start in range(stride):
-            kept = np.r_[0, start + 1 : POINTS : stride, POINTS]
-            one, other = (
-                read_curves(edges[kept[1:-1]], flagged(x[:, kept], y[:, kept], joint.share), (y - x)[:, kept])
-                for x, y in zip(fpr, tpr, strict=True)
-            )
-            total += np.abs(one - other) @ widths[start::stride]
-        return total
-
-    seen = area(
-        [(table.neg @ part / table.neg.sum())[None] for table, part in zip(tables, parts, strict=True)],
-        [(table.pos @ part / table.pos.sum())[None] for table, part in zip(tables, parts, strict=True)],
-    )
-    return float((1 + np.count_nonzero(area(fpr, tpr) >= seen - 1e-10)) / (draws + 1))
+    along = np.r_[0, joint.points, 1]
+    first, second = (np.interp(along, flagged(t.fpr, t.tpr, joint.share), t.tpr - t.fpr) for t in tables)
+    reach = np.maximum(np.gradient(along), 15 / min(table.effective_pos + table.effective_neg for table in tables))
+    ends = np.clip([along - reach, along + reach], 0, 1)
+    slope = np.diff(np.interp(ends, along, (first + second) / 2), axis=0) / np.diff(ends, axis=0)
+    shuffled = np.trapezoid(np.abs(tpr - fpr - slope * flagged(fpr, tpr, joint.share)), along)
+    seen = np.trapezoid(np.abs(first - second), along)
+    return float((1 + np.count_nonzero(shuffled >= seen * (1 - 1e-9) - 1e-13)) / (draws + 1))
