@@ -62,7 +62,7 @@ def _as_series(data: Any) -> Any:
     library = type(data).__module__.partition(".")[0]
     if library not in ("pandas", "polars", "pyarrow", "narwhals"):
         return None
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     if library == "pandas" and data.ndim == 1:
         data = sys.modules["pandas"].Series(data, copy=False)
@@ -75,7 +75,7 @@ def _as_series(data: Any) -> Any:
 
 
 def _from_series(series: Any) -> Column:
-    import narwhals as nw
+    import narwhals.stable.v2 as nw
 
     null = series.is_null().to_numpy()
     values = present = np.asarray((series.drop_nulls() if null.any() else series).to_numpy())
@@ -83,13 +83,13 @@ def _from_series(series: Any) -> Column:
         values = np.zeros((len(null), *present.shape[1:]), dtype=present.dtype)
         values[~null] = present
     column = _from_array(values, null if values.ndim == 1 else None)
-    if series.dtype not in (nw.Categorical, nw.Enum):
-        return column
-    if not nw.is_ordered_categorical(series):
-        return column._replace(categorical=True)
-    # Narwhals' own `get_categories` does not promise the order, so ask Arrow.
-    levels = series.dtype.categories if series.dtype == nw.Enum else series.to_arrow().dictionary.to_pylist()
-    return column._replace(categorical=True, levels=tuple(levels))
+    if series.dtype == nw.Enum:
+        return column._replace(categorical=True, levels=tuple(series.dtype.categories))
+    if series.dtype == nw.Categorical:
+        encoded = series.to_arrow()  # Narwhals itself does not keep the order of these categories.
+        levels = tuple(encoded.dictionary.to_pylist()) if encoded.type.ordered else None
+        return column._replace(categorical=True, levels=levels)
+    return column
 
 
 def read_column(data: Any) -> Column:

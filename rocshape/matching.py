@@ -53,8 +53,9 @@ def match_shape(table: CountTable, auc: float) -> float:
     def excess(s: float) -> float:
         return _area_under_chords(s, start, end) - auc
 
-    # Ties can cap the area, as one corner on the square's edge does. Then no archetype passes through it.
-    if not len(start) or excess(untied) >= 0 or excess(untied + 8) <= 0:
+    # If a tie is the only overlap, every corner lies on the square's edge, where no archetype passes.
+    on_edge = table.fpr[table.tpr.searchsorted(1) - 1] == 0
+    if on_edge or not len(start) or excess(untied) >= 0 or excess(untied + 8) <= 0:
         return untied
     return float(brentq(excess, untied, untied + 8, xtol=1e-9))
 
