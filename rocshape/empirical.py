@@ -8,17 +8,25 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .bands import Band, band, height, sensitivity_interval, swap_classes
+from .choices import Rule
 from .counting import CountTable, count_rows, count_sums, read_only
 from .curves import Curve, Floats
+from .decisions import OperatingPoint, check_stakes, chosen_point, coordinates, given_point, threshold_of
 from .geometry import hull_corners, visible_corners
 from .inputs import InputError, NanPolicy, as_numbers, check_cases, read_aligned
-from .results import Interval
+from .parameters import check_number
+from .partial import check_range, partial_interval
+from .results import Interval, html_table
 from .uncertainty import IntervalMethod, auc_interval, binning_slack, class_variances
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # %% auto #0
 __all__ = ['EmpiricalCurve', 'roc', 'roc_from_counts']
@@ -28,8 +36,9 @@ __all__ = ['EmpiricalCurve', 'roc', 'roc_from_counts']
 class EmpiricalCurve(Curve):
     """The ROC curve of a sample. `roc`, `roc_from_counts` and `roc_from_frame` make one."""
 
-    table: CountTable
+    table: CountTable  # The distinct scores, with the positives and the negatives at each
     n_dropped: int = 0  # Rows left out for a missing value, under `nan_policy="omit"`
+    is_hull: bool = False  # Made by `hull`. The data chose its corners, so its area and intervals are optimistic
 
     @property
     def fpr(self) -> Floats:
@@ -71,11 +80,7 @@ class EmpiricalCurve(Curve):
         return self.table.n_neg
 
     def _tpr_at(self, fpr: Floats) -> Floats:
-        left = self.fpr.searchsorted(fpr, side="right") - 1
-        right = np.minimum(left + 1, len(self.table))
-        width = self.fpr[right] - self.fpr[left]
-        share = np.divide(fpr - self.fpr[left], width, out=np.zeros_like(fpr), where=width > 0)
-        return self.tpr[left] + share * (self.tpr[right] - self.tpr[left])
+        return height(self.fpr, self.tpr, fpr)
 
     def _area_to(self, fpr: float) -> float:
         stop = self.fpr.searchsorted(fpr, side="right")
@@ -88,7 +93,7 @@ class EmpiricalCurve(Curve):
 
     def hull(self) -> EmpiricalCurve:
         """The upper convex hull: the thresholds that are cheapest for some costs, joined by straight lines."""
-        return replace(self, table=self.table.merge(hull_corners(self.table)))
+        return replace(self, table=self.table.merge(hull_corners(self.table)), is_hull=True)
 
     @cached_property
     def _variances(self) -> tuple[float, float]:
@@ -113,20 +118,143 @@ class EmpiricalCurve(Curve):
         )
 
     def s_interval(self, confidence_level: float = 0.95) -> Interval:
-        """The archetypes whose areas are in `auc_interval`. An area of 0.5 or less gives 1, and 1 gives infinity."""
-        from rocshape.archetype import Archetype
+        """The archetypes that match the areas in `auc_interval`, allowing for ties. Chance is 1."""
+        from rocshape.archetype import archetype_s  # Here, so that `rs.roc` loads without SciPy.
+        from rocshape.matching import match_shape
 
         area = self.auc_interval(confidence_level)
-        low, high, estimate = (
-            1.0 if value <= 0.5 else math.inf if value == 1 else Archetype.from_auc(value).s
-            for value in (area.low, area.high, area.estimate)
-        )
-        return replace(area, low=low, high=high, estimate=estimate)
+        low, high, estimate = (match_shape(self.table, value) for value in (*area, area.estimate))
+        # Ties can cap the area. If they raise the estimate but no tied archetype reaches the top end, s has no bound.
+        if 0.5 < area.estimate < area.high < 1 and estimate > archetype_s(area.estimate):
+            high = math.inf if high == archetype_s(area.high) else high
+        return replace(area, low=min(low, estimate), high=high, estimate=estimate)
+
+    def band(self, confidence_level: float = 0.95) -> Band:
+        """A simultaneous band: it holds the whole true curve in this share of samples."""
+        return band(self.table, confidence_level)
+
+    def partial_auc_interval(
+        self,
+        max_fpr: float,  # The false positive rate at which to stop
+        standardized: bool = False,  # Rescale so that chance is 0.5 and perfection is 1
+        *,
+        confidence_level: float = 0.95,
+    ) -> Interval:
+        """A confidence interval for `partial_auc`."""
+        wanted = "one number above 0 and at most 1, such as 0.1"
+        stop = check_number(max_fpr, "max_fpr", wanted, 1e-300, 1)
+        return partial_interval(self.table, 0.0, stop, standardized, confidence_level)
+
+    def partial_auc_over(
+        self,
+        *,
+        specificity: tuple[float, float] | None = None,  # The area under the curve in this range, such as (0.8, 0.95)
+        sensitivity: tuple[float, float] | None = None,  # Or the area to the right of the curve in this range
+        standardized: bool = False,  # Rescale so that chance is 0.5 and perfection is 1
+        confidence_level: float = 0.95,
+    ) -> Interval:
+        """The area over a range of specificity or of sensitivity, as `.estimate`, with its interval."""
+        name, ends = _one_of(sensitivity, specificity, "(0.9, 1)")
+        low, high = check_range(ends, name)
+        table = self.table if name == "specificity" else swap_classes(self.table)
+        return partial_interval(table, 1 - high, 1 - low, standardized, confidence_level)
+
+    def sensitivity_at(
+        self,
+        specificity: float,  # Such as 0.9
+        confidence_level: float = 0.95,
+    ) -> Interval:
+        """The curve's sensitivity at this specificity, as `.estimate`, with its interval."""
+        return sensitivity_interval(self.table, _check_rate(specificity, "specificity"), confidence_level)
+
+    def specificity_at(
+        self,
+        sensitivity: float,  # Such as 0.9
+        confidence_level: float = 0.95,
+    ) -> Interval:
+        """The curve's specificity at this sensitivity, as `.estimate`, with its interval."""
+        return sensitivity_interval(swap_classes(self.table), _check_rate(sensitivity, "sensitivity"), confidence_level)
+
+    def best_threshold(
+        self,
+        cost_fp: float = 1,  # The cost of one false positive
+        cost_fn: float = 1,  # The cost of one false negative
+        prevalence: float | None = None,  # The share of positives where the model will be used; the sample's by default
+    ) -> OperatingPoint:
+        """The threshold with the least expected cost, which may flag nobody. Of equals, the highest."""
+        return chosen_point(self.table, check_stakes(self.table, cost_fp, cost_fn, prevalence))
+
+    def youden_threshold(
+        self,
+        prevalence: float | None = None,  # For the predictive values and the cost, which is the error rate
+    ) -> OperatingPoint:
+        """The threshold with the greatest sum of sensitivity and specificity. Of equals, the highest."""
+        return chosen_point(self.table, check_stakes(self.table, prevalence=prevalence), Rule("cost", 1.0, 1.0))
+
+    def threshold_for(
+        self,
+        *,
+        sensitivity: float | None = None,  # The least sensitivity that will do
+        specificity: float | None = None,  # Or the least specificity
+        prevalence: float | None = None,  # For the predictive values and the cost, which is the error rate
+    ) -> OperatingPoint:
+        """Of the thresholds that reach the required rate in this sample, the one with the best other rate."""
+        name, rate = _one_of(sensitivity, specificity, "0.9")
+        rule = Rule(name, _check_rate(rate, name))
+        return chosen_point(self.table, check_stakes(self.table, prevalence=prevalence), rule)
+
+    def at_threshold(
+        self,
+        threshold: Any,  # A number, or a level of an ordered categorical
+        cost_fp: float = 1,  # The cost of one false positive
+        cost_fn: float = 1,  # The cost of one false negative
+        prevalence: float | None = None,  # The sample's by default
+    ) -> OperatingPoint:
+        """What `score >= threshold` does. A hull or a binned curve moves up to the next threshold that it has."""
+        stakes = check_stakes(self.table, cost_fp, cost_fn, prevalence)
+        return given_point(self.table, stakes, threshold, merged=self.is_hull or self.table.binned)
+
+    def to_frame(
+        self,
+        cost_fp: float = 1,  # The cost of one false positive
+        cost_fn: float = 1,  # The cost of one false negative
+        prevalence: float | None = None,  # The sample's by default
+    ) -> pd.DataFrame:
+        """A pandas data frame of every threshold, with its rates, counts, predictive values and cost."""
+        import pandas as pd
+
+        columns = coordinates(self.table, check_stakes(self.table, cost_fp, cost_fn, prevalence))
+        corners = range(len(self.table) + 1)
+        named = self.thresholds if self.table.levels is None else [threshold_of(self.table, k) for k in corners]
+        return pd.DataFrame({"threshold": pd.Series(named, dtype=getattr(named, "dtype", object)), **columns})
 
     def __repr__(self) -> str:
         dropped = f", n_dropped={self.n_dropped}" if self.n_dropped else ""
         bounds = ", auc_bounds=({:.6f}, {:.6f})".format(*self.auc_bounds) if self.table.binned else ""
         return f"EmpiricalCurve(auc={self.auc:.4f}{bounds}, n_pos={self.n_pos}, n_neg={self.n_neg}{dropped})"
+
+    def _repr_html_(self) -> str:
+        table = self.table
+        rows = {"area of the hull": f"{self.auc:.4g}"} if self.is_hull else {"area": str(self.auc_interval())}
+        if table.binned:
+            rows["exact area"] = "from {:.6f} to {:.6f}".format(*self.auc_bounds)
+        rows |= {"positives": f"{self.n_pos:,}", "negatives": f"{self.n_neg:,}"}
+        if table.pos_sq is not None:
+            rows["effective sizes"] = f"{table.effective_pos:,.1f} positives, {table.effective_neg:,.1f} negatives"
+        rows["segments" if self.is_hull else "bins" if table.binned else "distinct scores"] = f"{len(table):,}"
+        if self.n_dropped:
+            rows["rows dropped"] = f"{self.n_dropped:,}"
+        return html_table(rows.items())
+
+# %% ../nbs/lib/empirical.ipynb #b0156f35
+def _check_rate(value: Any, name: str) -> float:
+    return check_number(value, name, "one share from 0 to 1, such as 0.9", 0, 1)
+
+
+def _one_of(sensitivity: Any, specificity: Any, example: str) -> tuple[Literal["sensitivity", "specificity"], Any]:
+    if (sensitivity is None) == (specificity is None):
+        raise InputError(f"Give either `sensitivity` or `specificity`, such as `specificity={example}`.")
+    return ("sensitivity", sensitivity) if specificity is None else ("specificity", specificity)
 
 # %% ../nbs/lib/empirical.ipynb #1b622454
 def roc(

@@ -10,19 +10,19 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from html import escape
-from numbers import Integral, Real
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from .inputs import InputError
+from .parameters import check_number, check_rng
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # %% auto #0
-__all__ = ['printable', 'json_safe', 'html_table', 'Result', 'Interval', 'check_number', 'check_level', 'check_draws',
-           'check_rng']
+__all__ = ['printable', 'json_safe', 'html_table', 'Result', 'Interval', 'check_level', 'check_draws', 'steady_rng']
 
 # %% ../nbs/lib/results.ipynb #a9b11f94
 def printable(text: object) -> str:
@@ -104,11 +104,11 @@ class Result:
 class Interval(Result):
     """A confidence interval. `low, high = interval` unpacks it, and `value in interval` tests it."""
 
-    low: float
-    high: float
-    estimate: float
-    confidence_level: float
-    method: str
+    low: float  # The lower end
+    high: float  # The upper end
+    estimate: float  # The sample's own value
+    confidence_level: float  # The share of samples whose interval should hold the true value
+    method: str  # The method's name
 
     def __iter__(self) -> Iterator[float]:
         return iter((self.low, self.high))
@@ -116,7 +116,7 @@ class Interval(Result):
     def __contains__(self, value: float) -> bool:
         return bool(self.low <= value <= self.high)
 
-    def _shown(self) -> list[str]:
+    def shown(self) -> list[str]:
         """The estimate and the two ends, with enough digits to tell the ends apart."""
         values = [self.estimate, self.low, self.high]
         if not all(isinstance(value, float) for value in values):
@@ -126,11 +126,11 @@ class Interval(Result):
         return [f"{value:.{digits}g}" for value in values]
 
     def __str__(self) -> str:
-        estimate, low, high = self._shown()
+        estimate, low, high = self.shown()
         return f"{estimate} ({100 * self.confidence_level:.10g}% interval {low} to {high})"
 
     def __repr__(self) -> str:
-        estimate, low, high = self._shown()
+        estimate, low, high = self.shown()
         return (
             f"Interval(low={low}, high={high}, estimate={estimate}, "
             f"confidence_level={self.confidence_level}, method={self.method!r})"
@@ -140,29 +140,11 @@ class Interval(Result):
         return html_table([("estimate", self), ("method", self.method)])
 
 # %% ../nbs/lib/results.ipynb #bdf85d61
-def check_number(
-    value: Any,
-    name: str,  # The argument's name
-    low: float,
-    high: float,
-    example: float,  # A sensible value, for the message
-    *,
-    closed: bool = False,  # Whether `low` and `high` themselves are allowed
-) -> float:
-    """One finite number between `low` and `high`, as a float."""
-    is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-    if not is_number or not (low <= value <= high if closed else low < value < high):
-        if high == math.inf:
-            wanted = f"of {low:g} or more" if closed else f"above {low:g}"
-        else:
-            wanted = f"from {low:g} to {high:g}" if closed else f"above {low:g} and below {high:g}"
-        raise InputError(f"`{name}` is {value!r:.60}. Give one finite number {wanted}, such as {example:g}.")
-    return float(value)
-
-
 def check_level(confidence_level: Any) -> float:
     """A confidence level, as a float."""
-    return check_number(confidence_level, "confidence_level", 0, 1, 0.95)
+    return check_number(
+        confidence_level, "confidence_level", "a share above 0 and below 1, such as 0.95", 0, 1, strict=True
+    )
 
 
 def check_draws(n_resamples: Any) -> int:
@@ -172,9 +154,6 @@ def check_draws(n_resamples: Any) -> int:
     return int(n_resamples)
 
 
-def check_rng(rng: Any) -> np.random.Generator:
+def steady_rng(rng: Any) -> np.random.Generator:
     """A generator from a seed or a generator. None is a fixed seed, so that a result is the same on every run."""
-    try:
-        return np.random.default_rng(0 if rng is None else rng)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"`rng` is {rng!r:.60}. Give a seed, such as 1, or a NumPy Generator.") from error
+    return check_rng(0 if rng is None else rng)

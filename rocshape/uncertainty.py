@@ -16,7 +16,7 @@ from .counting import CountTable
 from .curves import Floats
 from .inputs import InputError
 from .resampling import resample
-from .results import Interval, check_draws, check_level, check_rng
+from .results import Interval, check_draws, check_level, steady_rng
 
 IntervalMethod = Literal["score", "delong", "bootstrap"]
 
@@ -136,7 +136,7 @@ def auc_interval(
     if too_few(table):
         low, high = 0.0, 1.0
     elif method == "bootstrap":
-        low, high = np.quantile(bootstrap_areas(table, draws, check_rng(rng)), [(1 - level) / 2, (1 + level) / 2])
+        low, high = np.quantile(bootstrap_areas(table, draws, steady_rng(rng)), [(1 - level) / 2, (1 + level) / 2])
         low, high = low - slack, high + slack
     elif method == "delong":
         reach = z * math.sqrt(sum(variances or class_variances(table))) + slack
