@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .counting import CountTable
 from .curves import Floats
-from .ranking import Members, Ranking
+from .ranking import Members, Ranking, sums
 
 # %% auto #0
 __all__ = ['POINTS', 'flagged', 'spaced_points', 'read_curves', 'Cells', 'JointTable', 'joint_table', 'Copies', 'bootstrap',
@@ -73,8 +73,8 @@ def _cells(first: Members, second: Members, corners: list[NDArray[np.intp]]) -> 
     bins = [np.repeat(np.arange(len(edges) - 1, dtype=np.int16), np.diff(edges)) for edges in corners]
     width, weight = len(corners[1]), first.weight
     cell = bins[0][first.row] * np.int16(width) + bins[1][second.row]
-    total = np.bincount(cell, weight).astype(np.float64)
-    squares = total if weight is None else np.bincount(cell, weight * weight)
+    total = sums(cell, weight)
+    squares = total if weight is None else sums(cell, weight * weight)
     used = np.flatnonzero(squares)
     return Cells(used // width, used % width, total[used], squares[used])
 
@@ -114,7 +114,7 @@ def _rates(copies: Floats, bins: NDArray[np.intp], size: int) -> Floats:
     from scipy.sparse import csr_array
 
     spread = csr_array((np.ones(len(bins)), (bins + 1, np.arange(len(bins)))), shape=(size + 1, len(bins)))
-    rates = np.cumsum(spread @ copies, axis=0)
+    rates = np.asarray(spread @ copies).cumsum(axis=0)
     return (rates / rates[-1]).T
 
 
@@ -146,12 +146,13 @@ def bootstrap(joint: JointTable, draws: int, rng: np.random.Generator) -> tuple[
 def simultaneous_margin(
     copies: Floats,  # A quantity at many points: the centre in row 0, and a bootstrap copy in each further row
     risk: float,  # The chance allowed for an error beyond the margin at any of the points
+    least: Floats | float = 1e-12,  # A floor under the standard error
 ) -> Floats:
     """How far the quantity may be from the truth at each point."""
     from scipy.special import log_ndtr, ndtri_exp
 
     errors = np.abs(copies[1:] - copies[0])
-    scale = np.sqrt(np.mean(errors**2, axis=0)) + 1e-12  # Around the centre, so that a bias counts as error too
+    scale = np.maximum(np.sqrt(np.mean(errors**2, axis=0)), least)  # Around the centre, so that bias counts too
     critical = np.quantile((errors / scale).max(axis=1), 0.95)
     tail = min(log_ndtr(-critical) + np.log(risk / 0.05), np.log(risk / 2))
     return -ndtri_exp(tail) * scale

@@ -16,7 +16,7 @@ from .curves import Floats
 from .inputs import Cases
 
 # %% auto #0
-__all__ = ['Members', 'Ranking', 'rank_cases']
+__all__ = ['Members', 'Ranking', 'sums', 'rank_cases']
 
 # %% ../nbs/lib/ranking.ipynb #3ab6609f
 class Members(NamedTuple):
@@ -49,6 +49,11 @@ def _rows(score: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
     return values[is_start], row
 
 
+def sums(row: NDArray[Any], weight: Floats | None, size: int = 0) -> Floats:
+    """The cases, or their weight, in each row of a table of at least `size` rows."""
+    return np.bincount(row, weight, size).astype(np.float64, copy=False)
+
+
 def rank_cases(cases: Cases) -> list[Ranking]:
     """Rank the same checked cases by each of their scores."""
     weight = cases.weight
@@ -59,8 +64,8 @@ def rank_cases(cases: Cases) -> list[Ranking]:
     def rank(name: str) -> Ranking:
         score, row = _rows(cases.scores[name])
         pos, neg = (Members(read_only(row[members]), w) for members, w in zip(classes, weights, strict=True))
-        pos_sum, neg_sum = (np.bincount(*side, len(score)).astype(np.float64, copy=False) for side in (pos, neg))
-        pos_sq, neg_sq = (None if w is None else np.bincount(row, w * w, len(score)) for row, w in (pos, neg))
+        pos_sum, neg_sum = (sums(row, w, len(score)) for row, w in (pos, neg))
+        pos_sq, neg_sq = (None if w is None else sums(row, w * w, len(score)) for row, w in (pos, neg))
         table = CountTable(score, pos_sum, neg_sum, len(pos.row), len(neg.row), pos_sq, neg_sq, cases.levels[name])
         return Ranking(table, pos, neg)
 

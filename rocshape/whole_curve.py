@@ -71,7 +71,7 @@ def whole_curve_p_value(joint: JointTable, draws: int, rng: np.random.Generator)
         tpr = _pooled([(table.pos, table.pos_sq) for table in tables], parts, draws, rng)
     along = np.r_[0, joint.points, 1]
     first, second = (np.interp(along, flagged(t.fpr, t.tpr, joint.share), t.tpr - t.fpr) for t in tables)
-    reach = np.maximum(np.gradient(along), 15 / min(table.effective_pos + table.effective_neg for table in tables))
+    reach = np.maximum(np.gradient(along), 8 / min(table.effective_pos + table.effective_neg for table in tables))
     ends = np.clip([along - reach, along + reach], 0, 1)
     slope = np.diff(np.interp(ends, along, (first + second) / 2), axis=0) / np.diff(ends, axis=0)
     shuffled = np.trapezoid(np.abs(tpr - fpr - slope * flagged(fpr, tpr, joint.share)), along)
