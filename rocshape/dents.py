@@ -19,11 +19,15 @@ __all__ = ['Dent', 'find_dent']
 
 # %% ../nbs/lib/dents.ipynb #4a236072
 def _hull_lift(along: Floats, lift: Floats) -> tuple[Floats, Floats]:
-    """The hull's lift at each corner, and each corner's perpendicular depth under it."""
+    """For one curve in each row: the hull's lift at each corner, and the corner's perpendicular depth under it."""
     width = np.maximum(np.diff(along), 1e-12)
-    slope = isotonic_regression(np.diff(lift) / width, weights=width, increasing=False).x
-    hull = np.concatenate([[0], np.cumsum(slope * width)])
-    return hull, (hull - lift) * np.concatenate([[0], np.sqrt(2 / (1 + slope**2))])
+    stair = 3 * np.arange(len(along))[:, None]  # Slopes lie within 1 of 0, so one call can fit every row apart.
+    fitted = isotonic_regression((np.diff(lift) / width - stair).ravel(), weights=width.ravel(), increasing=False)
+    slope = fitted.x.reshape(width.shape) + stair
+    hull, depth = np.zeros((2, *along.shape))
+    hull[:, 1:] = np.cumsum(slope * width, axis=1)
+    depth[:, 1:] = (hull - lift)[:, 1:] * np.sqrt(2 / (1 + slope**2))
+    return hull, depth
 
 # %% ../nbs/lib/dents.ipynb #93526133
 @dataclass(frozen=True)
@@ -42,12 +46,12 @@ class Dent:
 def find_dent(table: CountTable) -> Dent | None:
     """The deepest dent, if it is beyond noise."""
     along, lift = probe(table)
-    hull, depth = _hull_lift(along, lift)
+    (hull,), (depth,) = _hull_lift(along[None], lift[None])
     deepest = int(depth.argmax())
     if depth[deepest] <= TOLERANCE:
         return None
     drawn_along, drawn_lift = simulate_like(table, along, hull, fixed_rng())
-    drawn_hull, drawn_depth = np.swapaxes(list(map(_hull_lift, drawn_along, drawn_lift)), 0, 1)
+    drawn_hull, drawn_depth = _hull_lift(drawn_along, drawn_lift)
     chance = p_value(depth[deepest] - TOLERANCE, drawn_depth.max(axis=1))
     if chance > LEVEL:
         return None

@@ -29,11 +29,11 @@ __all__ = ['signed_distance', 'Fit', 'measure', 'fit_family', 'fit_binormal', 'f
 def signed_distance(fpr: Floats, tpr: Floats, curve: Curve) -> Floats:
     """How far each point lies from the nearest point of `curve`: positive above it, negative below."""
     along, lift = turn(*curve.points())
-    even = np.linspace(0, 1, 1025)
+    even = np.linspace(0, 1, 513)
     line = np.column_stack([even, np.interp(even, along, lift)])
     points = np.column_stack(turn(fpr, tpr))
     # The foot of the perpendicular lies on one of the two segments beside the nearest vertex.
-    nearest = np.clip(KDTree(line).query(points)[1], 1, len(line) - 2)
+    nearest = np.clip(KDTree(line, leafsize=32, balanced_tree=False).query(points)[1], 1, len(line) - 2)
     offset, distance = points - line[nearest], np.inf
     for step in (line[nearest - 1] - line[nearest], line[nearest + 1] - line[nearest]):
         share = np.clip((offset * step).sum(axis=1) / (step * step).sum(axis=1), 0, 1)
@@ -71,7 +71,7 @@ def fit_family(
     start: Sequence[float],  # A first guess at them
 ) -> Fit[_Family]:
     """The member of a family whose largest perpendicular distance from the table's corners is least."""
-    fpr, tpr = _corners(table, 100)
+    fpr, tpr = _corners(table, 50)
 
     def gaps(parameters: Floats) -> Floats:
         return signed_distance(fpr, tpr, make(*map(float, parameters)))

@@ -1,0 +1,173 @@
+"""Measure how often each finding is raised when it should not be, and when it should.
+
+Usage: python benchmarks/findings.py [--samples 400]
+Writes power.csv, false_alarms.csv and group_false_alarms.csv in benchmarks/results/.
+"""
+
+import argparse
+import zlib
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.random import Generator
+from scipy.special import expit
+from scipy.stats import bernoulli, beta, laplace, norm, uniform
+
+import rocshape as rs
+from rocshape.groups import group_differs
+
+Cell = tuple[str, int, float, str]  # Shape, rows, prevalence, design
+
+ALARMS = ["inverted", "no_signal", "separable", "not_concave", "asymmetric", "off_archetype"]
+WELL_BEHAVED = (
+    {f"archetype s = {s}": (beta(s, 1), beta(1, s)) for s in (1.5, 2, 3, 5)}
+    | {f"mirrored beta ({a}, {b})": (beta(a, b), beta(b, a)) for a, b in [(5.2, 2.3), (20, 10), (2, 0.5)]}
+    | {f"normal shift {shift}": (norm(shift), norm()) for shift in (0.5, 1, 2)}
+)
+SIZES = [(n, share, "plain") for n in (100, 1_000, 10_000, 1_000_000) for share in (0.5, 0.1, 0.02) if n * share >= 10]
+SIZES += [(2_000, share, design) for design in ("weighted", "tied") for share in (0.5, 0.1)]
+
+
+def seeded(*cell: object) -> Generator:
+    """A stream that depends on the cell alone, so that the order of the work changes nothing."""
+    return np.random.default_rng(zlib.crc32(repr(cell).encode()))
+
+
+def rows(positive: Any, negative: Any, n: int, share: float, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    n_pos = max(rng.binomial(n, share), 1)
+    scores = positive.rvs(size=n_pos, random_state=rng), negative.rvs(size=n - n_pos, random_state=rng)
+    return np.arange(n) < n_pos, np.concatenate(scores)
+
+
+@cache
+def narrow_ranges(shape: str) -> list[np.ndarray]:
+    """Each class's chance of falling in 20,000 ranges of the score, the outermost holding one case in 10^9."""
+    quantiles = expit(np.sinh(np.linspace(-1, 1, 10_000) * np.arcsinh(21)))
+    edges = np.unique([side.ppf(quantiles) for side in WELL_BEHAVED[shape]])
+    return [np.diff(np.r_[0, side.cdf(edges), 1]).clip(0) for side in WELL_BEHAVED[shape]]
+
+
+@cache
+def landmarks(shape: str) -> tuple[np.ndarray, float]:
+    positive, negative = WELL_BEHAVED[shape]
+    return np.linspace(negative.ppf(0.1), positive.ppf(0.9), 6), negative.ppf(0.7)
+
+
+def draw(cell: Cell, rng: Generator) -> rs.EmpiricalCurve:
+    """The curve of one sample. A million rows are drawn as counts, which is far faster."""
+    shape, n, share, design = cell
+    if n >= 1_000_000:
+        (pos, neg), n_pos = narrow_ranges(shape), rng.binomial(n, share)
+        return rs.roc_from_counts(np.arange(len(pos)), rng.multinomial(n_pos, pos), rng.multinomial(n - n_pos, neg))
+    y, score = rows(*WELL_BEHAVED[shape], n, share, rng)
+    cuts, low = landmarks(shape)
+    if design == "weighted":  # Low scores are sampled less, and the chances vary from case to case.
+        chance = np.where(score < low, 0.25, 1) * rng.uniform(0.3, 1, n)
+        seen = rng.random(n) < chance
+        return rs.roc(y[seen], score[seen], sample_weight=1 / chance[seen])
+    return rs.roc(y, np.digitize(score, cuts) if design == "tied" else score)
+
+
+def labelled(cell: Cell, samples: int, alarms: int) -> dict[str, Any]:
+    return dict(zip(["shape", "n", "prevalence", "design", "samples", "any"], [*cell, samples, alarms], strict=True))
+
+
+def false_alarms(cell: Cell, samples: int) -> dict[str, Any]:
+    rng = seeded("alarms", *cell)
+    found = [{finding.code for finding in rs.diagnose(draw(cell, rng)).findings} for _ in range(samples)]
+    counts = {code: sum(code in codes for codes in found) for code in [*ALARMS, "archetypal"]}
+    return labelled(cell, samples, sum(not codes.isdisjoint(ALARMS) for codes in found)) | counts
+
+
+def group_false_alarms(cell: Cell, samples: int) -> dict[str, Any]:
+    rng = seeded("groups", *cell)
+    found = [group_differs({group: draw(cell, rng).table for group in range(10)}) for _ in range(samples)]
+    return labelled(cell, samples, sum(finding is not None for finding in found))
+
+
+def cut(levels: int, rng: Generator) -> rs.Diagnosis:
+    y, score = rows(*WELL_BEHAVED["normal shift 1"], 1_000, 0.5, rng)
+    return rs.diagnose(y, np.digitize(score, np.linspace(-2, 3, levels + 1)[1:-1]))
+
+
+def leak(shift: float, share: float, rng: Generator) -> rs.Diagnosis:
+    y = rng.random(2_000) < 0.5
+    return rs.diagnose(y, rng.normal(size=len(y)) + y * np.where(rng.random(len(y)) < share, 100, shift))
+
+
+def sites(rng: Generator) -> rs.Diagnosis:
+    """Two sites with true areas of 0.73 and 1.00, mixed so that the overall area is 0.83."""
+    y, easy = rng.random(1_000) < 0.5, rng.random(1_000) < 0.21
+    return rs.diagnose(y, rng.normal(size=len(y)) + np.where(easy, 10, 0.867) * (y - 0.5), by=easy)
+
+
+def of(positive: Any, negative: Any, n: int) -> Callable[[Generator], rs.Diagnosis]:
+    return lambda rng: rs.diagnose(*rows(positive, negative, n, 0.5, rng))
+
+
+def has(code: str, without: Sequence[str] = (), **evidence: str) -> tuple[str, Callable[[rs.Diagnosis], bool]]:
+    """What counts as found, in words and as a check."""
+
+    def check(diagnosis: rs.Diagnosis) -> bool:
+        found = {finding.code: finding.evidence for finding in diagnosis.findings}
+        return code in found and evidence.items() <= found[code].items() and found.keys().isdisjoint(without)
+
+    notes = [f"strong at {end}" for end in evidence.values()]
+    notes += ["no departure"] if without is ALARMS else [f"not {other}" for other in without]
+    return ", ".join([code, *notes]), check
+
+
+D1, D2 = (beta(6, 6), beta(1, 2)), (beta(2, 1), beta(6, 6))
+# The data, how to draw it, what counts as found, and the target if there is one
+POWER = [
+    ("Two scores, n = 1,000", of(bernoulli(0.75), bernoulli(0.25), 1_000), has("hard_labels"), 1),
+    ("Normal shift of 1 in 5 levels, n = 1,000", partial(cut, 5), has("coarse", ALARMS), 0.95),
+    ("Normal shift of 1 in 20 levels, n = 1,000", partial(cut, 20), has("coarse", ALARMS), 0.95),
+    ("Normal shift of -1, n = 100", of(norm(-1), norm(), 100), has("inverted"), 0.95),
+    ("Pure noise, n = 10,000", of(norm(), norm(), 10_000), has("no_signal"), 0.9),
+    ("Interval example, n = 500", of(uniform(1, 2), uniform(0, 2), 500), has("separable"), 0.95),
+    ("Normal shift of 1, 20% of positives leaked, n = 2,000", partial(leak, 1, 0.2), has("separable"), 0.9),
+    ("Normal shift of 3, 5% of positives leaked, n = 2,000", partial(leak, 3, 0.05), has("separable"), None),
+    ("d1, n = 1,000", of(*D1, 1_000), has("asymmetric", strong_end="low scores"), 0.95),
+    ("d2, n = 1,000", of(*D2, 1_000), has("asymmetric", strong_end="high scores"), 0.95),
+    ("d1, n = 1,000", of(*D1, 1_000), has("asymmetric", ["separable"]), None),
+    ("d1, n = 10,000", of(*D1, 10_000), has("not_concave"), 0.9),
+    ("d2, n = 10,000", of(*D2, 10_000), has("not_concave"), 0.9),
+    ("U-shaped risk, n = 1,000", of(norm(0, 3), norm(), 1_000), has("not_concave"), 0.95),
+    ("U-shaped risk, n = 1,000", of(norm(0, 3), norm(), 1_000), has("asymmetric", ["no_signal"]), 1),
+    ("Laplace shift of 1.5, n = 10,000", of(laplace(1.5), laplace(), 10_000), has("off_archetype"), None),
+    ("Archetype s = 2, n = 10,000", of(beta(2, 1), beta(1, 2), 10_000), has("archetypal"), 0.9),
+    ("Two sites with areas of 0.73 and 1.00, n = 1,000", sites, has("group_differs"), None),
+]
+
+
+def power(row: int, samples: int) -> dict[str, Any]:
+    data, make, (finding, check), target = POWER[row]
+    rng = seeded("power", data, finding)
+    found = sum(check(make(rng)) for _ in range(samples))
+    return {"data": data, "finding": finding, "target": target, "samples": samples, "found": found}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--samples", type=int, default=400, help="samples in each cell")
+    parser.add_argument("--workers", type=int, help="processes; one for each core by default")
+    parser.add_argument("--only", choices=["power", "false_alarms", "group_false_alarms"])
+    options = parser.parse_args()
+    cells = [(shape, *size) for shape in WELL_BEHAVED for size in SIZES]
+    grouped = [cell for cell in cells if cell[0] in ("archetype s = 1.5", "archetype s = 5", "normal shift 2")]
+    with ProcessPoolExecutor(options.workers) as pool:
+        for job, work in [(power, range(len(POWER))), (false_alarms, cells), (group_false_alarms, grouped)]:
+            if options.only in (None, job.__name__):
+                table = pd.DataFrame(pool.map(partial(job, samples=options.samples), work))
+                table.to_csv(Path(__file__).parent / "results" / f"{job.__name__}.csv", index=False)
+                print(table.to_string(), flush=True)
+
+
+if __name__ == "__main__":
+    main()
