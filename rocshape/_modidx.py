@@ -522,6 +522,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                 'rocshape.joint.joint_table': ('lib/joint.html#joint_table', 'rocshape/joint.py'),
                                 'rocshape.joint.read_curves': ('lib/joint.html#read_curves', 'rocshape/joint.py'),
                                 'rocshape.joint.simultaneous_margin': ('lib/joint.html#simultaneous_margin', 'rocshape/joint.py'),
+                                'rocshape.joint.smallest_class': ('lib/joint.html#smallest_class', 'rocshape/joint.py'),
                                 'rocshape.joint.spaced_points': ('lib/joint.html#spaced_points', 'rocshape/joint.py')},
             'rocshape.matching': { 'rocshape.matching._area_under_chords': ('lib/matching.html#_area_under_chords', 'rocshape/matching.py'),
                                    'rocshape.matching._chords': ('lib/matching.html#_chords', 'rocshape/matching.py'),

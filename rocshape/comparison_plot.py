@@ -79,7 +79,7 @@ def plot_costs(
     *,
     prevalence: float | None = None,  # The positives' share where the model will be used; the sample's by default
 ) -> Axes:
-    """Draw each model's least cost against the cost of a miss, shaded where one is cheaper beyond noise."""
+    """Draw each model's least cost against the cost of a miss, with a bar where one is cheaper beyond noise."""
     share = comparison.prevalence if prevalence is None else check_number(prevalence, "prevalence", 1e-15, 1, 0.05)
     ax, styles, odds = axes_or_new(ax, 5.6, 4), _styles(comparison), (1 - share) / share
     costs = np.geomspace(min(odds / 100, 1), max(odds * 100, 1), 400)
@@ -90,9 +90,10 @@ def plot_costs(
     pair, named = _top_pair(comparison), set()
     for model, than, low, high in pair.cheaper(prevalence=prevalence).ranges:
         label = f"{plain_text(model, limit=24)} is cheaper" + f" than {plain_text(than, limit=24)}" * (len(styles) > 2)
-        ax.axvspan(low, high, color=styles[model]["color"], alpha=0.12, lw=0, label=None if model in named else label)
+        bar = {"color": styles[model]["color"], "linewidth": 7, "alpha": 0.5, "solid_capstyle": "butt"}
+        ax.plot([low, high], [1.04, 1.04], label=None if model in named else label, **bar)
         named.add(model)
-    ax.set(xscale="log", xlim=(costs[0], costs[-1]), ylim=(0, 1.02), ylabel="Cost, as a share of having no model")
+    ax.set(xscale="log", xlim=(costs[0], costs[-1]), ylim=(0, 1.07), ylabel="Cost, as a share of having no model")
     ax.set_xlabel(f"Cost of a miss in false alarms, at {100 * share:.3g}% prevalence")
     ax.xaxis.set_major_formatter(FuncFormatter(lambda cost, _: f"{cost:,g}"))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
@@ -108,8 +109,8 @@ def plot_comparison(
 ) -> Figure:
     """Draw the curves with their crossings, the gap between two of them, and the cost curves."""
     comparison.pairs[0].cheaper(prevalence=prevalence)  # Refuse a bad value before a figure is opened.
-    figure = new_figure(12, 4.4 + 0.1 * len(comparison.curves))
-    left, middle, right = figure.subplots(1, 3, width_ratios=[1, 1, 1.15])
+    figure = new_figure(12, 4 if len(comparison.curves) < 4 else 5.4)
+    left, middle, right = figure.subplots(1, 3, subplot_kw={"box_aspect": 1})
     plot_overlay(comparison.curves, left)
     pair = _top_pair(comparison)
     if crossings := list(pair.crossings):

@@ -16,7 +16,7 @@ from .crossings import Lead, runs
 from .curves import Floats
 from .geometry import hull_corners
 from .inputs import InputError
-from .joint import Copies, simultaneous_margin
+from .joint import Copies, simultaneous_margin, smallest_class
 from .results import Result, check_number, html_table, printable
 
 if TYPE_CHECKING:
@@ -69,7 +69,8 @@ def measure_costs(
     """Compare two models' costs for all stakes."""
     ends = 0.5 / min(first.effective_neg, second.effective_neg), 2 * min(first.effective_pos, second.effective_pos)
     coarse, stakes = np.geomspace(*ends, 49), np.geomspace(*ends, 961)
-    margin = simultaneous_margin(copied_differences(copies, coarse), risk, one_case(first, second, coarse))
+    copied, cases = copied_differences(copies, coarse), smallest_class(first, second)
+    margin = simultaneous_margin(copied, risk, cases, one_case(first, second, coarse))
     margin = np.exp(np.interp(np.log(stakes), np.log(coarse), np.log(margin)))
     difference = least_cost(first, stakes) - least_cost(second, stakes)
     leads = runs(-np.sign(difference).astype(int) * (np.abs(difference) > margin))

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from .counting import CountTable, read_only
 from .curves import Floats
-from .joint import Copies, flagged, read_curves, simultaneous_margin, spaced_points
+from .joint import Copies, flagged, read_curves, simultaneous_margin, smallest_class, spaced_points
 
 # %% auto #0
-__all__ = ['Lead', 'runs', 'Gap', 'measure_gap']
+__all__ = ['FEWEST_CASES', 'Lead', 'runs', 'Gap', 'measure_gap']
 
 # %% ../nbs/lib/crossings.ipynb #b8cebdb4
 class Lead(NamedTuple):
@@ -51,11 +51,14 @@ class Gap:
         return {lead.sign for lead in self.leads} == {sign} and bool(-sure.min() <= min(0.02, sure.max() / 4))
 
 # %% ../nbs/lib/crossings.ipynb #8b774fab
+FEWEST_CASES = 5  # In a class, below which no curve is said to lead
+
+
 def measure_gap(
     first: CountTable,
     second: CountTable,
     copies: tuple[Copies, Copies],  # From `bootstrap`
-    risk: float,  # The chance allowed for any false lead; 0 allows no lead at all
+    risk: float,  # The chance allowed for any false lead
 ) -> Gap:
     """Compare two curves along their whole length."""
     points = spaced_points(first, second, 0.5)
@@ -66,8 +69,9 @@ def measure_gap(
 
     one, other = rates(points)
     gap, fpr = other - one, (one + other) / 2
+    cases = smallest_class(first, second)
     drawn = [read_curves(points, flagged(*curves, 0.5), curves.fpr) for curves in copies]
-    margin = simultaneous_margin(drawn[1] - drawn[0], risk) if risk else np.ones(len(points))
+    margin = simultaneous_margin(drawn[1] - drawn[0], risk, cases) if cases >= FEWEST_CASES else np.ones(len(points))
     leads = runs(np.sign(gap).astype(int) * (np.abs(gap) > margin))
     crossings = []
     for before, after in pairwise(leads):

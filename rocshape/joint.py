@@ -16,7 +16,7 @@ from .ranking import Members, Ranking, sums
 
 # %% auto #0
 __all__ = ['POINTS', 'flagged', 'spaced_points', 'read_curves', 'Cells', 'JointTable', 'joint_table', 'Copies', 'bootstrap',
-           'simultaneous_margin']
+           'smallest_class', 'simultaneous_margin']
 
 # %% ../nbs/lib/joint.ipynb #61bfd812
 POINTS = 48
@@ -104,7 +104,8 @@ def _redraw(total: Floats, squares: Floats, draws: int, rng: np.random.Generator
     """A row for each of the cells and for the two half cases: its weight, then `draws` copies."""
     typical = squares.sum() / total.sum()
     total, scale = np.r_[total, typical / 2, typical / 2], np.r_[squares / total, typical, typical]
-    copies = rng.standard_gamma((total / scale)[:, None], (len(total), draws + 1))
+    shape = (total / scale).round(9)  # NumPy has another method for exactly 1, which rounding error must not choose.
+    copies = rng.standard_gamma(shape[:, None], (len(total), draws + 1))
     copies *= scale[:, None]
     copies[:, 0] = total
     return copies
@@ -143,16 +144,25 @@ def bootstrap(joint: JointTable, draws: int, rng: np.random.Generator) -> tuple[
     return Copies(fpr[0], tpr[0]), Copies(fpr[1], tpr[1])
 
 # %% ../nbs/lib/joint.ipynb #d32a2067
+def smallest_class(*tables: CountTable) -> float:
+    """The effective size of the smallest class in any of the tables."""
+    return round(min(min(table.effective_pos, table.effective_neg) for table in tables), 9)
+
+
 def simultaneous_margin(
     copies: Floats,  # A quantity at many points: the centre in row 0, and a bootstrap copy in each further row
     risk: float,  # The chance allowed for an error beyond the margin at any of the points
+    cases: float,  # The size of the smallest class
     least: Floats | float = 1e-12,  # A floor under the standard error
 ) -> Floats:
     """How far the quantity may be from the truth at each point."""
-    from scipy.special import log_ndtr, ndtri_exp
+    from scipy.special import ndtr, stdtrit
 
-    errors = np.abs(copies[1:] - copies[0])
+    errors = copies[1:] - copies[0]
     scale = np.maximum(np.sqrt(np.mean(errors**2, axis=0)), least)  # Around the centre, so that bias counts too
-    critical = np.quantile((errors / scale).max(axis=1), 0.95)
-    tail = min(log_ndtr(-critical) + np.log(risk / 0.05), np.log(risk / 2))
-    return -ndtri_exp(tail) * scale
+    errors /= scale
+    values, vectors = np.linalg.eigh(errors.T @ errors / len(errors))
+    root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
+    largest = np.abs(np.random.default_rng(0).standard_normal((4000, len(root))) @ root).max(axis=1)
+    tail = min(ndtr(-np.quantile(largest, 0.95)) * risk / 0.05, risk / 2)
+    return -stdtrit(cases / 2 + 2, tail) * scale

@@ -23,19 +23,18 @@ from rocshape.cost_curves import (
     one_case,
 )
 from .counting import CountTable
-from .crossings import Gap, measure_gap
-from .joint import Copies, JointTable, bootstrap, joint_table
+from .crossings import FEWEST_CASES, Gap, measure_gap
+from .joint import Copies, JointTable, bootstrap, joint_table, smallest_class
 from .ranking import Ranking
 from .results import Interval, Result, check_number, html_table, json_safe, printable
 from .uncertainty import normal_quantile
 from .whole_curve import area_between, whole_curve_p_value
 
 # %% auto #0
-__all__ = ['DRAWS', 'FEWEST_CASES', 'Stretch', 'quoted', 'p_text', 'Pair']
+__all__ = ['DRAWS', 'Stretch', 'quoted', 'p_text', 'Pair']
 
 # %% ../nbs/lib/pairs.ipynb #400f9ae0
 DRAWS = 999
-FEWEST_CASES = 5  # In a class, below which no curve is said to lead
 
 
 class Stretch(NamedTuple):
@@ -85,7 +84,7 @@ class Pair(Result):
 
     @property
     def _too_few(self) -> bool:
-        return min(min(table.effective_pos, table.effective_neg) for table in self._tables) < FEWEST_CASES - 1e-9
+        return smallest_class(*self._tables) < FEWEST_CASES
 
     def _name(self, sign: float) -> Any:
         return self.first if sign > 0 else self.second
@@ -100,7 +99,7 @@ class Pair(Result):
     @cached_property
     def gap(self) -> Gap:
         """How far the first curve is above the second at 47 points, with a simultaneous margin."""
-        return measure_gap(*self._tables, self._copies(), 0 if self._too_few else self._risk)
+        return measure_gap(*self._tables, self._copies(), self._risk)
 
     @property
     def crossings(self) -> tuple[float, ...]:

@@ -51,7 +51,7 @@ def _pooled(
         squares = total if squares is None else squares
         used = np.flatnonzero(squares)
         sizes.append(total.sum() ** 2 / squares.sum())
-        counts.append(total[used] ** 2 / squares[used])
+        counts.append((total[used] ** 2 / squares[used]).round(9))
         weights.append(squares[used] / total[used] * (total.sum() / squares.sum()))
         rows.append(part[used])
     count, worth = np.concatenate(counts), np.concatenate(weights)[:, None] * np.concatenate(rows)
