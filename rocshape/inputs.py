@@ -129,12 +129,17 @@ def as_numbers(column: Column, name: str) -> NDArray[Any]:
                 "Convert it to real numbers or, for ratings, to an ordered categorical."
             )
     exact = np.array(items, dtype=object)
-    floats = exact.astype(np.float64)
+    try:
+        floats = exact.astype(np.float64)
+    except OverflowError:
+        return exact
     return floats if (floats == exact).all() else exact
 
 
 def _check_weights(column: Column, name: str) -> None:
     """Refuse a bad weight, by its position before any row is dropped."""
+    if column.categorical:
+        raise InputError(f"`{name}` is a categorical. Convert it to numbers, such as with `.astype(float)`.")
     positions = np.flatnonzero(~column.missing) if column.missing is not None else None
     weight = as_numbers(Column(column.values if positions is None else column.values[positions]), name)
     bad = (weight < 0) | (weight == np.inf)
