@@ -29,7 +29,7 @@ _DELIMITERS = "\t;,|"  # A name may well hold a comma, but seldom a tab or a sem
 def _split_header(line: str, delimiter: str | None) -> tuple[str, list[str]]:
     """The separator and the cells of a line, if it were the header."""
     sniffer = csv.Sniffer()
-    sniffer.preferred = list(_DELIMITERS)
+    sniffer.preferred = sorted(_DELIMITERS, key=line.count, reverse=True)
     try:
         delimiter = delimiter or sniffer.sniff(line[:2000], _DELIMITERS).delimiter
         return delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))

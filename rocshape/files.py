@@ -16,14 +16,13 @@ from numpy.typing import NDArray
 from .categories import CategoryColumn, LabelColumn
 from .counting import read_only
 from .formats import FileSource, name_of, open_table
+from .groups import MAX_GROUPS
 from .inputs import InputError, NanPolicy, check_nan_policy, list_values
 from .numerals import Mask, NumberColumn
 from .tables import Table
 
-MAX_GROUPS = 200
-
 # %% auto #0
-__all__ = ['MAX_GROUPS', 'Source', 'Rows', 'Scan', 'scan_file', 'Predictions', 'join_rows', 'read_predictions']
+__all__ = ['Source', 'Rows', 'Scan', 'scan_file', 'Predictions', 'join_rows', 'read_predictions']
 
 # %% ../nbs/lib/files.ipynb #be359472
 @dataclass(frozen=True)
@@ -31,15 +30,25 @@ class Source:
     """Where the cases came from, and what became of the file's rows."""
 
     file: str  # Its name, without the folder
-    label: str  # The columns, as the file spells them
-    scores: tuple[str, ...]
-    weight: str | None
-    by: str | None
-    positive: str  # The two classes, as the file spells them
-    negative: str
+    label: str  # The column of true classes. Names and classes are spelt as in the file
+    scores: tuple[str, ...]  # The columns of scores
+    weight: str | None  # The column of weights
+    by: str | None  # The column of groups
+    positive: str  # The positive class
+    negative: str  # The negative class
     n_rows: int  # Below the header, not counting blank rows
     n_dropped: int  # Rows with a missing cell
     notes: tuple[str, ...]  # What the reader skipped or had to decide
+
+    def describe(self) -> list[str]:
+        """The same facts, as sentences."""
+        roles = [("weights", self.weight), ("groups", self.by)]
+        more = "".join(f", {role} {name!r}" for role, name in roles if name is not None)
+        return [
+            f"Read {self.n_rows:,} rows of {self.file!r}: labels {self.label!r} (positive {self.positive!r}, "
+            f"negative {self.negative!r}), scores {', '.join(map(repr, self.scores))}{more}.",
+            *self.notes,
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         """The same facts, for JSON."""
@@ -76,7 +85,7 @@ class Scan:
         self.labels = LabelColumn(table.names[0], table)
         self.numbers = [NumberColumn(name, table, marks) for name in names]
         self.groups = CategoryColumn(table.names[-1], table, max_groups) if grouped else None
-        self.n_rows = 0
+        self.n_rows = self.n_weightless = 0
         self.first_gap: tuple[int, str] | None = None  # The row and the column of the first missing cell
 
     def _note_gap(self, row: int, name: str) -> None:
@@ -98,6 +107,7 @@ class Scan:
             label = self.labels.read(cells[0], rows, skip)
             skip = self._skip(skip, label < 0, rows, self.labels.name)
             keep = ~skip if skip.any() else slice(None)
+            self.n_weightless += 0 if weight is None else int(np.count_nonzero(weight[keep] == 0))
             if not skip.all():
                 yield Rows(
                     label[keep],
@@ -142,6 +152,8 @@ class Scan:
                     'Fill in what is missing, or pass `nan_policy="omit"` to drop such rows.'
                 )
             notes.append(f"Dropped {_count(n_dropped, unit)} with a missing cell, {where}.")
+        if self.n_weightless:
+            notes.append(f"A weight of zero leaves out {_count(self.n_weightless, unit)}.")
         if self.table.n_blank:
             notes.append(f"Skipped {_count(self.table.n_blank, 'blank row')}.")
         source = Source(
@@ -193,9 +205,9 @@ class Predictions:
 
     y: NDArray[np.bool_]  # True for a positive case
     scores: dict[str, NDArray[Any]]  # By column name
-    weight: NDArray[np.float64] | None
+    weight: NDArray[np.float64] | None  # For `sample_weight`
     by: NDArray[np.object_] | None  # Each case's group, as text
-    source: Source
+    source: Source  # What was read, skipped and dropped
 
     @property
     def score(self) -> NDArray[Any]:

@@ -144,7 +144,7 @@ def read_curves(
     nan_policy: NanPolicy = "raise",
     bins: int | None = None,  # As for `roc_from_frame`
     max_scores: int = MAX_SCORES,  # As for `roc_from_frame`
-    progress: Callable[[int], object] = int,  # Called with the number of rows read so far
+    progress: Callable[[str], object] = str,  # Told what is being done
     **options: Any,  # As for `read_predictions`
 ) -> FileCurves:
     """The curves of a file, in bounded memory."""
@@ -153,10 +153,11 @@ def read_curves(
 
         def take(rows: Rows) -> None:
             store.add(rows)
-            progress(store.n_rows)
+            progress(f"Read {store.n_rows:,} rows")
 
         scan = scan_file(file, label, score, take, **options)
         source, positive, negative = scan.finish(file, pos_label, nan_policy)
+        progress(f"Counting {store.n_rows:,} rows")
         curve, by_code = store.curves(positive, negative)
     groups = {scan.group_names[code]: group for code, group in by_code.items()}
     ordered = {name: groups[name] for name in sorted(groups, key=_natural)}

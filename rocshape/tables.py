@@ -91,7 +91,7 @@ def find_header(top: Sequence[Sequence[Any]], wanted: Sequence[str]) -> int:
 
     def merit(position: int) -> tuple[int, int]:
         matches = count_matches(top[position], wanted)
-        return matches, 0 if matches == len(wanted) else sum(bool(tidy(cell)) for cell in top[position])
+        return matches, 0 if matches == len(wanted) else sum(tidy(cell)[:1].isalpha() for cell in top[position])
 
     if all(map(is_blank, top)):
         raise InputError("The file is empty. It needs a row of column names, then a row for each case.")
