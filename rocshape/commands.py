@@ -18,7 +18,7 @@ from .empirical import EmpiricalCurve, roc
 from .findings import LEVELS, show_area
 from .inputs import InputError
 from .outputs import Writer, check_targets, figure_bytes, figure_format, write_files, write_points
-from .terminal import describe_threshold, progress, say, show_findings, show_table
+from .terminal import describe_threshold, for_command_line, progress, say, show_findings, show_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -79,7 +79,7 @@ class Job:
         """Say what was read and written, and return the exit status."""
         if not self.as_json:
             for line in source.describe():
-                say(line, "dim")
+                say(for_command_line(line), "dim", wrap=False)
             for option, path in self.targets.items():
                 say(f"Saved the {option}: {path}", wrap=False)
         elif source.n_dropped:
@@ -126,8 +126,8 @@ def run_diagnose(job: Job, by: str | None, bins: int | None, max_scores: int) ->
         _print_json(result.to_dict() | {"threshold": best.to_dict(), "source": source.to_dict()})
     else:
         show_findings(result.findings)
-        for line in [*result._facts(), describe_threshold(best), ""]:
-            say(line)
+        for line in [*result._facts(), *describe_threshold(best), ""]:
+            say(line, wrap=False)
         if groups:
             show_table(result._group_rows())
     return job.sign_off(source, [result, *result.groups.values()])

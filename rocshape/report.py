@@ -162,8 +162,9 @@ def html_report(
         "title": title or kind + (f": {source.file}" if source else ""),
         "verdict": result.verdict,
         "figure": Markup(base64.b64encode(parts["figure"]).decode()),
-        "stakes": f"A false alarm costs {float(cost_fp):g} and a miss {float(cost_fn):g}. Costs and the predictive values, "
-        f"PPV and NPV, are for a prevalence of {shares}{', as in the sample' * (prevalence is None)}.",
+        "stakes": f"A false alarm costs {float(cost_fp):g} and a miss {float(cost_fn):g}. "
+        f"Costs and predictive values (PPV, NPV) are for a prevalence of {shares}"
+        + (", as in the sample." if prevalence is None else "."),
         "data": [*parts["rows"], *(source.describe() if source else [])]
         + list(notes if isinstance(notes, list | tuple) else [notes]),
         "version": version("rocshape"),

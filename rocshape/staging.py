@@ -43,7 +43,8 @@ def _columns(rows: Rows) -> dict[str, Any]:
 def _too_many(limit: int) -> InputError:
     return InputError(
         f"The scores take more than {limit:,} distinct values, counting each group's apart. Pass "
-        f"`bins={min(limit, 10_000)}` for a curve with bounds on the exact area, or raise `max_scores` if memory allows."
+        f"`bins={min(limit, 10_000)}` for a curve with bounds on the exact area, "
+        "or raise `max_scores` if memory allows."
     )
 
 
@@ -80,7 +81,7 @@ class _Store:
             raise _too_many(self.max_scores)  # There is no need to read the rest.
         folder = self.stack.enter_context(tempfile.TemporaryDirectory(prefix="rocshape-"))
         self.database = self.stack.enter_context(duckdb.connect(config={**_SETTINGS, "temp_directory": folder}))
-        threads = self.database.sql("SELECT current_setting('threads')").fetchone()[0]
+        threads = self.database.sql("SELECT current_setting('threads')").fetchall()[0][0]
         self.database.execute(f"SET threads = {min(threads, 4)}")  # Each thread needs a share of the memory.
         self.database.execute("SET enable_progress_bar = false; SET enable_external_access = false")
         self.kind: np.dtype[Any] = self.batches[0]["score"].dtype

@@ -81,13 +81,13 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
     say()
 
 
-def describe_threshold(point: OperatingPoint) -> str:
-    """The cheapest threshold, in a sentence."""
-    stakes = f"a false alarm costs {point.cost_fp:g}, a miss {point.cost_fn:g}, prevalence {point.prevalence:.3g}"
+def describe_threshold(point: OperatingPoint) -> list[str]:
+    """The cheapest threshold and what it assumes, as two lines."""
     rule = "flag nobody" if point.flags_nobody else f"score >= {point.threshold}"
-    return (
-        f"Cheapest threshold ({stakes}): {rule}, with sensitivity {point.tpr:.3f} and specificity {1 - point.fpr:.3f}."
-    )
+    return [
+        f"Cheapest threshold: {rule} (sensitivity {point.tpr:.3f}, specificity {point.specificity:.3f}),",
+        f"if a false alarm costs {point.cost_fp:g}, a miss {point.cost_fn:g}, at prevalence {point.prevalence:.3g}.",
+    ]
 
 
 @contextmanager
