@@ -97,7 +97,8 @@ class Diagnosis:
         low, high = map(show_area, self.auc_interval)
         return f"{self.findings[0].title}. AUC {show_area(self.auc)} (95% interval {low} to {high})."
 
-    def _facts(self) -> list[str]:
+    def facts(self) -> list[str]:
+        """The area, the rows and the archetype, one sentence each."""
         curve, (low, high) = self.curve, map(show_area, self.auc_interval)
         facts = [
             f"AUC {show_area(self.auc)} (95% interval {low} to {high}) from "
@@ -112,7 +113,8 @@ class Diagnosis:
             facts.append(f"Archetype s = {self.archetype.s:.2f}{distance}.")
         return facts
 
-    def _group_rows(self) -> list[list[str]]:
+    def group_rows(self) -> list[list[str]]:
+        """The groups as a table of text, with its heading first; empty without `by`."""
         rows = [["Group", "Positives", "Negatives", "AUC", "95% interval", "Findings"]]
         for value, group in self.groups.items():
             counts = [f"{group.curve.n_pos:,}", f"{group.curve.n_neg:,}"]
@@ -122,24 +124,24 @@ class Diagnosis:
         return rows if len(rows) > 1 else []
 
     def __repr__(self) -> str:
-        blocks = ["\n".join(self._facts())]
+        blocks = ["\n".join(self.facts())]
         for item in self.findings:
             body = textwrap.fill(f"{item.seen} {item.advice}", 88, initial_indent="  ", subsequent_indent="  ")
             blocks.append(f"[{item.level}] {item.title} ({item.code})\n{body}")
-        if rows := self._group_rows():
+        if rows := self.group_rows():
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             blocks.append("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
         return "\n\n".join(blocks)
 
     def _repr_html_(self) -> str:
-        parts = [f"<p>{escape(' '.join(self._facts()))}</p>"]
+        parts = [f"<p>{escape(' '.join(self.facts()))}</p>"]
         for item in self.findings:
             parts.append(
                 f'<p style="border-left:4px solid {_COLOURS[item.level]};padding-left:0.8em">'
                 f"<strong>{escape(item.title)}.</strong> <small>{item.level}: <code>{item.code}</code></small><br>"
                 f"{escape(item.seen)} {escape(item.advice)}</p>"
             )
-        if rows := self._group_rows():
+        if rows := self.group_rows():
             lines = [
                 "".join(f'<{tag} style="text-align:left">{escape(cell)}</{tag}>' for cell in row)
                 for tag, row in zip(["th"] + ["td"] * len(rows), rows, strict=False)
