@@ -22,7 +22,7 @@ from .empirical import EmpiricalCurve
 from .inputs import InputError, NanPolicy, check_cases, check_nan_policy, list_values
 from .pairs import Pair, p_text, quoted
 from .ranking import Ranking, rank_cases
-from .results import Result, check_level, check_rng, json_safe, printable
+from .results import Result, check_level, json_safe, printable, steady_rng
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -248,6 +248,8 @@ def _separate(curves: Any, row_options: Mapping[str, Any]) -> dict[Any, Empirica
     for name, curve in _named(curves, "curves").items():
         if not isinstance(curve, EmpiricalCurve):
             raise InputError(f"{list_values([name])} is a {type(curve).__name__}, not the curve of a sample. {usage}")
+        if curve.is_hull:
+            raise InputError(f"{list_values([name])} is a hull, whose area is optimistic. Pass the curve itself.")
     if given := [name for name, value in row_options.items() if value is not None]:
         raise InputError(f"`{given[0]}` was given with curves, which are already counted. Pass it to `roc` instead.")
     return dict(curves)
@@ -264,7 +266,7 @@ def compare(
     rng: Any = None,  # A seed or generator for resampling; by default, the result is the same on every run
 ) -> Comparison:
     """Compare 2 to 20 models: their areas, their whole curves, and their costs."""
-    level, seed = check_level(confidence_level), int(check_rng(rng).integers(2**63))
+    level, seed = check_level(confidence_level), int(steady_rng(rng).integers(2**63))
     check_nan_policy(nan_policy)
     if scores is None:
         curves = _separate(y, {"pos_label": pos_label, "sample_weight": sample_weight})

@@ -9,20 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, PercentFormatter
 
 from .cost_curves import least_cost
 from .pairs import Pair
-from .plotting import plot_overlay
-from .results import check_number
+from .plotting import plot_overlay, plot_roc
 from .style import PALETTE, add_legend, axes_or_new, new_figure, plain_text
 
 if TYPE_CHECKING:
     from rocshape.comparison import Comparison
+    from rocshape.folds import FoldCurves
 
 # %% auto #0
-__all__ = ['plot_gap', 'plot_costs', 'plot_comparison']
+__all__ = ['plot_gap', 'plot_costs', 'plot_comparison', 'plot_folds']
 
 # %% ../nbs/lib/comparison_plot.ipynb #20c47e7a
 def _styles(comparison: Comparison) -> dict[Any, dict[str, Any]]:
@@ -80,15 +81,16 @@ def plot_costs(
     prevalence: float | None = None,  # The positives' share where the model will be used; the sample's by default
 ) -> Axes:
     """Draw each model's least cost against the cost of a miss, with a bar where one is cheaper beyond noise."""
-    share = comparison.prevalence if prevalence is None else check_number(prevalence, "prevalence", 1e-15, 1, 0.05)
+    cheaper = _top_pair(comparison).cheaper(prevalence=prevalence)
+    share = cheaper.prevalence or comparison.prevalence
     ax, styles, odds = axes_or_new(ax, 5.6, 4), _styles(comparison), (1 - share) / share
     costs = np.geomspace(min(odds / 100, 1), max(odds * 100, 1), 400)
     stakes = np.sort(np.r_[costs / odds, 1])
     for name, curve in comparison.curves.items():
         cost = least_cost(curve.table, stakes) / np.minimum(stakes, 1)
         ax.plot(stakes * odds, cost, linewidth=1.8, label=plain_text(name, limit=40), **styles[name])
-    pair, named = _top_pair(comparison), set()
-    for model, than, low, high in pair.cheaper(prevalence=prevalence).ranges:
+    named = set()
+    for model, than, low, high in cheaper.ranges:
         label = f"{plain_text(model, limit=24)} is cheaper" + f" than {plain_text(than, limit=24)}" * (len(styles) > 2)
         bar = {"color": styles[model]["color"], "linewidth": 7, "alpha": 0.5, "solid_capstyle": "butt"}
         ax.plot([low, high], [1.04, 1.04], label=None if model in named else label, **bar)
@@ -108,7 +110,7 @@ def plot_comparison(
     prevalence: float | None = None,  # For the cost curves; the sample's by default
 ) -> Figure:
     """Draw the curves with their crossings, the gap between two of them, and the cost curves."""
-    comparison.pairs[0].cheaper(prevalence=prevalence)  # Refuse a bad value before a figure is opened.
+    _top_pair(comparison).cheaper(prevalence=prevalence)  # Refuse a bad value before a figure is opened.
     figure = new_figure(12, 4 if len(comparison.curves) < 4 else 5.4)
     left, middle, right = figure.subplots(1, 3, subplot_kw={"box_aspect": 1})
     plot_overlay(comparison.curves, left)
@@ -120,3 +122,29 @@ def plot_comparison(
     plot_gap(comparison, middle)
     plot_costs(comparison, right, prevalence=prevalence)
     return figure
+
+# %% ../nbs/lib/comparison_plot.ipynb #19c5a866
+def plot_folds(
+    folds: FoldCurves,
+    ax: Axes | None = None,  # Where to draw; a new figure by default
+    *,
+    label: Any = None,  # A name for the legend; by default, the number of folds
+    band: bool = True,  # Shade one standard deviation to each side, and draw each fold
+    **options: Any,  # Passed to `plot_roc`, such as `color`
+) -> Axes:
+    """Draw the mean curve of cross-validation folds, with its spread."""
+    ax = plot_roc(folds, ax, label=f"Mean of {len(folds.aucs)} folds" if label is None else label, **options)
+    if band:
+        color = ax.lines[-1].get_color()
+        ax.add_collection(
+            LineCollection(
+                [np.column_stack(curve.points()) for curve in folds.curves.values()],
+                colors=color,
+                linewidths=0.5,
+                alpha=0.35,
+            )
+        )
+        low, high = np.clip([folds.tpr - folds.tpr_std, folds.tpr + folds.tpr_std], 0, 1)
+        ax.fill_between(folds.fpr, low, high, color=color, alpha=0.15, linewidth=0, label="± 1 standard deviation")
+        add_legend(ax)
+    return ax

@@ -17,7 +17,8 @@ from .curves import Floats
 from .geometry import hull_corners
 from .inputs import InputError
 from .joint import Copies, simultaneous_margin, smallest_class
-from .results import Result, check_number, html_table, printable
+from .parameters import check_number
+from .results import Result, html_table, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -153,7 +154,8 @@ def cheaper_ranges(
 ) -> CheaperRanges:
     """Turn ranges of the stakes into ranges of whichever of prevalence and cost was not given."""
     if miss_cost is None:
-        share = default if prevalence is None else check_number(prevalence, "prevalence", 1e-15, 1, 0.05)
+        wanted = "a share above 1e-15 and below 1, such as 0.05"
+        share = default if prevalence is None else check_number(prevalence, "prevalence", wanted, 1e-15, 1, strict=True)
         odds = (1 - share) / share
         ranges = [found._replace(low=found.low * odds, high=found.high * odds) for found in stakes]
         return CheaperRanges("miss_cost", share, None, tuple(ranges))
@@ -162,6 +164,6 @@ def cheaper_ranges(
             "Both `prevalence` and `miss_cost` were given. Give one, to get ranges of the other; "
             "for one setting of both, use a pair's `cost_difference`."
         )
-    cost = check_number(miss_cost, "miss_cost", 1e-15, 1e15, 10)
+    cost = check_number(miss_cost, "miss_cost", "a number of false alarms from 1e-15 to 1e15, such as 10", 1e-15, 1e15)
     ranges = [f._replace(low=f.low / (f.low + cost), high=f.high / (f.high + cost)) for f in stakes]
     return CheaperRanges("prevalence", None, cost, tuple(ranges))

@@ -16,7 +16,7 @@ from .ranking import Members, Ranking, sums
 
 # %% auto #0
 __all__ = ['POINTS', 'flagged', 'spaced_points', 'read_curves', 'Cells', 'JointTable', 'joint_table', 'Copies', 'bootstrap',
-           'smallest_class', 'simultaneous_margin']
+           'smallest_class', 'student', 'simultaneous_margin']
 
 # %% ../nbs/lib/joint.ipynb #61bfd812
 POINTS = 48
@@ -149,6 +149,13 @@ def smallest_class(*tables: CountTable) -> float:
     return round(min(min(table.effective_pos, table.effective_neg) for table in tables), 9)
 
 
+def student(cases: float, tail: float) -> float:
+    """The number of standard errors that is passed with chance `tail`, when the smallest class has `cases`."""
+    from scipy.special import stdtrit
+
+    return -float(stdtrit(cases / 2 + 2, tail))
+
+
 def simultaneous_margin(
     copies: Floats,  # A quantity at many points: the centre in row 0, and a bootstrap copy in each further row
     risk: float,  # The chance allowed for an error beyond the margin at any of the points
@@ -156,7 +163,7 @@ def simultaneous_margin(
     least: Floats | float = 1e-12,  # A floor under the standard error
 ) -> Floats:
     """How far the quantity may be from the truth at each point."""
-    from scipy.special import ndtr, stdtrit
+    from scipy.special import ndtr
 
     errors = copies[1:] - copies[0]
     scale = np.maximum(np.sqrt(np.mean(errors**2, axis=0)), least)  # Around the centre, so that bias counts too
@@ -165,4 +172,4 @@ def simultaneous_margin(
     root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
     largest = np.abs(np.random.default_rng(0).standard_normal((4000, len(root))) @ root).max(axis=1)
     tail = min(ndtr(-np.quantile(largest, 0.95)) * risk / 0.05, risk / 2)
-    return -stdtrit(cases / 2 + 2, tail) * scale
+    return student(cases, tail) * scale

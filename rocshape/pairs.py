@@ -24,10 +24,10 @@ from rocshape.cost_curves import (
 )
 from .counting import CountTable
 from .crossings import FEWEST_CASES, Gap, measure_gap
-from .joint import Copies, JointTable, bootstrap, joint_table, smallest_class
+from .decisions import check_stakes
+from .joint import Copies, JointTable, bootstrap, joint_table, smallest_class, student
 from .ranking import Ranking
-from .results import Interval, Result, check_number, html_table, json_safe, printable
-from .uncertainty import normal_quantile
+from .results import Interval, Result, html_table, json_safe, printable
 from .whole_curve import area_between, whole_curve_p_value
 
 # %% auto #0
@@ -169,14 +169,13 @@ class Pair(Result):
         prevalence: float | None = None,  # The positives' share where the model will be used; the sample's by default
     ) -> Interval:
         """The first model's expected cost per case minus the second's, each at its own best threshold."""
-        share = self._prevalence if prevalence is None else check_number(prevalence, "prevalence", 0, 1, 0.05)
-        alarms = check_number(cost_fp, "cost_fp", 0, math.inf, 1) * (1 - share)
-        misses = check_number(cost_fn, "cost_fn", 0, math.inf, 10) * share
-        stakes = np.array([check_number(misses / alarms, "cost_fn / cost_fp", 0, 1e100, 10)])
+        given = check_stakes(self._tables[0], cost_fp, cost_fn, self._prevalence if prevalence is None else prevalence)
+        alarms, misses = given.cost(fpr=1, tpr=1), given.cost(fpr=0, tpr=0)
+        stakes = np.array([min(misses / alarms, 1e100) if alarms else 1.0])
         first, second = (alarms * float(least_cost(table, stakes)[0]) for table in self._tables)
         copied, level = copied_differences(self._copies(), stakes), self.interval.confidence_level
-        se = max(np.sqrt(np.mean((copied[1:] - copied[0]) ** 2)), one_case(*self._tables, stakes)[0])
-        reach = math.inf if self._too_few else alarms * normal_quantile(level) * float(se)
+        se = max(math.sqrt(np.mean((copied[1:] - copied[0]) ** 2)), one_case(*self._tables, stakes).item())
+        reach = math.inf if self._too_few else alarms * student(smallest_class(*self._tables), (1 - level) / 2) * se
         most, estimate = min(alarms, misses), first - second  # No best threshold costs more than having no model.
         return Interval(max(estimate - reach, -most), min(estimate + reach, most), estimate, level, "bootstrap")
 
