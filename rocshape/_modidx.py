@@ -186,6 +186,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'rocshape/comparison_plot.py')},
             'rocshape.continuous': { 'rocshape.continuous.Continuous': ('lib/continuous.html#continuous', 'rocshape/continuous.py'),
                                      'rocshape.continuous._beta_height': ('lib/continuous.html#_beta_height', 'rocshape/continuous.py'),
+                                     'rocshape.continuous._far_enough': ('lib/continuous.html#_far_enough', 'rocshape/continuous.py'),
                                      'rocshape.continuous._float_order': ('lib/continuous.html#_float_order', 'rocshape/continuous.py'),
                                      'rocshape.continuous._height_between_neighbours': ( 'lib/continuous.html#_height_between_neighbours',
                                                                                          'rocshape/continuous.py'),

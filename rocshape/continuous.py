@@ -83,14 +83,28 @@ def _float_order(bits: Any) -> Any:
     return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)
 
 
+def _far_enough(negative: Continuous, fpr: float, direction: int) -> float:
+    """A score beyond the threshold for `fpr`, but not by much: some formulas break down far out in a tail."""
+    upper, score, lower = negative.isf([0.25, 0.5, 0.75])
+    step, share = upper - lower + 1e-300, 0.5
+    for stride in range(100):
+        further = np.clip(score + direction * step, negative.low, negative.high)
+        reached = negative.sf(further)
+        if not direction * (share - reached) >= 0:
+            break
+        score, share, step = further, reached, step * 2 ** (1 + stride // 4)
+        if direction * (fpr - share) > 0:
+            break
+    return float(score)
+
+
 def _neighbours(negative: Continuous, fpr: Floats) -> tuple[Floats, Floats]:
     """The highest float with more than `fpr` of the negatives above it, and the next float up."""
-    low, high = (_float_order(np.full(fpr.shape, end).view(np.int64)) for end in (negative.low, negative.high))
+    ends = _far_enough(negative, fpr.max(), -1), _far_enough(negative, fpr.min(), 1)
+    low, high = (_float_order(np.full(fpr.shape, end).view(np.int64)) for end in ends)
     for _ in range(64):
         middle = (low >> 1) + (high >> 1) + (low & high & 1)
-        score = _float_order(middle).view(np.float64)
-        share = negative.sf(score)
-        too_low = np.where(np.isnan(share), score < 0, share > fpr)  # Some formulas overflow far out in a tail.
+        too_low = negative.sf(_float_order(middle).view(np.float64)) > fpr
         low, high = np.where(too_low, middle, low), np.where(too_low, high, middle)
     return _float_order(low).view(np.float64), _float_order(high).view(np.float64)
 
@@ -157,4 +171,4 @@ def area_under(height: Callable[[Floats], Floats], stop: float) -> float:
         rough = np.tile(np.abs(halves.reshape(2, -1).sum(axis=0) - whole) > tolerance + 1e-320, 2)
         area += halves[~rough].sum()
         left, right, whole = left[rough], right[rough], halves[rough]
-    return min(float(area), stop)
+    return min(float(f"{area:.14g}"), stop)  # Later digits are noise, which could put a diagonal below 0.5.

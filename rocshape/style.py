@@ -17,6 +17,7 @@ from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox, ScaledTranslation
 
 from .inputs import InputError, list_values
+from .results import printable
 
 # %% auto #0
 __all__ = ['POSITIVE', 'NEGATIVE', 'PALETTE', 'MAX_LEGEND_ENTRIES', 'plain_text', 'new_figure', 'axes_or_new', 'roc_axes',
@@ -33,7 +34,7 @@ def plain_text(
     limit: int | None = None,  # The most characters to show
 ) -> str:
     """`text` in a form that matplotlib draws as it is written."""
-    shown = "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(text))
+    shown = printable(text)
     if limit is not None and len(shown) > limit:  # Long names often differ only at the end.
         shown = shown[: limit // 2] + "…" + shown[len(shown) - (limit - 1) // 2 :]
     return "\N{ZERO WIDTH SPACE}" * shown.startswith("_") + shown.replace("$", r"\$")
