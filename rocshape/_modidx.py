@@ -343,6 +343,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                        'rocshape.density_plot.plot_densities': ( 'lib/density_plot.html#plot_densities',
                                                                                  'rocshape/density_plot.py')},
             'rocshape.dents': { 'rocshape.dents.Dent': ('lib/dents.html#dent', 'rocshape/dents.py'),
+                                'rocshape.dents._gain': ('lib/dents.html#_gain', 'rocshape/dents.py'),
+                                'rocshape.dents._gain_from_sorting': ('lib/dents.html#_gain_from_sorting', 'rocshape/dents.py'),
                                 'rocshape.dents._hull_lift': ('lib/dents.html#_hull_lift', 'rocshape/dents.py'),
                                 'rocshape.dents.find_dent': ('lib/dents.html#find_dent', 'rocshape/dents.py')},
             'rocshape.diagnosis': { 'rocshape.diagnosis.Diagnosis': ('lib/diagnosis.html#diagnosis', 'rocshape/diagnosis.py'),

@@ -29,6 +29,20 @@ def _hull_lift(along: Floats, lift: Floats) -> tuple[Floats, Floats]:
     depth[:, 1:] = (hull - lift)[:, 1:] * np.sqrt(2 / (1 + slope**2))
     return hull, depth
 
+# %% ../nbs/lib/dents.ipynb #8245f102
+def _gain_from_sorting(along: Floats, lift: Floats) -> Floats:
+    """For one curve in each row: the area added by putting its stretches in order of slope."""
+    width, rise = np.diff(along), np.diff(lift)
+    order = np.argsort(-rise / np.maximum(width, 1e-12))
+    width, rise = np.take_along_axis(width, order, 1), np.take_along_axis(rise, order, 1)
+    return 2 * (np.sum(width * (np.cumsum(rise, axis=1) - rise / 2), axis=1) - np.trapezoid(lift, along))
+
+
+def _gain(table: CountTable, along: Floats, lift: Floats) -> float:
+    kept = np.unique(np.linspace(0, len(along) - 1, 17).round().astype(int))  # Longer stretches carry less noise.
+    seen = _gain_from_sorting(along[None, kept], lift[None, kept])[0]
+    return float(2 * seen - _gain_from_sorting(*simulate_like(table, along[kept], lift[kept], fixed_rng())).mean())
+
 # %% ../nbs/lib/dents.ipynb #93526133
 @dataclass(frozen=True)
 class Dent:
@@ -40,7 +54,7 @@ class Dent:
     end: float
     fpr: float  # The deepest point
     tpr: float
-    gain: float  # The area that re-ranking would add, less what noise alone seems to add
+    gain: float  # The area that re-ranking would add
 
 
 def find_dent(table: CountTable) -> Dent | None:
@@ -50,8 +64,7 @@ def find_dent(table: CountTable) -> Dent | None:
     deepest = int(depth.argmax())
     if depth[deepest] <= TOLERANCE:
         return None
-    drawn_along, drawn_lift = simulate_like(table, along, hull, fixed_rng())
-    drawn_hull, drawn_depth = _hull_lift(drawn_along, drawn_lift)
+    _, drawn_depth = _hull_lift(*simulate_like(table, along, hull, fixed_rng()))
     chance = p_value(depth[deepest] - TOLERANCE, drawn_depth.max(axis=1))
     if chance > LEVEL:
         return None
@@ -63,6 +76,5 @@ def find_dent(table: CountTable) -> Dent | None:
         end=float(touching[touching > along[deepest]][0]),
         fpr=float(along[deepest] - lift[deepest]),
         tpr=float(along[deepest] + lift[deepest]),
-        gain=2
-        * max(float(np.trapezoid(hull - lift, along) - np.trapezoid(drawn_hull - drawn_lift, drawn_along).mean()), 0),
+        gain=max(_gain(table, along, lift), 0.0),
     )

@@ -30,13 +30,15 @@ def run_chance(share: float, n_own: float, n_other: float, archetype: Archetype,
     return float(-np.diff(np.exp(-edges)) @ betainc(run, n_own - run + 1, height) + np.exp(-edges[-1]))
 
 # %% ../nbs/lib/ends.ipynb #c69b9d51
-def _returns_at_far_end(own: Floats, other: Floats, share: float, n_own: float, n_other: float) -> bool:
+def _returns_at_far_end(own: Floats, other: Floats, share: float, auc: float, n_own: float, n_other: float) -> bool:
     """`own` and `other` are running shares from the far end; `share` of the own class is in the run."""
     mine, theirs = n_own * (1 - share), n_other
-    corners = (own + other).searchsorted([0.03, 0.08, 0.2])
+    spread = np.sqrt(1 / mine + 1 / theirs)
+    corners = (own + other).searchsorted([0.03, 0.05, 0.1, 0.2])
     own_rate, other_rate = np.minimum(own[corners] / (1 - share), 1), other[corners]
     pooled = (mine * own_rate + theirs * other_rate) / (mine + theirs)
-    return bool(np.any(own_rate - other_rate > 2 * np.sqrt(pooled * (1 - pooled) * (1 / mine + 1 / theirs))))
+    has_signal = (auc - share) / (1 - share) > 0.5 + 3 * spread / np.sqrt(12)
+    return bool(np.any(own_rate - other_rate > (1.5 if has_signal else 3) * spread * np.sqrt(pooled * (1 - pooled))))
 
 
 @dataclass(frozen=True)
@@ -63,9 +65,9 @@ def judge_ends(table: CountTable, archetype: Archetype) -> list[End]:
     together = max(chances) < 0.1 and both * (1 - np.log(both)) < 0.02  # Fisher's combination
     ends = []
     if together or chances[0] < 0.005:
-        diffuse = _returns_at_far_end(1 - table.tpr[::-1], 1 - table.fpr[::-1], top, n_pos, n_neg)
+        diffuse = _returns_at_far_end(1 - table.tpr[::-1], 1 - table.fpr[::-1], top, table.auc, n_pos, n_neg)
         ends.append(End("positives", top, archetype.tpr_at(1 - 0.5 ** (1 / n_neg)), chances[0], diffuse))
     if together or chances[1] < 0.005:
-        diffuse = _returns_at_far_end(table.fpr, table.tpr, bottom, n_neg, n_pos)
+        diffuse = _returns_at_far_end(table.fpr, table.tpr, bottom, table.auc, n_neg, n_pos)
         ends.append(End("negatives", bottom, archetype.tpr_at(1 - 0.5 ** (1 / n_pos)), chances[1], diffuse))
     return ends

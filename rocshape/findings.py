@@ -185,7 +185,7 @@ def not_concave(dent: Dent, diffuse: str | None) -> Finding:
         "not_concave",
         title,
         f"{seen}: the curve sags {dent.depth:.3f} below its hull near a false positive rate of {dent.fpr:.2f}. "
-        f"Re-ranking would add about {dent.gain:.3f} to the area, or more.",
+        f"Re-ranking would add about {dent.gain:.3f} to the area.",
         f"{cause} Look at those cases, or refit with a term that can bend, such as a spline of the score.",
         depth=dent.depth,
         p_value=dent.p_value,
