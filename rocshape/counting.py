@@ -48,9 +48,10 @@ class CountTable:
     neg_sq: Floats | None = None
     levels: tuple[Any, ...] | None = None  # For an ordered categorical, whose scores are positions in it
     binned: bool = False  # Each row is a range of scores that we merged, and `score` is its lowest
+    mixed: NDArray[np.bool_] | None = None  # If binned, the rows that hold more than one score; None for all
 
     def __post_init__(self) -> None:
-        for array in (self.score, self.pos, self.neg, self.pos_sq, self.neg_sq):
+        for array in (self.score, self.pos, self.neg, self.pos_sq, self.neg_sq, self.mixed):
             if array is not None:
                 read_only(array)
 
@@ -92,6 +93,11 @@ class CountTable:
         """How many unweighted negatives would say as much (Kish's effective size)."""
         return float(self.n_neg if self.neg_sq is None else self.neg.sum() ** 2 / self.neg_sq.sum())
 
+    @property
+    def in_doubt(self) -> NDArray[np.bool_]:
+        """The rows in which binning has hidden the order of the cases. A true tie hides nothing."""
+        return np.broadcast_to(self.binned, len(self)) if self.mixed is None else self.mixed
+
     def merge(
         self,
         corners: NDArray[np.intp],  # Rising positions in `fpr` and `tpr`, from 0 to `len(self)`
@@ -105,6 +111,7 @@ class CountTable:
             neg=np.add.reduceat(self.neg, starts),
             pos_sq=None if self.pos_sq is None else np.add.reduceat(self.pos_sq, starts),
             neg_sq=None if self.neg_sq is None else np.add.reduceat(self.neg_sq, starts),
+            mixed=None if self.mixed is None else self.mixed[starts] | (np.diff(corners) > 1),
         )
 
 # %% ../nbs/lib/counting.ipynb #26c029fd
@@ -203,6 +210,7 @@ def count_sums(
     rows: tuple[int, int] | None = None,  # With weights: how many positive and negative rows there were
     levels: tuple[Any, ...] | None = None,
     binned: bool = False,
+    mixed: NDArray[np.bool_] | None = None,  # If binned, the sums that cover more than one score
 ) -> CountTable:
     """Build the count table from checked sums, in which both classes are present."""
     used = np.flatnonzero((pos > 0) | (neg > 0))
@@ -217,4 +225,5 @@ def count_sums(
     if squares is not None:
         mean = (pos.sum() + neg.sum()) / (n_pos + n_neg)
         pos, neg, pos_sq, neg_sq = pos / mean, neg / mean, add(squares[0]) / mean**2, add(squares[1]) / mean**2
-    return CountTable(score[order[starts]], pos, neg, n_pos, n_neg, pos_sq, neg_sq, levels, binned)
+    mixed = None if mixed is None else add(mixed) > 0
+    return CountTable(score[order[starts]], pos, neg, n_pos, n_neg, pos_sq, neg_sq, levels, binned, mixed)

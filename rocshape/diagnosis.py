@@ -20,8 +20,8 @@ from .empirical import EmpiricalCurve
 from .families import BetaCurve, BinormalCurve
 from .findings import Finding, show_area
 from .fitting import Fit, fit_beta, fit_binormal
-from .groups import check_group_count, group_differs, split_groups
-from .inputs import InputError, NanPolicy, check_cases
+from .groups import group_differs, split_groups
+from .inputs import InputError, NanPolicy, check_cases, check_group_count
 from .matching import match_archetype
 from .results import Interval, json_safe, printable
 from .rules import apply_rules, rank

@@ -12,26 +12,14 @@ import numpy as np
 
 from .counting import CountTable, count_rows
 from .findings import Finding, finding, show_area
-from .inputs import Cases, InputError, list_values
+from .inputs import Cases, check_group_count, list_values
 from .matching import turn
 from .shape import FEWEST_CASES, LEVEL, TOLERANCE, fixed_rng, p_value, simulate_like
 
 # %% auto #0
-__all__ = ['MAX_GROUPS', 'check_group_count', 'split_groups', 'group_differs']
+__all__ = ['split_groups', 'group_differs']
 
 # %% ../nbs/lib/groups.ipynb #8edcca2e
-MAX_GROUPS = 200
-
-
-def check_group_count(count: int) -> None:
-    """Refuse more groups than anyone can read."""
-    if count > MAX_GROUPS:
-        raise InputError(
-            f"`by` has {count:,} distinct values, and the limit is {MAX_GROUPS} groups. "
-            "If it is an ID or a measurement, group by something coarser."
-        )
-
-
 def split_groups(cases: Cases) -> dict[Any, CountTable | None]:
     """Each group's count table, in the order of the groups' values. A group with one class has None."""
     import pandas as pd  # Its hashing is linear, so an ID column is refused at once.

@@ -18,8 +18,8 @@ from .columns import Column, read_column
 NanPolicy = Literal["raise", "omit"]
 
 # %% auto #0
-__all__ = ['NanPolicy', 'InputError', 'list_values', 'check_rates', 'positive_label', 'as_numbers', 'read_aligned',
-           'check_nan_policy', 'Cases', 'check_cases']
+__all__ = ['NanPolicy', 'MAX_GROUPS', 'InputError', 'list_values', 'check_rates', 'positive_label', 'as_numbers', 'read_aligned',
+           'check_nan_policy', 'check_group_count', 'Cases', 'check_cases']
 
 # %% ../nbs/lib/inputs.ipynb #21b05933
 class InputError(ValueError):
@@ -185,6 +185,18 @@ def check_nan_policy(nan_policy: str) -> None:
     """Refuse anything but "raise" and "omit"."""
     if nan_policy not in ("raise", "omit"):
         raise InputError(f'`nan_policy` is {nan_policy!r}. Use "raise", or "omit" to drop rows with a missing value.')
+
+
+MAX_GROUPS = 200
+
+
+def check_group_count(count: int) -> None:
+    """Refuse more groups than anyone can read."""
+    if count > MAX_GROUPS:
+        raise InputError(
+            f"`by` has {count:,} distinct values, and the limit is {MAX_GROUPS} groups. "
+            "If it is an ID or a measurement, group by something coarser."
+        )
 
 
 def _complete_rows(columns: Mapping[str, Column], nan_policy: str) -> NDArray[np.bool_] | None:
