@@ -140,7 +140,7 @@ def band(rng: Rng) -> Rows:
 
 def parts(rng: Rng) -> Rows:
     for setting in _curve_settings([0.7, 0.95]):
-        truth, curves = draw(setting, 1000, rng)
+        truth, curves = draw(setting, 600, rng)
         middle = truth.area_to(0.3) - truth.area_to(0.1)
         yield {
             **setting,

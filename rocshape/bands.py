@@ -16,7 +16,7 @@ import numpy as np
 from .counting import CountTable, read_only
 from .curves import Floats
 from .results import Interval, Result, check_level, html_table
-from .uncertainty import normal_quantile, telling_corners, too_few
+from .uncertainty import normal_quantile, stray_weights, telling_corners, too_few
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,20 +48,22 @@ def swap_classes(table: CountTable) -> CountTable:
 
 # %% ../nbs/lib/bands.ipynb #6f4b6fff
 def local_size(
+    table: CountTable,
     at: Floats,  # Rates of one class
-    rates: Floats,  # That class's rate at every corner
-    total: Floats,  # Its count or weight in each row
-    squares: Floats | None,  # Its squared weights
+    positive: bool,  # Whether they are true positive rates, or false
 ) -> Floats:
     """How many unweighted cases would measure each rate as precisely."""
+    rates, total, squares = (table.tpr, table.pos, table.pos_sq) if positive else (table.fpr, table.neg, table.neg_sq)
     if squares is None:
         return np.full(at.shape, total.sum())
     running = np.r_[0, np.cumsum(squares)] / total.sum() ** 2
     rate, overall = at.clip(1e-9, 1 - 1e-9), running[-1]
     above = height(rates, running, rate)
     local = np.maximum((1 - rate) * above / rate + rate * (overall - above) / (1 - rate), 1e-9 * overall)
+    misplaced = rate if positive == (table.auc >= 0.5) else 1 - rate  # 1 at the end that meets the other class
+    cautious = overall * (1 + misplaced * (stray_weights(table)[not positive] - 1))
     in_tail = rate * (1 - rate) / local
-    return 1 / np.maximum(local, (in_tail * local + 3 * overall) / (in_tail + 3))
+    return 1 / np.maximum(local, (in_tail * local + 3 * cautious) / (in_tail + 3))
 
 # %% ../nbs/lib/bands.ipynb #56537cad
 def _moved(rate: Floats, size: Floats, errors: Floats) -> Floats:
@@ -78,19 +80,19 @@ def rate_limits(
     """The least and the greatest true positive rate that are plausible at each `fpr`."""
     if too_few(table):
         return np.zeros(len(fpr)), np.ones(len(fpr))
-    angles = np.linspace(0, np.pi / 2, 33)[:, None]
+    angles = np.linspace(0, np.pi / 2, 13)[:, None]
     side = np.array([-1.0, 1.0])[:, None, None]  # The lower edge, then the upper
     across, up = side * np.cos(angles), side * np.sin(angles)
-    n = local_size(fpr, table.fpr, table.neg, table.neg_sq)
-    x = (((n + 1) * _moved(fpr, n, radius * across) + (across - 1) / 2) / n).clip(0, 1)
+    n = local_size(table, fpr, positive=False)
+    x = (((n + 1) * _moved(fpr, n, radius * across) - 0.5) / n).clip(0, 1)
     if table.binned:  # Within a bin, the curve can be anywhere in the box between two corners.
         before, after = table.fpr.searchsorted(x[0]) - 1, table.fpr.searchsorted(x[1], side="right")
         y = table.tpr[np.stack([before, after]).clip(0, len(table))]
     else:
         y = height(table.fpr, table.tpr, x)
     y[0, x[0] == 0] = 0  # The threshold may lie above every negative, and then above every positive too.
-    m = local_size(y, table.tpr, table.pos, table.pos_sq)
-    y = _moved((m * y + (1 + up) / 2) / (m + 1), m, radius * up)
+    m = local_size(table, y, positive=True)
+    y = _moved((m * y + 0.5) / (m + 1), m, radius * up)
     measured = height(table.fpr, table.tpr, fpr, rounding(table))
     return np.minimum(y[0].min(axis=0), measured), np.maximum(y[1].max(axis=0), measured)
 
@@ -105,11 +107,11 @@ def sensitivity_interval(table: CountTable, specificity: float, confidence_level
 # %% ../nbs/lib/bands.ipynb #2d8c077c
 def band_radius(table: CountTable, confidence_level: float) -> float:
     """How many standard errors hold the whole curve."""
-    normal, span = NormalDist(), math.log(table.effective_pos * table.effective_neg)
+    normal, span = NormalDist(), math.log1p(table.effective_pos / 10) + math.log1p(table.effective_neg / 10)
 
     def holds(radius: float) -> float:
         at_a_point = 2 * normal.cdf(radius) - 1
-        return max(at_a_point * math.exp(-span * radius * normal.pdf(radius)), at_a_point ** max(len(table) - 1, 1))
+        return max(at_a_point * math.exp(-span * radius * normal.pdf(radius)), at_a_point ** max(2 * len(table) - 2, 1))
 
     return bisect_left(range(10_000), confidence_level, key=lambda step: holds(step / 1000)) / 1000
 

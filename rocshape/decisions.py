@@ -111,13 +111,11 @@ class OperatingPoint(Result):
 
     def sensitivity_interval(self, confidence_level: float = 0.95) -> Interval:
         """Wilson's interval for the sensitivity, taking the threshold as given."""
-        table = self._table
-        return _wilson(self.tpr, local_size(np.array([self.tpr]), table.tpr, table.pos, table.pos_sq), confidence_level)
+        return _wilson(self.tpr, local_size(self._table, np.array(self.tpr), positive=True), confidence_level)
 
     def specificity_interval(self, confidence_level: float = 0.95) -> Interval:
         """Wilson's interval for the specificity, taking the threshold as given."""
-        size = local_size(np.array([self.fpr]), self._table.fpr, self._table.neg, self._table.neg_sq)
-        return _wilson(self.specificity, size, confidence_level)
+        return _wilson(self.specificity, local_size(self._table, np.array(self.fpr), positive=False), confidence_level)
 
     def stability(
         self,

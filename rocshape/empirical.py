@@ -23,7 +23,7 @@ from .inputs import InputError, NanPolicy, as_numbers, check_cases, read_aligned
 from .parameters import check_number
 from .partial import check_range, partial_interval
 from .results import Interval, html_table
-from .uncertainty import IntervalMethod, auc_interval, binning_slack, class_variances
+from .uncertainty import IntervalMethod, auc_interval, binning_slack, class_variances, stray_weights
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,6 +99,10 @@ class EmpiricalCurve(Curve):
     def _variances(self) -> tuple[float, float]:
         return class_variances(self.table)
 
+    @cached_property
+    def _strays(self) -> tuple[float, float]:
+        return stray_weights(self.table)
+
     @property
     def auc_se(self) -> float:
         """DeLong's standard error of the area. It is infinite if a class has one case."""
@@ -113,9 +117,8 @@ class EmpiricalCurve(Curve):
         rng: Any = None,  # A seed or generator for the bootstrap; by default every run gives the same result
     ) -> Interval:
         """A confidence interval for the area. The default keeps its level in small samples and at high areas."""
-        return auc_interval(
-            self.table, confidence_level, method, n_resamples=n_resamples, rng=rng, variances=self._variances
-        )
+        known = {"variances": self._variances, "strays": self._strays}
+        return auc_interval(self.table, confidence_level, method, n_resamples=n_resamples, rng=rng, **known)
 
     def s_interval(self, confidence_level: float = 0.95) -> Interval:
         """The archetypes that match the areas in `auc_interval`, allowing for ties. Chance is 1."""

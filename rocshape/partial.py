@@ -15,7 +15,7 @@ from .curves import Floats
 from .inputs import InputError, list_values
 from .parameters import check_number
 from .results import Interval, check_level
-from .uncertainty import equivalent_trials, mean_variance, normal_quantile, too_few, wilson
+from .uncertainty import equivalent_trials, mean_variance, normal_quantile, stray_weights, too_few, wilson
 
 # %% auto #0
 __all__ = ['partial_variances', 'mean_height', 'check_range', 'partial_interval']
@@ -73,12 +73,15 @@ def partial_interval(
     confidence_level: float = 0.95,
 ) -> Interval:
     """The area between two false positive rates, with its interval."""
+    if not isinstance(standardized, bool | np.bool_):
+        raise InputError(f"`standardized` is {list_values([standardized])}. Give True or False.")
     level, short = check_level(confidence_level), _window(table, start, stop)
     mean, least, most = mean_height(short, start, stop)
     low, high = 0.0, 1.0
     if not too_few(table):
         sizes = table.effective_pos, table.effective_neg * min(stop, 1 - start)
-        trials, z = equivalent_trials(mean, partial_variances(short, start, stop), sizes), normal_quantile(level)
+        trials = equivalent_trials(mean, partial_variances(short, start, stop), sizes, stray_weights(table))
+        z = normal_quantile(level)
         low, high = wilson(least, trials, z)[0], wilson(most, trials, z)[1]
     chance = (start + stop) / 2
     low, high, mean = (

@@ -22,7 +22,8 @@ IntervalMethod = Literal["score", "delong", "bootstrap"]
 
 # %% auto #0
 __all__ = ['IntervalMethod', 'placements', 'too_few', 'mean_variance', 'class_variances', 'auc_variance', 'normal_quantile',
-           'wilson', 'equivalent_trials', 'telling_corners', 'bootstrap_areas', 'binning_slack', 'auc_interval']
+           'wilson', 'equivalent_trials', 'stray_weights', 'telling_corners', 'bootstrap_areas', 'binning_slack',
+           'auc_interval']
 
 # %% ../nbs/lib/uncertainty.ipynb #bb4cd15b
 def placements(table: CountTable) -> tuple[Floats, Floats]:
@@ -84,13 +85,36 @@ def equivalent_trials(
     area: float,  # From 0 to 1
     variances: tuple[float, float],  # What each class adds to its variance
     sizes: tuple[float, float],  # Each class's effective size
+    strays: tuple[float, float] = (1.0, 1.0),  # How heavy each class's extra case is; see `stray_weights`
 ) -> float:
     """How many yes-or-no trials would measure a proportion as precisely as the sample measures `area`."""
     inverse = 0.0
-    for variance, size in zip(variances, sizes, strict=True):
-        cautious = 0.7 - 0.3 * size / sum(sizes)
-        inverse += (size * size * variance + cautious) / (size * area * (1 - area) + 1) / size
+    for variance, size, stray in zip(variances, sizes, strays, strict=True):
+        cautious, share = 0.7 - 0.3 * size / sum(sizes), stray / size
+        inverse += (variance + cautious * share**2) / (area * (1 - area) + share)
     return 1 / inverse
+
+# %% ../nbs/lib/uncertainty.ipynb #e53ff265
+def _stray_share(own: Floats, own_sq: Floats, other: Floats, other_sq: Floats) -> float:
+    """The share of its class's weight that a case would have, if it lay beyond the class's last row."""
+    last = len(own) - 1 - int((own_sq[::-1] > 0).argmax())
+    cases = np.r_[0, np.cumsum(np.divide(other**2, other_sq, out=np.zeros(len(other)), where=other_sq > 0))]
+    # Compare the other class's cases beyond that row with its last ten before it, or else its first ten.
+    stop = min(max(last + 1, int(cases.searchsorted(9.5))), len(other))
+    start = max(int(cases.searchsorted(cases[stop] - 9.5)) - 1, 0)
+    before = other[start:stop].sum() / (cases[stop] - cases[start])
+    beyond = other[stop:].sum() / max(cases[-1] - cases[stop], 1)
+    return float(own_sq[last] / own[last] / own.sum() * max(beyond / before, 1))
+
+
+def stray_weights(table: CountTable) -> tuple[float, float]:
+    """How many typical cases an unseen, misplaced positive would weigh, and likewise a negative."""
+    if table.pos_sq is None or table.neg_sq is None or too_few(table):
+        return 1.0, 1.0
+    step = 1 if table.auc >= 0.5 else -1
+    pos = _stray_share(*(sums[::step] for sums in (table.pos, table.pos_sq, table.neg, table.neg_sq)))
+    neg = _stray_share(*(sums[::-step] for sums in (table.neg, table.neg_sq, table.pos, table.pos_sq)))
+    return max(min(pos, 1) * table.effective_pos, 1.0), max(min(neg, 1) * table.effective_neg, 1.0)
 
 # %% ../nbs/lib/uncertainty.ipynb #7b89e627
 def telling_corners(table: CountTable, cells: int = 100) -> NDArray[np.intp]:
@@ -127,6 +151,7 @@ def auc_interval(
     n_resamples: int = 2000,
     rng: Any = None,
     variances: tuple[float, float] | None = None,  # `class_variances(table)`, if it is at hand
+    strays: tuple[float, float] | None = None,  # `stray_weights(table)`, likewise
 ) -> Interval:
     """A confidence interval for the area. `EmpiricalCurve.auc_interval` describes the options."""
     level, draws = check_level(confidence_level), check_draws(n_resamples)
@@ -143,6 +168,6 @@ def auc_interval(
         low, high = area - reach, area + reach
     else:
         sizes = table.effective_pos, table.effective_neg
-        trials = equivalent_trials(area, variances or class_variances(table), sizes)
+        trials = equivalent_trials(area, variances or class_variances(table), sizes, strays or stray_weights(table))
         low, high = wilson(max(area - slack, 0), trials, z)[0], wilson(min(area + slack, 1), trials, z)[1]
     return Interval(max(float(low), 0.0), min(float(high), 1.0), area, level, method)
