@@ -1,13 +1,15 @@
 project:
   type: website
   render: ["**/*.ipynb"]
-  resources: [assets/katex/**]
+  resources: [assets/katex/**, assets/*.js, assets/*.json]
 
 format:
   html:
     theme: [default, assets/theme.scss]
     html-math-method: {method: katex, url: /assets/katex/}
     highlight-style: a11y
+    include-in-header:
+      text: <script type="module" src="/assets/explorers.js"></script>
     toc: true
     toc-depth: 2
     grid: {sidebar-width: 270px, body-width: 940px, margin-width: 220px}

@@ -34,7 +34,7 @@ class Explorer(w.VBox):
     def __init__(self, controls: Mapping[str, Any], canvas: Canvas, about: str) -> None:
         self.controls, self._about, self._busy = dict(controls), about, False
         fluid = {"max_width": "100%", "height": "auto", "margin": "0"}
-        self.picture = w.Image(format="png", width=canvas.width, height=canvas.height, tooltip=about, layout=fluid)
+        self.picture = w.Image(format="png", width=canvas.width, height=canvas.height, layout=fluid)
         self.readout = w.HTML()
         for name, control in self.controls.items():
             control.layout.width, control.layout.max_width = "430px", "98%"

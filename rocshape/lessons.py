@@ -14,12 +14,12 @@ from .archetype import Archetype
 from .curves import Curve
 from .empirical import roc
 from .explorer import Explorer, LiveFindings, ladder, prevalence_slider, read_stakes, stakes_sliders
-from .readouts import readout
+from .readouts import family_readout, readout
 from .scene_plot import BetaCanvas, FamilyCanvas, ShapesCanvas, ThresholdCanvas
 from .scenes import BETA_PRESETS, Cut, TwoDensities, beta_scene, broken_model
 
 # %% auto #0
-__all__ = ['ThresholdLesson', 'family_readout', 'FamilyLesson', 'BetaLesson', 'ShapesLesson']
+__all__ = ['ThresholdLesson', 'FamilyLesson', 'BetaLesson', 'ShapesLesson']
 
 # %% ../nbs/lib/lessons.ipynb #58dfe3f6
 class ThresholdLesson(Explorer):
@@ -45,11 +45,6 @@ class ThresholdLesson(Explorer):
         self.picture.value, self.readout.value = self._canvas.draw(place, cut), readout({}, cut)
 
 # %% ../nbs/lib/lessons.ipynb #a5bf2e28
-def family_readout(archetype: Archetype, cut: Cut, cost: float) -> str:
-    facts = {"Archetype": f"s = {archetype.s:.2f}, AUC {archetype.auc:.3f}"}
-    return readout(facts | {"Cheapest threshold": f"{cut.threshold:.3f}, at {cost:.3g} per case"}, cut)
-
-
 class FamilyLesson(Explorer):
     """The archetypes, by shape or by area, with the cheapest point."""
 

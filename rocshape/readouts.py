@@ -8,13 +8,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from html import escape
 
+from .archetype import Archetype
 from .findings import Finding
 from .results import printable
 from .scenes import Cut
 from .style import NEGATIVE, POSITIVE
 
 # %% auto #0
-__all__ = ['confusion_matrix', 'readout', 'findings_list']
+__all__ = ['confusion_matrix', 'readout', 'family_readout', 'findings_list']
 
 # %% ../nbs/lib/readouts.ipynb #bdf6ef56
 def confusion_matrix(cut: Cut) -> str:
@@ -28,7 +29,8 @@ def confusion_matrix(cut: Cut) -> str:
         return f'<td style="background:{shade};padding:0.3em 0.8em;text-align:right"><b>{count:,}</b> {name}</td>'
 
     return (
-        f'<table style="border-collapse:separate;border-spacing:2px;text-align:center"><tr><td>Of {cases:,} cases</td>'
+        '<table style="border-collapse:separate;border-spacing:2px;text-align:center">'
+        f"<tr><td>Of <b>{cases:,}</b> cases</td>"
         '<th scope="col">Passed</th><th scope="col">Flagged</th></tr><tr><th scope="row">Positives</th>'
         f"{cell(fn, 'false negatives', POSITIVE + '26')}{cell(tp, 'true positives', POSITIVE + '80')}</tr>"
         '<tr><th scope="row">Negatives</th>'
@@ -47,6 +49,12 @@ def readout(facts: Mapping[str, str], cut: Cut | None = None) -> str:
     lines = [f"<div>{escape(name)}: <b>{escape(printable(value))}</b></div>" for name, value in facts.items()]
     parts = [confusion_matrix(cut), f"<div>{''.join(lines)}</div>"] if cut else lines
     return _block("".join(parts), "display:flex;flex-wrap:wrap;gap:0.3em 2em;align-items:center")
+
+
+def family_readout(archetype: Archetype, cut: Cut, cost: float) -> str:
+    """An archetype, and its cheapest point."""
+    facts = {"Archetype": f"s = {archetype.s:.2f}, AUC {archetype.auc:.3f}"}
+    return readout(facts | {"Cheapest threshold": f"{cut.threshold:.3f}, at {cost:.3g} per case"}, cut)
 
 
 def findings_list(findings: Iterable[Finding]) -> str:

@@ -20,7 +20,7 @@ from .empirical import EmpiricalCurve
 from .scenes import BetaScene, Cut, TwoDensities
 from .simulation import Sample
 from .style import NEGATIVE, PALETTE, POSITIVE, add_legend, plain_text, roc_axes
-from .tuning import Track, cost_share
+from .tuning import Track, cost_share, equal_cost_slope
 
 # %% auto #0
 __all__ = ['ThresholdCanvas', 'FamilyCanvas', 'BetaCanvas', 'ShapesCanvas', 'ModelCanvas']
@@ -67,7 +67,7 @@ def _draw_point(ax: Axes, x: Any, y: Any) -> None:
 
 
 def _draw_equal_cost(ax: Axes, fpr: float, tpr: float, stakes: Stakes) -> None:
-    slope = stakes.cost(1, 1) / stakes.cost(0, 0)
+    slope = equal_cost_slope(stakes)
     ax.plot([-1, 2], [tpr + slope * (x - fpr) for x in (-1, 2)], color=_INK, linewidth=1, linestyle=":")
 
 
@@ -158,7 +158,7 @@ class ShapesCanvas(Canvas):
 
     def __init__(self) -> None:
         super().__init__([1.35, 1])
-        _score_axes(self.axes[0], height="Cases")
+        _score_axes(self.axes[0], height="Cases, on a square-root scale")
         _legend_above(roc_axes(self.axes[1]), [_key("Now", _CURVE), _key("Healthy", _GUIDE, "--")])
 
     def draw(self, sample: Sample, curve: EmpiricalCurve, healthy: EmpiricalCurve) -> bytes:
@@ -166,7 +166,9 @@ class ShapesCanvas(Canvas):
         counts = [np.histogram(sample.score[members], edges)[0] for members in (sample.y, ~sample.y)]
         with self.frame():
             for count, (side, color) in zip(counts, _SIDES, strict=True):
-                self.axes[0].stairs(1.2 * side * count / np.max(counts), edges, fill=True, color=color, alpha=0.6)
+                self.axes[0].stairs(
+                    1.2 * side * (count / np.max(counts)) ** 0.5, edges, fill=True, color=color, alpha=0.6
+                )
             self.axes[1].plot(*curve.points(), color=_CURVE, linewidth=2.2)
             self.axes[1].plot(*healthy.points(), color=_GUIDE, linestyle="--", linewidth=1.4)
         return self.png

@@ -14,7 +14,7 @@ from .empirical import EmpiricalCurve
 from .geometry import hull_corners
 
 # %% auto #0
-__all__ = ['Track', 'cost_share']
+__all__ = ['Track', 'cost_share', 'equal_cost_slope']
 
 # %% ../nbs/lib/tuning.ipynb #2f28b079
 class Track:
@@ -40,3 +40,8 @@ class Track:
 def cost_share(stakes: Stakes, fpr: Floats | float, tpr: Floats | float) -> Floats:
     """The expected cost, as a share of the least that can be had with no model."""
     return stakes.cost(fpr, tpr) / min(stakes.cost(0, 0), stakes.cost(1, 1))
+
+
+def equal_cost_slope(stakes: Stakes) -> float:
+    """The slope of a line in the ROC plot along which the expected cost does not change."""
+    return stakes.cost(1, 1) / stakes.cost(0, 0)

@@ -4,7 +4,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from website import pages, readme, reference, tools
+from website import explorers, pages, readme, reference, tools
 
 ROOT = Path(__file__).resolve().parents[1]
 NBS, STAGE, SITE, TOOLS = (ROOT / name for name in ["nbs", "_proc", "_docs", ".tools"])
@@ -17,6 +17,7 @@ def build(only: list[Path]) -> None:
     addresses = reference.addresses(NBS / "reference")
     for notebook in STAGE.rglob("*.ipynb"):
         pages.prepare(notebook, STAGE, addresses)
+    explorers.write(STAGE / "assets")
     tools.copy_katex(TOOLS, STAGE / "assets" / "katex")
     for target in [path.resolve().relative_to(NBS) for path in only] or [Path()]:
         tools.run_quarto(TOOLS, ["render", str(target)], cwd=STAGE)

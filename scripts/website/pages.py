@@ -14,6 +14,7 @@ from nbdev.processors import clean_magics, hide_, hide_line, strip_ansi
 from . import reference
 
 RELATIVE_LINK = re.compile(r"\[([^\]]+)\]\((?![a-z]+:|#)([^)#\s]+)[^)\s]*\)")
+WIDGET = re.compile(r"\brs\.explore(\w*\(\)?)")
 NBDEV_DIRECTIVES = {"export", "exports", "exporti", "default_exp"}
 
 
@@ -36,6 +37,10 @@ def set_options(cell: NbCell) -> None:
             isinstance(node, ast.FunctionDef | ast.ClassDef) for node in cell.parsed_()
         ):
             options |= {"code-fold": "true", "code-summary": "Imports"}
+    if any("image/png" in output.get("data", {}) for output in cell.outputs) and (call := WIDGET.search(cell.source)):
+        options["fig-cap"] = "A still picture. In a notebook, this widget has controls and live numbers."
+        if call[1] in ("_threshold()", "_family()"):
+            options["classes"] = f"explorer-{call[1].strip('_()')}"
     lines = [f"#| {name}: {value}\n" for name, value in options.items()]
     cell.source = "".join(lines) + cell.source if cell.source.strip() else None
 

@@ -81,7 +81,9 @@ def parameters(function: Any) -> list[tuple[str, str]]:
 def attributes(cls: type) -> list[tuple[str, str]]:
     """A class's own fields and properties, each with its comment or docstring."""
     node, comments = _source(cls)
-    fields = {item.target.id: comments.get(item.end_lineno, "") for item in node.body if isinstance(item, ast.AnnAssign)}
+    fields = {
+        item.target.id: comments.get(item.end_lineno, "") for item in node.body if isinstance(item, ast.AnnAssign)
+    }
     computed = {
         name: inspect.getdoc(value) or ""
         for name, value in vars(cls).items()
@@ -92,7 +94,9 @@ def attributes(cls: type) -> list[tuple[str, str]]:
 
 def _table(title: str, rows: list[tuple[str, str]]) -> str:
     lines = ["| `{}` | {} |".format(name, " ".join(text.split()).replace("|", r"\|")) for name, text in rows]
-    return "\n".join([f"| {title} | Meaning |", "|--|--|", *lines, "", ': {.entry tbl-colwidths="false"}']) if rows else ""
+    return (
+        "\n".join([f"| {title} | Meaning |", "|--|--|", *lines, "", ': {.entry tbl-colwidths="false"}']) if rows else ""
+    )
 
 
 def _call(name: str, target: Any) -> str:
