@@ -7,11 +7,10 @@ The entry goes between the two, so it cannot go stale.
 import ast
 import dataclasses
 import inspect
-import pkgutil
 import re
 import textwrap
 import tokenize
-from functools import cache, cached_property, reduce
+from functools import cached_property, reduce
 from importlib import import_module
 from io import StringIO
 from pathlib import Path
@@ -20,27 +19,25 @@ from typing import Any
 from fastcore.nbio import read_nb
 
 import rocshape
+from rocshape import _modidx
 
 HEADING = re.compile(r"^(#+) `((?:rs\.|[A-Z])[\w.]+)`$", re.MULTILINE)
 MENTION = re.compile(r"(?<![\[`])`(rs\.[\w.]+)`(?![\]`])")
 
 
-@cache
-def classes() -> dict[str, type]:
-    """Every class of the package, by name."""
-    modules = [import_module(f"rocshape.{module.name}") for module in pkgutil.iter_modules(rocshape.__path__)]
-    return {
-        name: value
-        for module in modules
-        for name, value in vars(module).items()
-        if inspect.isclass(value) and value.__module__ == module.__name__
-    }
+# The module of each class, by name, from nbdev's index.
+HOMES = {
+    name: module
+    for module, symbols in _modidx.d["syms"].items()
+    for symbol in symbols
+    if re.fullmatch(r"[A-Z]\w+", name := symbol.removeprefix(f"{module}."))
+}
 
 
 def find(name: str) -> Any:
     """The object that a heading names."""
     first, *rest = name.split(".")
-    return reduce(getattr, rest, rocshape if first == "rs" else classes()[first])
+    return reduce(getattr, rest, rocshape if first == "rs" else getattr(import_module(HOMES[first]), first))
 
 
 def anchor(name: str) -> str:
