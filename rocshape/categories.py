@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, NoReturn
@@ -43,7 +44,7 @@ class CategoryColumn:
 
     def key(self, text: str) -> Any:
         """What two cells share when they mean the same."""
-        return text
+        return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
 
     def too_many(self) -> NoReturn:
         """Stop, for there are more values than `limit`."""
@@ -97,11 +98,12 @@ class CategoryColumn:
         if len(self.found) > self.limit:
             self.too_many()
 
-    def case_notes(self) -> list[str]:
-        """A warning about values that differ only in letter case."""
-        folded = [category.text.casefold() for category in self.found.values()]
-        alike = [category.text for category in self.found.values() if folded.count(category.text.casefold()) > 1]
-        return [f"The groups {list_values(alike)} differ only in letter case, and were kept apart."] if alike else []
+    def look_alikes(self) -> list[str]:
+        """A warning about values that may be one, written in two ways."""
+        texts = [category.text for category in self.found.values()]
+        plain = [unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in texts]
+        alike = [text for text, key in zip(texts, plain, strict=True) if plain.count(key) > 1]
+        return [f"The groups {list_values(alike)} look alike, but were kept apart."] if alike else []
 
 # %% ../nbs/lib/categories.ipynb #7de986d3
 _PAIRS = [(1, 0), (1, -1), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f")]

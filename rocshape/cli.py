@@ -6,6 +6,7 @@
 __all__ = ['app', 'Level', 'main']
 
 # %% ../nbs/lib/cli.ipynb #0339233c
+import csv
 import io
 import os
 import signal
@@ -59,7 +60,8 @@ _Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet, if severa
 _Delimiter = Annotated[str | None, Option(metavar="CHAR", help="The separator, if it is not , ; | or tab.")]
 _Decimal = Annotated[str | None, Option(metavar="MARK", help="The decimal mark, if the numbers leave it unclear.")]
 _Encoding = Annotated[str | None, Option(metavar="NAME", help="The encoding, if not UTF-8, UTF-16 or Windows-1252.")]
-_PadRows = Annotated[bool, Option("--pad-rows", help="Accept rows that leave out empty cells at their end.")]
+_Quotes = Annotated[bool | None, Option("--quotes/--no-quotes", help="Whether quotes enclose cells, if in doubt.")]
+_Ragged = Annotated[bool, Option("--ragged", help="Accept rows that leave out or add empty cells at their end.")]
 
 
 def _examples(*lines: str) -> str:
@@ -81,6 +83,9 @@ app = typer.Typer(
 )
 
 # %% ../nbs/lib/cli.ipynb #7b4eb7fb
+_READING = ["weight", "sheet", "delimiter", "decimal", "encoding", "quotes", "ragged"]
+
+
 def _run(command: str, *arguments: Any, options: dict[str, Any] | None = None) -> None:
     """Run a function of `commands`, and exit with its status or with a short message."""
     from rocshape import commands
@@ -94,7 +99,7 @@ def _run(command: str, *arguments: Any, options: dict[str, Any] | None = None) -
             scores=options["score"],
             pos_label=options["positive"],
             drop_missing=options["drop_missing"],
-            reading={key: options[key] for key in ("weight", "sheet", "delimiter", "decimal", "encoding", "pad_rows")},
+            reading={key: options[key] for key in _READING},
             stakes={key: options[key] for key in ("cost_fp", "cost_fn", "prevalence")},
             targets={key: options[key] for key in ("report", "plot", "points") if options[key] is not None},
             as_json=options["as_json"],
@@ -164,7 +169,8 @@ def _diagnose(
     delimiter: _Delimiter = None,
     decimal: _Decimal = None,
     encoding: _Encoding = None,
-    pad_rows: _PadRows = False,
+    quotes: _Quotes = None,
+    ragged: _Ragged = False,
     bins: Annotated[
         int | None, Option(metavar="N", min=2, help="Merge the scores into N ranges, and bound the exact area.")
     ] = None,
@@ -202,7 +208,8 @@ def _compare(
     delimiter: _Delimiter = None,
     decimal: _Decimal = None,
     encoding: _Encoding = None,
-    pad_rows: _PadRows = False,
+    quotes: _Quotes = None,
+    ragged: _Ragged = False,
 ) -> None:
     """Compare several models' scores of the same cases."""
     _run("run_compare", options=locals())
@@ -211,6 +218,7 @@ def _compare(
 def main() -> None:
     """The `rocshape` program."""
     os.environ["MPLBACKEND"] = "agg"  # Figures go to files, so no display is needed.
+    csv.field_size_limit(1 << 26)  # A cell may hold a whole document.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # So that temporary files are removed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

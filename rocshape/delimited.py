@@ -6,10 +6,11 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import TextIO
+from typing import Any, NamedTuple, TextIO
 
 import numpy as np
 import pyarrow as pa
@@ -20,21 +21,38 @@ from .inputs import InputError, list_values
 from .tables import HEADER_ROWS, Batch, Table, find_column, find_header, header_note, is_blank, tidy
 
 # %% auto #0
-__all__ = ['read_delimited']
+__all__ = ['Dialect', 'read_delimited']
 
 # %% ../nbs/lib/delimited.ipynb #ba4b1c68
 _DELIMITERS = "\t;,|"  # A name may well hold a comma, but seldom a tab or a semicolon.
 
 
-def _split_header(line: str, delimiter: str | None) -> tuple[str, list[str]]:
-    """The separator and the cells of a line, if it were the header."""
+_NUMBER_LIKE = r"\s*[+-]?[\d.,]+([eE][+-]?\d+)?%?\s*"
+
+
+class Dialect(NamedTuple):
+    """What the user has said about the text. `read_predictions` describes each field."""
+
+    delimiter: str | None = None
+    quotes: bool | None = None
+    ragged: bool = False
+
+
+def _reader(lines: Iterable[str], dialect: Dialect, strict: bool = False) -> Any:
+    quoting: Any = csv.QUOTE_NONE if dialect.quotes is False else csv.QUOTE_MINIMAL
+    return csv.reader(lines, delimiter=dialect.delimiter or ",", quoting=quoting, skipinitialspace=True, strict=strict)
+
+
+def _as_header(lines: list[str], dialect: Dialect) -> tuple[Dialect, list[str], int]:
+    """If the header began at the first of `lines`: the dialect, the names, and how many lines it would take."""
     sniffer = csv.Sniffer()
-    sniffer.preferred = sorted(_DELIMITERS, key=line.count, reverse=True)
+    sniffer.preferred = sorted(_DELIMITERS, key=lines[0].count, reverse=True)
     try:
-        delimiter = delimiter or sniffer.sniff(line[:2000], _DELIMITERS).delimiter
-        return delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        dialect = dialect._replace(delimiter=dialect.delimiter or sniffer.sniff(lines[0][:2000], _DELIMITERS).delimiter)
+        reader = _reader(lines, dialect)
+        return dialect, next(reader), reader.line_num
     except csv.Error:
-        return delimiter or ",", [line]
+        return dialect, lines[:1], 1
 
 # %% ../nbs/lib/delimited.ipynb #8507de86
 @dataclass
@@ -42,11 +60,15 @@ class _Body:
     """The text below the header."""
 
     table: Table
-    delimiter: str
+    dialect: Dialect
     header: list[str]
-    positions: list[int]
-    pad_rows: bool
+    positions: list[int]  # Of the wanted columns: the label, then a score
     row: int  # The number of the last row read
+    first_width: int = 0  # How many cells the first row has
+
+    def __post_init__(self) -> None:
+        self.delimiter = self.dialect.delimiter or ","
+        self.named = max(position for position, name in enumerate(self.header) if tidy(name)) + 1
 
     def batches(self, lines: list[str], text: TextIO, block: int) -> Iterator[Batch]:
         while lines := lines + text.readlines(block):
@@ -64,7 +86,12 @@ class _Body:
             parsed = arrow_csv.read_csv(
                 pa.py_buffer(block.encode()),
                 arrow_csv.ReadOptions(column_names=names, block_size=1 << 30, use_threads=False),
-                arrow_csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True, ignore_empty_lines=False),
+                arrow_csv.ParseOptions(
+                    delimiter=self.delimiter,
+                    quote_char=self.dialect.quotes is not False and '"',
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                ),
                 arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
             )
         except pa.ArrowInvalid:
@@ -78,63 +105,74 @@ class _Body:
                 filled |= pc.binary_length(pc.utf8_trim_whitespace(column)).to_numpy() > 0
         rows = self.row + 1 + np.flatnonzero(filled)
         self.row += len(lines)
+        self.first_width = self.first_width or len(names)
         self.table.n_blank += len(lines) - len(rows)
         return Batch(rows, [parsed[position].combine_chunks().filter(filled) for position in self.positions])
 
     def _careful(self, lines: list[str], text: TextIO) -> Iterator[tuple[int, list[str]]]:
-        # A quoted cell may run on past the block, into `text`.
-        reader = csv.reader(chain(lines, text), delimiter=self.delimiter, skipinitialspace=True, strict=True)
-        width, last = len(self.header), max(self.positions)
-        named = max(position for position, name in enumerate(self.header) if tidy(name)) + 1
-        while reader.line_num < len(lines):
+        reader = _reader(chain(lines, text), self.dialect, strict=True)  # A quoted cell may run on past the block.
+        while (line := reader.line_num) < len(lines):
             self.row += 1
             try:
                 cells = next(reader)
             except csv.Error as error:
                 raise InputError(
-                    f"Row {self.row} cannot be split into cells: {error}. "
-                    'Look for a quote that is not closed. A quote inside a quoted cell is written twice: "".'
+                    f"Row {self.row} cannot be split into cells: {error}. Close the quote that it opens or, "
+                    "if quotes in this file are plain text, pass `quotes=False`."
                 ) from None
             if not "".join(cells).strip(" \t\r\n\xa0\0\x1a"):
                 self.table.n_blank += 1
                 continue
-            short = last < len(cells) < named and not self.pad_rows
-            if short or (len(cells) > width and not is_blank(cells[width:])):
-                advice = (
-                    "Mend it or, if it only leaves out empty cells at its end, pass `pad_rows=True`."
-                    if short
-                    else f"Give every column a name, and put quotes around a cell that holds {self.delimiter!r}."
-                )
-                raise InputError(
-                    f"Row {self.row} has {len(cells)} cells, but the header has {named}: {list_values(cells)}. {advice}"
-                )
+            if reader.line_num > line + 1 and self.dialect.quotes is None:
+                self._check_lines(cells)
+            self.first_width = self.first_width or len(cells)
+            if len(cells) != len(self.header):
+                self._check_width(cells)
             yield self.row, [cells[position] if position < len(cells) else "" for position in self.positions]
+
+    def _check_lines(self, cells: list[str]) -> None:
+        for line in self.delimiter.join(cells).splitlines()[1:]:
+            parts = line.split(self.delimiter)
+            if len(parts) == len(cells) > self.positions[1] and re.fullmatch(_NUMBER_LIKE, parts[self.positions[1]]):
+                raise InputError(
+                    f"Row {self.row} has a quoted cell that takes in what looks like another row: "
+                    f"{list_values([line])}. If quotes in this file are plain text, pass `quotes=False`. "
+                    "If it is one cell, pass `quotes=True`."
+                )
+
+    def _check_width(self, cells: list[str]) -> None:
+        last = max(self.positions)
+        if not is_blank(cells[len(self.header) :]):
+            advice = f"Give every column a name, and put quotes around a cell that holds {self.delimiter!r}."
+        elif self.dialect.ragged:
+            return
+        elif last < len(cells) < self.named:
+            advice = "Mend it or, if it only leaves out empty cells at its end, pass `ragged=True`."
+        elif len(cells) > max(len(self.header), self.first_width) and last < self.named - 1 and cells[self.named - 1]:
+            advice = "Mend it or, if it only adds empty cells at its end, pass `ragged=True`."
+        else:
+            return
+        raise InputError(
+            f"Row {self.row} has {len(cells)} cells, but the header has {self.named}: {list_values(cells)}. {advice}"
+        )
 
 # %% ../nbs/lib/delimited.ipynb #95fedb69
 def read_delimited(
     text: TextIO,  # Opened with `newline=""`
     wanted: Sequence[str],
-    delimiter: str | None = None,
-    pad_rows: bool = False,
+    dialect: Dialect,
     block: int = 1 << 22,  # Characters to parse at a time
 ) -> Table:
     """The wanted columns of delimited text."""
     top = list(islice(text, HEADER_ROWS))
-    splits = [_split_header(line, delimiter) for line in top]
-    # A quoted name may hold a line break, so each candidate is read on into the lines below it.
-    ends, headers = [], []
-    for start, (separator, cells) in enumerate(splits):
-        reader = csv.reader(top[start:], delimiter=separator, skipinitialspace=True)
-        runs_on = top[start].count('"') % 2 and sum(map(len, top[start:])) < csv.field_size_limit()
-        headers.append(next(reader) if runs_on else cells)
-        ends.append(start + max(reader.line_num, 1))
-    start = find_header(headers, wanted)
-    delimiter, header = splits[start][0], headers[start]
+    candidates = [_as_header(top[start:], dialect) for start in range(len(top))]
+    start = find_header([names for _, names, _ in candidates], wanted)
+    dialect, header, height = candidates[start]
     advice = ' If the cells were not split as they should be, name the separator, such as `delimiter=";"`.'
     unsplit = len(header) == 1 or any(mark in name for mark in _DELIMITERS for name in header)
     positions = [find_column(header, name, advice=advice * unsplit) for name in wanted]
     table = Table([tidy(header[position]) for position in positions], notes=header_note(start))
-    table.any_locale = delimiter != ","
-    body = _Body(table, delimiter, header, positions, pad_rows, row=start + 1)
-    table.batches = body.batches(top[ends[start] :], text, block)
+    table.any_locale = dialect.delimiter != ","
+    body = _Body(table, dialect, header, positions, row=start + 1)
+    table.batches = body.batches(top[start + height :], text, block)
     return table

@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .categories import CategoryColumn, LabelColumn
+from .census import MAX_GROUPS
 from .counting import read_only
 from .formats import FileSource, name_of, open_table
-from .groups import MAX_GROUPS
 from .inputs import InputError, NanPolicy, check_nan_policy, list_values
 from .numerals import Mask, NumberColumn
 from .tables import Table
@@ -166,7 +166,7 @@ class Scan:
             negative=negative.text,
             n_rows=self.n_rows,
             n_dropped=n_dropped,
-            notes=(*notes, *(self.groups.case_notes() if self.groups else [])),
+            notes=(*notes, *(self.groups.look_alikes() if self.groups else [])),
         )
         return source, positive.code, negative.code
 
@@ -260,11 +260,12 @@ def read_predictions(
     delimiter: str | None = None,  # The separator, when it is not a comma, semicolon, tab or bar
     decimal: str | None = None,  # "." or ",", when the numbers could be read both ways
     encoding: str | None = None,  # The encoding, when it is not UTF-8, UTF-16 or Windows-1252
-    pad_rows: bool = False,  # Accept rows that leave out empty cells at their end
+    quotes: bool | None = None,  # False if quotes are plain text; True to trust them where they look stray
+    ragged: bool = False,  # Accept rows that leave out or add empty cells at their end
 ) -> Predictions:
     """Read labels and scores from CSV, TSV, JSON Lines, Parquet or a spreadsheet. Text may be gzipped."""
     check_nan_policy(nan_policy)
     batches: list[Rows] = []
-    layout = {"sheet": sheet, "delimiter": delimiter, "encoding": encoding, "pad_rows": pad_rows}
+    layout = {"sheet": sheet, "delimiter": delimiter, "encoding": encoding, "quotes": quotes, "ragged": ragged}
     scan = scan_file(source, label, score, batches.append, weight=weight, by=by, decimal=decimal, **layout)
     return join_rows(batches, scan, *scan.finish(source, pos_label, nan_policy))

@@ -22,7 +22,7 @@ from typing import IO, Any, TextIO
 import numpy as np
 import pyarrow as pa
 
-from .delimited import read_delimited
+from .delimited import Dialect, read_delimited
 from .inputs import InputError, list_values
 from rocshape.tables import (
     HEADER_ROWS,
@@ -150,7 +150,7 @@ def _encoding_of(head: bytes) -> str:
     return min(fitting, key=_ENCODINGS.index, default="utf_8")
 
 
-def _read_text(text: TextIO, name: str, wanted: Sequence[str], delimiter: str | None, pad_rows: bool) -> Table:
+def _read_text(text: TextIO, name: str, wanted: Sequence[str], dialect: Dialect) -> Table:
     start = text.read(1000)
     text.seek(0)
     if start.startswith("\ufeff"):
@@ -164,7 +164,7 @@ def _read_text(text: TextIO, name: str, wanted: Sequence[str], delimiter: str | 
     opening = re.match(r'\s*(\[\s*)?\{\s*"', start)
     if opening or re.search(r"\.(json|jsonl|ndjson)(\.gz)?$", name, re.IGNORECASE):
         return _read_json(text, wanted, is_array=bool(opening and opening[1]))
-    return read_delimited(text, wanted, delimiter, pad_rows)
+    return read_delimited(text, wanted, dialect)
 
 
 def _rewindable(source: FileSource, stack: ExitStack) -> IO[bytes]:
@@ -177,7 +177,9 @@ def _rewindable(source: FileSource, stack: ExitStack) -> IO[bytes]:
     file.seek(0)
     zipped = file.read(2) == b"\x1f\x8b"
     file.seek(0)
-    return stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb")) if zipped else file
+    if zipped:
+        file = stack.enter_context(gzip.GzipFile(fileobj=file, mode="rb"))
+    return file
 
 
 def name_of(source: FileSource) -> str:
@@ -194,7 +196,8 @@ def open_table(
     sheet: str | None = None,
     delimiter: str | None = None,
     encoding: str | None = None,
-    pad_rows: bool = False,
+    quotes: bool | None = None,
+    ragged: bool = False,
 ) -> Iterator[Table]:
     """The wanted columns of a file. Damage that shows while the batches are read is an `InputError` too."""
     if isinstance(source, io.TextIOBase) or not (isinstance(source, str | os.PathLike) or hasattr(source, "read")):
@@ -221,7 +224,7 @@ def open_table(
             else:
                 guess = None if encoding else _encoding_of(head)
                 text = stack.enter_context(io.TextIOWrapper(file, encoding or guess, errors="replace", newline=""))
-                table = _read_text(text, name, wanted, delimiter, pad_rows)
+                table = _read_text(text, name, wanted, Dialect(delimiter, quotes, ragged))
                 if guess == "cp1252":
                     table.notes.append("Read as Windows-1252. If names look wrong, pass the right `encoding`.")
                 yield table
@@ -230,5 +233,5 @@ def open_table(
         raise InputError(f"{name!r} is damaged or cut short ({cause}). Export or copy it again.") from None
     except OSError as error:
         cause = error.strerror or " ".join(str(error).split())
-        advice = " Only local files are read." if "://" in name else ""
+        advice = " Only local files are read." * ("://" in name) + " Name one file." * os.path.isdir(name)
         raise InputError(f"Cannot read {name!r}: {cause}.{advice}") from None

@@ -100,7 +100,7 @@ def _diagnosis_parts(diagnosis: Diagnosis, stakes: dict[str, Any], n_dropped: in
         "intervals": _interval_rows(diagnosis),
         "thresholds": _threshold_rows("Aim", points),
         "prevalences": {points["Cheapest"].prevalence},
-        "groups": diagnosis._group_rows(),
+        "groups": diagnosis.group_rows(),
         "flagged": {value: items for value, items in grave.items() if items},
         "rows": [_describe_rows(curve, n_dropped or curve.n_dropped)],
         "figure": figure_bytes(diagnosis.plot),

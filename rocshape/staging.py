@@ -5,10 +5,11 @@
 # %% ../nbs/lib/staging.ipynb #39ef70b1
 from __future__ import annotations
 
+import os
 import re
 import tempfile
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -27,7 +28,7 @@ Groups = dict[Any, EmpiricalCurve | None]
 __all__ = ['MAX_SCORES', 'Groups', 'FileCurves', 'read_curves']
 
 # %% ../nbs/lib/staging.ipynb #c3970503
-_SETTINGS = {
+_SETTINGS: dict[str, Any] = {
     "memory_limit": "700MB",
     "preserve_insertion_order": False,
     "autoinstall_known_extensions": False,
@@ -48,8 +49,23 @@ def _too_many(limit: int) -> InputError:
     )
 
 
+@contextmanager
+def _room_in(folder: str) -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+        raise InputError(
+            f"There is no room to count this file ({str(error).splitlines()[0]}). "
+            f"Free some space in {os.path.dirname(folder)!r}, or point TMPDIR at a larger disk."
+        ) from None
+
+
 class _Store:
     """Checked rows, in memory or in DuckDB."""
+
+    kind: np.dtype[Any]  # Of the scores in DuckDB
 
     def __init__(self, stack: ExitStack, bins: int | None, max_scores: int) -> None:
         self.stack, self.bins, self.max_scores = stack, bins, max_scores
@@ -80,11 +96,12 @@ class _Store:
         if self.bins is None and np.count_nonzero(scores[1:] != scores[:-1]) >= self.max_scores:
             raise _too_many(self.max_scores)  # There is no need to read the rest.
         folder = self.stack.enter_context(tempfile.TemporaryDirectory(prefix="rocshape-"))
+        self.stack.enter_context(_room_in(folder))
         self.database = self.stack.enter_context(duckdb.connect(config={**_SETTINGS, "temp_directory": folder}))
         threads = self.database.sql("SELECT current_setting('threads')").fetchall()[0][0]
         self.database.execute(f"SET threads = {min(threads, 4)}")  # Each thread needs a share of the memory.
         self.database.execute("SET enable_progress_bar = false; SET enable_external_access = false")
-        self.kind: np.dtype[Any] = self.batches[0]["score"].dtype
+        self.kind = self.batches[0]["score"].dtype
         self.database.from_arrow(pa.table(self.batches[0]).slice(0, 0)).create("cases")
 
     def curves(self, positive: int, negative: int) -> tuple[EmpiricalCurve, Groups]:

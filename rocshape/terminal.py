@@ -31,7 +31,8 @@ __all__ = ['for_command_line', 'say', 'show_findings', 'show_table', 'describe_t
 _OPTIONS = {"pos_label": "positive", "sample_weight": "weight"}
 _SAME = "label score weight by sheet delimiter decimal encoding bins max_scores cost_fp cost_fn prevalence"
 _OPTIONS |= {name: name.replace("_", "-") for name in f"{_SAME} report plot points out".split()}
-_FLAGS = {'`nan_policy="omit"`': "--drop-missing", "`pad_rows=True`": "--pad-rows"}
+_FLAGS = {'`nan_policy="omit"`': "--drop-missing", "`ragged=True`": "--ragged"}
+_FLAGS |= {"`quotes=True`": "--quotes", "`quotes=False`": "--no-quotes"}
 _KEYWORD = re.compile(rf"""`({"|".join(_OPTIONS)})(?:=(\d[\d_]*|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"))?`""")
 
 
