@@ -350,6 +350,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                        'rocshape.density_plot._percent': ('lib/density_plot.html#_percent', 'rocshape/density_plot.py'),
                                        'rocshape.density_plot._score_names': ( 'lib/density_plot.html#_score_names',
                                                                                'rocshape/density_plot.py'),
+                                       'rocshape.density_plot.check_has_scores': ( 'lib/density_plot.html#check_has_scores',
+                                                                                   'rocshape/density_plot.py'),
                                        'rocshape.density_plot.plot_densities': ( 'lib/density_plot.html#plot_densities',
                                                                                  'rocshape/density_plot.py')},
             'rocshape.dents': { 'rocshape.dents.Dent': ('lib/dents.html#dent', 'rocshape/dents.py'),

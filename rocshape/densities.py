@@ -183,9 +183,11 @@ def distribution_densities(positive: Continuous, negative: Continuous) -> tuple[
 
     def density(scores: Continuous, own: Floats) -> Density:
         start, stop = max(low, scores.low), min(high, scores.high)
-        # A narrow class needs a fine grid of its own.
-        edges = np.union1d(np.linspace(start, stop, _CELLS), np.linspace(own[0], own[3], _CELLS).clip(start, stop))
-        edges = edges[np.r_[True, np.diff(edges) > 1e-6 * min(own[3] - own[0], stop - start)]]
+        # A narrow class needs a grid of its own: fine at its middle, and coarser further out.
+        middle, scale = (own[1] + own[2]) / 2, max(own[2] - own[1], 1e-9 * (high - low))
+        graded = np.linspace(np.arcsinh((start - middle) / scale), np.arcsinh((stop - middle) / scale), _CELLS)
+        edges = np.r_[start, middle + scale * np.sinh(graded[1:-1]), stop]
+        edges = np.unique(edges.clip(start, stop))
         above, x = scores.sf(edges), axis.place(edges)
         if len(x) < 2:
             return Density(np.empty(0), np.empty(0), [(x[0], 1.0)], 0.0)

@@ -23,7 +23,7 @@ from .inputs import InputError, list_values
 from .style import NEGATIVE, POSITIVE, add_legend, axes_or_new, plain_text
 
 # %% auto #0
-__all__ = ['plot_densities']
+__all__ = ['check_has_scores', 'plot_densities']
 
 # %% ../nbs/lib/density_plot.ipynb #7cd0d10d
 _CLASSES = (("Positives", POSITIVE), ("Negatives", NEGATIVE))
@@ -39,6 +39,7 @@ def _mark_threshold(ax: Axes, place: float) -> None:
 
 
 def _draw_densities(ax: Axes, axis: ScoreAxis, densities: list[Density], threshold: Any, name: str) -> None:
+    threshold = np.inf if threshold != threshold else threshold  # `curve.thresholds` can start with NaN.
     cut = None if threshold is None else axis.place(np.array([threshold], dtype=object))[0]
     # A density that is unbounded at an end must not flatten the rest.
     peaks = [min(d.height.max(), 4 * np.quantile(d.height, 0.98)) or d.height.max() for d in densities if len(d.x)]
@@ -102,13 +103,22 @@ def _draw_bars(ax: Axes, table: CountTable, threshold: Any, name: str) -> None:
     ax.set_yticks([tick for tick in ax.get_yticks() if tick <= min(top, 1 + 1e-9)])
 
 # %% ../nbs/lib/density_plot.ipynb #561d69bd
+def check_has_scores(curve: Any) -> None:
+    """Refuse anything that has neither a count table nor two distributions."""
+    if not isinstance(curve, Curve) or not (hasattr(curve, "table") or hasattr(curve, "positive")):
+        raise InputError(
+            f"`curve` is {list_values([curve])}, which has no scores to draw. "
+            "Give the result of `roc(y, score)`, a `DistributionCurve` or an `Archetype`."
+        )
+
+
 def _check_threshold(threshold: Any, levels: tuple[Any, ...] | None) -> Any:
     if levels is not None and isinstance(threshold, str) and threshold in levels:
         return levels.index(threshold)
     value = threshold.item() if isinstance(threshold, np.generic) else threshold
     if value is not None and not isinstance(value, Real | Decimal):
         raise InputError(f"`threshold` is {list_values([value])}. Give one score, such as one of `curve.thresholds`.")
-    return np.inf if value != value else value  # `curve.thresholds` can start with NaN, which flags nobody.
+    return value
 
 
 def plot_densities(
@@ -118,13 +128,9 @@ def plot_densities(
     threshold: Any = None,  # Mark this score, and shade the cases that it flags
 ) -> Axes:
     """Draw each class's scores: as a density, or as bars if they are discrete."""
+    check_has_scores(curve)
     source: Any = curve
     table = getattr(curve, "table", None)
-    if not isinstance(curve, Curve) or (table is None and not hasattr(curve, "positive")):
-        raise InputError(
-            f"`curve` is {list_values([curve])}, which has no scores to draw. "
-            "Give the result of `roc(y, score)`, a `DistributionCurve` or an `Archetype`."
-        )
     threshold = _check_threshold(threshold, None if table is None else table.levels)
     ax = axes_or_new(ax, 5.2, 3.4)
     if table is None:

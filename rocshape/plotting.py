@@ -18,7 +18,7 @@ from matplotlib.lines import Line2D
 
 from .archetype import Archetype
 from .curves import Curve
-from .density_plot import plot_densities
+from .density_plot import check_has_scores, plot_densities
 from .inputs import InputError, list_values
 from .style import NEGATIVE, PALETTE, POSITIVE, add_legend, new_figure, plain_text, roc_axes  # noqa: F401
 
@@ -46,7 +46,8 @@ def _draw_curve(ax: Axes, curve: Any, label: Any, band: bool, line: dict[str, An
     ax.plot(*curve.points(), label=text, **style)
     if band and hasattr(curve, "band"):
         limits = curve.band()
-        ax.fill_between(limits.fpr, limits.low, limits.high, color=style["color"], alpha=0.15, linewidth=0)
+        name = "_band" if any(old.get_label() == "95% band" for old in ax.collections) else "95% band"
+        ax.fill_between(limits.fpr, limits.low, limits.high, color=style["color"], alpha=0.15, linewidth=0, label=name)
 
 
 def plot_roc(
@@ -93,7 +94,7 @@ def plot_pair(
     band: bool = True,  # Shade a measured curve's simultaneous 95% confidence band
 ) -> Figure:
     """Draw the two classes' scores, and beside them the ROC curve that they make."""
-    _check_curve(curve, "curve")
+    check_has_scores(curve)
     figure = new_figure(8.4, 3.6 if title is None else 3.9)
     left, right = figure.subplots(1, 2, width_ratios=[1.3, 1])
     plot_densities(curve, left)
