@@ -102,20 +102,18 @@ def _area_rows(cases: Rows, samples: int, methods: list[str], rng: Rng) -> Rows:
 
 
 def area(rng: Rng) -> Rows:
-    sizes = [(20, 20), (20, 400), (50, 50), (100, 2000), (1000, 1000)]
-    cases = settings(SHAPES, [0.6, 0.8, 0.9, 0.95, 0.98], sizes, ["none"])
+    sizes = [(20, 20), (20, 400), (50, 50), (500, 500)]
+    cases = settings(SHAPES, [0.6, 0.8, 0.9, 0.98], sizes, ["none"])
     return _area_rows(cases, 2000, ["score", "delong"], rng)
 
 
 def bootstrap(rng: Rng) -> Rows:
     cases = settings(["normal"], [0.6, 0.8, 0.9, 0.98], [(20, 20), (50, 50)], ["none"])
-    return _area_rows(cases, 1000, ["score", "delong", "bootstrap"], rng)
+    return _area_rows(cases, 600, ["score", "delong", "bootstrap"], rng)
 
 
 def weighted(rng: Rng) -> Rows:
-    cases = settings(
-        ["normal", "spread x2"], [0.6, 0.8, 0.9, 0.98], [(20, 20), (50, 50), (50, 1000), (500, 500)], WEIGHTS
-    )
+    cases = settings(["normal", "spread x2"], [0.6, 0.8, 0.9, 0.98], [(20, 20), (50, 1000), (500, 500)], WEIGHTS)
     return _area_rows(cases, 1000, ["score", "delong"], rng)
 
 
@@ -128,7 +126,7 @@ def _curve_settings(areas: list[float]) -> Rows:
 def band(rng: Rng) -> Rows:
     """The band is checked as it is drawn, by straight lines, between its own points too."""
     for setting in _curve_settings([0.7, 0.95]):
-        truth, curves = draw(setting, 500, rng)
+        truth, curves = draw(setting, 400, rng)
         held, areas = [], []
         for result in (curve.band() for curve in curves):
             fpr, low, high = (np.r_[ends, (ends[1:] + ends[:-1]) / 2] for ends in (result.fpr, result.low, result.high))
@@ -227,5 +225,6 @@ if __name__ == "__main__":
         sys.exit(f"No study is called {unknown.pop()!r}. Choose from: {', '.join(STUDIES)}.")
     for name in sys.argv[1:] or STUDIES:
         path = Path(__file__).parent / "results" / f"coverage_{name}.csv"
+        path.parent.mkdir(exist_ok=True)
         pd.DataFrame(STUDIES[name](np.random.default_rng(0))).to_csv(path, index=False, float_format="%.4g")
         print(f"Wrote {path.name}", flush=True)

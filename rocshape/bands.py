@@ -9,7 +9,7 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -42,9 +42,10 @@ def height(xs: Floats, ys: Floats, x: Floats, tolerance: float = 0.0) -> Floats:
 
 def swap_classes(table: CountTable) -> CountTable:
     """The table with the classes swapped and the order reversed: its curve is specificity against the miss rate."""
-    pos_sq, neg_sq = (None if sums is None else sums[::-1] for sums in (table.neg_sq, table.pos_sq))
-    swapped = replace(table, score=table.score[::-1], pos=table.neg[::-1], neg=table.pos[::-1])
-    return replace(swapped, n_pos=table.n_neg, n_neg=table.n_pos, pos_sq=pos_sq, neg_sq=neg_sq)
+    swapped: dict[str, Any] = {"score": table.score, "mixed": table.mixed, "pos": table.neg, "neg": table.pos}
+    swapped |= {"pos_sq": table.neg_sq, "neg_sq": table.pos_sq}
+    swapped = {name: None if column is None else column[::-1] for name, column in swapped.items()}
+    return replace(table, n_pos=table.n_neg, n_neg=table.n_pos, **swapped)
 
 # %% ../nbs/lib/bands.ipynb #6f4b6fff
 def local_size(
@@ -85,11 +86,10 @@ def rate_limits(
     across, up = side * np.cos(angles), side * np.sin(angles)
     n = local_size(table, fpr, positive=False)
     x = (((n + 1) * _moved(fpr, n, radius * across) - 0.5) / n).clip(0, 1)
+    y = height(table.fpr, table.tpr, x)
     if table.binned:  # Within a bin, the curve can be anywhere in the box between two corners.
-        before, after = table.fpr.searchsorted(x[0]) - 1, table.fpr.searchsorted(x[1], side="right")
-        y = table.tpr[np.stack([before, after]).clip(0, len(table))]
-    else:
-        y = height(table.fpr, table.tpr, x)
+        row = (table.fpr.searchsorted(x, side="right") - 1).clip(max=len(table) - 1)
+        y = np.where(table.in_doubt[row], table.tpr[row + (side > 0)], y)
     y[0, x[0] == 0] = 0  # The threshold may lie above every negative, and then above every positive too.
     m = local_size(table, y, positive=True)
     y = _moved((m * y + 0.5) / (m + 1), m, radius * up)

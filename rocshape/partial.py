@@ -50,7 +50,7 @@ def mean_height(table: CountTable, start: float, stop: float) -> tuple[float, fl
     """The curve's mean height over the range, then the least and the most that binning allows."""
     x, _, along = _clipped(table, start, stop)
     shares, rises = np.diff(x) / (stop - start), np.diff(table.tpr)
-    steps = (along, 0, 1) if table.binned else (along, along, along)
+    steps = along, np.where(table.in_doubt, 0, along), np.where(table.in_doubt, 1, along)
     mean, least, most = (min(float(shares @ (table.tpr[:-1] + step * rises)), 1.0) for step in steps)
     return mean, least, most
 

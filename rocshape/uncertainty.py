@@ -140,7 +140,7 @@ def bootstrap_areas(table: CountTable, draws: int, rng: np.random.Generator) -> 
 # %% ../nbs/lib/uncertainty.ipynb #acc6367f
 def binning_slack(table: CountTable) -> float:
     """How far the exact area can be from the table's. It is 0 unless the scores were binned."""
-    return float(np.diff(table.fpr) @ np.diff(table.tpr)) / 2 if table.binned else 0.0
+    return float(np.diff(table.fpr) @ (np.diff(table.tpr) * table.in_doubt)) / 2 if table.binned else 0.0
 
 
 def auc_interval(
