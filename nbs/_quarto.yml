@@ -43,5 +43,8 @@ website:
           - guides/from_proc.ipynb
           - guides/methods.ipynb
           - guides/speed.ipynb
+      - section: Reference
+        expanded: true
+        contents: reference/*.ipynb
       - section: Internals
         contents: lib/*.ipynb

@@ -94,7 +94,8 @@ class Notebook:
     def listen(self, frame):
         # A callback's error shows in no cell, but the kernel still sends it.
         text = frame if isinstance(frame, str) else frame.decode(errors="replace")
-        if re.search(r'"ename"|"name": ?"stderr"', text):
+        # JupyterLab calls ipywidgets before the kernel has imported it, and gets a harmless "No such comm".
+        if re.search(r'"ename"|"name": ?"stderr"', text) and '"text": "No such comm' not in text:
             self.errors.append(text[-2000:])
 
     def cell(self, name):

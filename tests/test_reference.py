@@ -1,0 +1,84 @@
+"""The reference has an entry and an example for every public name, and the sidebar has every page."""
+
+import inspect
+import re
+import sys
+from pathlib import Path
+
+import nbformat
+import yaml
+
+import rocshape as rs
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT / "scripts"))
+from website import reference  # noqa: E402
+
+# Results hold these, but users have no need to look inside.
+INTERNAL = {"CountTable", "Gap", "Source"}
+
+
+def examples():
+    """The code that follows each heading of the reference, as far as the next heading of its level."""
+    found = {}
+    for path in sorted(ROOT.glob("nbs/reference/*.ipynb")):
+        names = {}
+        for cell in nbformat.read(path, as_version=4).cells:
+            if cell.cell_type == "code":
+                found |= {name: found[name] + cell.source for name in names.values()}
+            elif heading := reference.HEADING.match(cell.source):
+                level, name = heading.groups()
+                names = {above: kept for above, kept in names.items() if len(above) < len(level)} | {level: name}
+                found[name] = ""
+    return found
+
+
+def public_members(cls):
+    return {name: getattr(cls, name) for name in vars(cls) if not name.startswith("_")}
+
+
+def public_names():
+    """Each `rs.` name, each class that can be reached from one, and those classes' methods."""
+    names = [f"rs.{name}" for name in dir(rs)]
+    for name in names:  # The list grows as it is read.
+        target = reference.find(name)
+        if inspect.isclass(target):
+            members = public_members(target)
+            properties = [getattr(member, "fget", getattr(member, "func", None)) for member in members.values()]
+            types = [base.__name__ for base in target.__bases__]
+            types += [kind for field, kind in inspect.get_annotations(target).items() if not field.startswith("_")]
+            types += [function.__annotations__["return"] for function in properties if function]
+            names += [
+                f"{target.__name__}.{method}"
+                for method, member in members.items()
+                if (inspect.isfunction(member) or inspect.ismethod(member))
+                and not any(hasattr(base, method) for base in target.__bases__)
+            ]
+        else:
+            types = [target.__annotations__["return"]]
+        reached = set(re.findall(r"\w+", str(types))) & reference.HOMES.keys()
+        names += sorted(reached - INTERNAL - set(dir(rs)) - set(names))
+    return names
+
+
+def test_every_public_name_has_an_entry_and_an_example():
+    shown = examples()
+    assert sorted(shown) == sorted(public_names())
+    for name, code in shown.items():
+        assert name.rpartition(".")[2] in code if "." in name else code, f"{name} has no example"
+
+
+def test_every_entry_explains_every_parameter_and_attribute():
+    entries = {name: reference.entry(name) for name in public_names()}
+    assert "| `pos_label` | The positive label" in entries["rs.roc"]
+    blank = {name: re.findall(r"\| `(.*)` \|  \|", entry) for name, entry in entries.items()}
+    assert not {name: rows for name, rows in blank.items() if rows}, "Put a comment beside each of these"
+    assert not [name for name in entries if not reference.find(name).__doc__]
+
+
+def test_the_sidebar_lists_every_notebook():
+    nbs = ROOT / "nbs"
+    sidebar = yaml.safe_load((nbs / "_quarto.yml").read_text())["website"]["sidebar"]["contents"]
+    patterns = re.findall(r"[\w/*]+\.ipynb", str(sidebar))
+    listed = {path for pattern in patterns for path in list(nbs.glob(pattern)) or [pattern]}
+    assert listed == {path for path in nbs.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts}
