@@ -185,7 +185,7 @@ def run_compare(job: Job) -> int:
             if grave := [item for item in diagnosis.findings if item.level in ("check", "problem")]:
                 say(f"{name}:")
                 show_findings(grave, indent="  ")
-        (_, pairs), _ = result._shown()
+        (_, pairs), _ = result.summary()
         show_table(_model_rows(diagnoses, {name: point.cost for name, point in best.items()}))
         show_table(pairs)
         if len(curves) == 2 and result.pairs[0].leads:

@@ -170,8 +170,8 @@ class Comparison(Result):
             )
         return tuple(notes)
 
-    def _shown(self) -> tuple[list[list[list[str]]], list[str]]:
-        """The tables and the paragraphs that follow the verdict, for both displays."""
+    def summary(self) -> tuple[list[list[list[str]]], list[str]]:
+        """What is shown after the verdict, as text: tables of the models and of the pairs, then paragraphs."""
         models = [["Model", "AUC", "Positives", "Negatives"]]
         models += [
             [printable(m["name"]), str(m["auc_interval"]), f"{m['n_pos']:,}", f"{m['n_neg']:,}"] for m in self._models()
@@ -190,14 +190,14 @@ class Comparison(Result):
         return [models, pairs], [*costs, *self.notes]
 
     def __str__(self) -> str:
-        tables, after = self._shown()
+        tables, after = self.summary()
         verdict, *after = (textwrap.fill(text, 100) for text in [self.verdict, *after])
         return "\n\n".join([verdict, *map(_text_table, tables), *after])
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        tables, after = self._shown()
+        tables, after = self.summary()
         parts = [
             f"<p><b>{escape(self.verdict)}</b></p>",
             *map(_html_table, tables),

@@ -66,9 +66,9 @@ def plot_gap(
     ax.set_xscale("function", functions=(lambda x: np.sqrt(np.abs(x)) * np.sign(x), lambda x: x * np.abs(x)))
     ticks = [0, 0.01, 0.1, 0.25, 0.5, 1]
     ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-    names = " − ".join(plain_text(name, limit=18) for name in (pair.first, pair.second))
+    ax.set_title("\nminus ".join(plain_text(name, limit=36) for name in (pair.first, pair.second)), fontsize="medium")
     reach = 1.5 * float(np.max(np.abs(height) + margin))
-    ax.set(xlim=(0, 1), ylim=(-reach, reach), xlabel="False positive rate", ylabel=f"Gap: {names}")
+    ax.set(xlim=(0, 1), ylim=(-reach, reach), xlabel="False positive rate", ylabel="Gap between the curves")
     _tidy(ax)
     add_legend(ax, corners=("upper right", "lower right", "lower left", "upper left"))
     return ax
@@ -96,7 +96,8 @@ def plot_costs(
         ax.plot([low, high], [1.04, 1.04], label=None if model in named else label, **bar)
         named.add(model)
     ax.set(xscale="log", xlim=(costs[0], costs[-1]), ylim=(0, 1.07), ylabel="Cost, as a share of having no model")
-    ax.set_xlabel(f"Cost of a miss in false alarms, at {100 * share:.3g}% prevalence")
+    ax.set_xlabel("Cost of a miss, in false alarms")
+    ax.set_title(f"At a prevalence of {100 * share:.3g}%", fontsize="medium")
     ax.xaxis.set_major_formatter(FuncFormatter(lambda cost, _: f"{cost:,g}"))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     _tidy(ax)
@@ -111,7 +112,7 @@ def plot_comparison(
 ) -> Figure:
     """Draw the curves with their crossings, the gap between two of them, and the cost curves."""
     _top_pair(comparison).cheaper(prevalence=prevalence)  # Refuse a bad value before a figure is opened.
-    figure = new_figure(12, 4 if len(comparison.curves) < 4 else 5.4)
+    figure = new_figure(12, 4.4 if len(comparison.curves) < 4 else 5.6)
     left, middle, right = figure.subplots(1, 3, subplot_kw={"box_aspect": 1})
     plot_overlay(comparison.curves, left)
     pair = _top_pair(comparison)

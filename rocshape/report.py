@@ -110,7 +110,7 @@ def _diagnosis_parts(diagnosis: Diagnosis, stakes: dict[str, Any], n_dropped: in
 def _comparison_parts(comparison: Comparison, stakes: dict[str, Any], n_dropped: int | None) -> dict[str, Any]:
     curves, prevalence = comparison.curves, stakes["prevalence"]
     points = {name: curve.best_threshold(**stakes) for name, curve in curves.items()}
-    (models, pairs), _ = comparison._shown()
+    (models, pairs), _ = comparison.summary()
     costs = [str(comparison.cheaper(prevalence=prevalence))] if len(curves) == 2 and comparison.pairs[0].leads else []
     rows = {name: _describe_rows(curve, n_dropped or curve.n_dropped) for name, curve in curves.items()}
     return {
