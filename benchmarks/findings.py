@@ -46,8 +46,8 @@ def rows(positive: Any, negative: Any, n: int, share: float, rng: Generator) -> 
 
 @cache
 def narrow_ranges(shape: str) -> list[np.ndarray]:
-    """Each class's chance of falling in 20,000 ranges of the score, the outermost holding one case in 10^9."""
-    quantiles = expit(np.sinh(np.linspace(-1, 1, 10_000) * np.arcsinh(21)))
+    """Each class's chance of falling in 20,000 ranges of the score, the outermost holding one case in 10^8."""
+    quantiles = expit(np.sinh(np.linspace(-1, 1, 10_000) * np.arcsinh(18.4)))
     edges = np.unique([side.ppf(quantiles) for side in WELL_BEHAVED[shape]])
     return [np.diff(np.r_[0, side.cdf(edges), 1]).clip(0) for side in WELL_BEHAVED[shape]]
 

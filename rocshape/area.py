@@ -5,43 +5,90 @@
 # %% ../nbs/lib/area.ipynb #40188de8
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .counting import count_rows, side_by_side, sorted_class
+from .counting import select, side_by_side, sorted_class
+from .curves import Floats
 from .inputs import NanPolicy, check_cases
 
 # %% auto #0
 __all__ = ['roc_auc']
 
 # %% ../nbs/lib/area.ipynb #55321a9d
-def _twice_wins(keys: NDArray[Any], others: NDArray[Any]) -> int:
-    """Twice the pairs in which a key beats one of `others`, plus the ties. Both arrays are sorted."""
-    block, total = 8192, 0
-    for start in range(0, len(keys), block):
-        part, below, window = keys[start : start + block], 0, others
-        if len(keys) > block:
-            below = int(others.searchsorted(part[0]))
-            window = others[below : others.searchsorted(part[-1], side="right") + 1]
-        left = window.searchsorted(part)
-        total += 2 * (int(left.sum()) + below * len(part))
-        if len(window) and (tied := window.take(left, mode="clip") == part).any():
-            total += int((window.searchsorted(part[tied], side="right") - left[tied]).sum())
-    return total
+_BLOCK = 8192
+
+
+def _ranks(keys: NDArray[Any], others: NDArray[Any]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+    """For each block of `keys`: how many of `others` lie below each key, and how many below or at it."""
+    for start in range(0, len(keys), _BLOCK):
+        part, skipped, window = keys[start : start + _BLOCK], 0, others
+        if len(keys) > _BLOCK:
+            skipped = min(int(others.searchsorted(part[0])), len(others) - 1)
+            if part[0] == part[-1]:  # The whole block is one tie.
+                below, upto = others.searchsorted(part[0]), others.searchsorted(part[0], side="right")
+                yield np.full(len(part), below), np.full(len(part), upto)
+                continue
+            window = others[skipped : others.searchsorted(part[-1], side="right") + 1]
+        below = window.searchsorted(part)
+        if (window.take(below, mode="clip") == part).any():
+            yield below + skipped, window.searchsorted(part, side="right") + skipped
+        else:
+            below += skipped
+            yield below, below
 
 
 def _area(positive: NDArray[np.bool_], score: NDArray[Any]) -> float:
     rows = len(score)
     pos, neg = side_by_side(lambda: sorted_class(score, positive), lambda: sorted_class(score, ~positive), rows)
     keys, others = (pos, neg) if len(pos) <= len(neg) else (neg, pos)
-    half = len(keys) // 2 if len(keys) > 8192 else 0
-    wins = sum(side_by_side(lambda: _twice_wins(keys[:half], others), lambda: _twice_wins(keys[half:], others), rows))
+
+    def twice_wins(part: NDArray[Any]) -> int:
+        return sum(int(below.sum()) + int(upto.sum()) for below, upto in _ranks(part, others))
+
+    half = len(keys) // 2 if len(keys) > _BLOCK else 0
+    wins = sum(side_by_side(lambda: twice_wins(keys[:half]), lambda: twice_wins(keys[half:]), rows))
     pairs = 2 * len(pos) * len(neg)
     return (wins if keys is pos else pairs - wins) / pairs
 
-# %% ../nbs/lib/area.ipynb #5816531a
+# %% ../nbs/lib/area.ipynb #ab33fd87
+def _sorted_with_weights(
+    score: NDArray[Any], members: NDArray[np.bool_], weight: Floats
+) -> tuple[NDArray[Any], Floats]:
+    order = select(score, members).argsort().astype(np.int64, copy=False)
+    unsorted, weights = select(weight, members), order.view(np.float64)
+    for start in range(0, len(order), _BLOCK):
+        weights[start : start + _BLOCK] = unsorted[order[start : start + _BLOCK]]
+    del unsorted
+    return sorted_class(score, members), weights
+
+
+def _weighted_area(positive: NDArray[np.bool_], score: NDArray[Any], weight: Floats) -> float:
+    (pos, pos_weight), (neg, running) = side_by_side(
+        lambda: _sorted_with_weights(score, positive, weight),
+        lambda: _sorted_with_weights(score, ~positive, weight),
+        len(score),
+    )
+    np.cumsum(running, out=running)
+
+    def wins_and_losses(part: slice) -> Floats:
+        sums = np.zeros(2)
+        for block, ranks in enumerate(_ranks(pos[part], neg)):
+            beaten = np.add(*(running[rank - 1] * (rank > 0) for rank in ranks))
+            mine = pos_weight[part][block * _BLOCK :][:_BLOCK]
+            sums += mine @ beaten, mine @ (2 * running[-1] - beaten)
+        return sums
+
+    half = len(pos) // 2
+    wins, losses = np.add(
+        *side_by_side(lambda: wins_and_losses(slice(half)), lambda: wins_and_losses(slice(half, None)), len(score))
+    )
+    return float(wins / (wins + losses))
+
+# %% ../nbs/lib/area.ipynb #49fd105d
 def roc_auc(
     y: ArrayLike,  # The true labels
     score: ArrayLike,  # One score for each case; higher means more likely positive
@@ -54,4 +101,4 @@ def roc_auc(
     cases = check_cases(y, {"score": score}, pos_label=pos_label, sample_weight=sample_weight, nan_policy=nan_policy)
     if cases.weight is None:
         return _area(cases.positive, cases.scores["score"])
-    return count_rows(cases.positive, cases.scores["score"], cases.weight).auc
+    return _weighted_area(cases.positive, cases.scores["score"], cases.weight)

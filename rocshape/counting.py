@@ -19,7 +19,7 @@ from .curves import Floats
 _Result = TypeVar("_Result")
 
 # %% auto #0
-__all__ = ['read_only', 'CountTable', 'side_by_side', 'sorted_class', 'count_rows', 'count_sums']
+__all__ = ['read_only', 'CountTable', 'side_by_side', 'select', 'sorted_class', 'count_rows', 'count_sums']
 
 # %% ../nbs/lib/counting.ipynb #8f79aeeb
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -125,19 +125,24 @@ def side_by_side(first: Callable[[], _Result], second: Callable[[], _Result], ro
         return started.result(), result
 
 
+def select(values: NDArray[Any], members: NDArray[np.bool_]) -> NDArray[Any]:
+    """`values[members]`, nearly three times as fast when the mask is irregular."""
+    block = 1 << 16  # `compress` builds an index array, which stays in the cache at this size.
+    if len(values) <= block:
+        return values.compress(members)
+    chosen, filled = np.empty(np.count_nonzero(members), dtype=values.dtype), 0
+    for start in range(0, len(values), block):
+        part = values[start : start + block].compress(members[start : start + block])
+        chosen[filled : filled + len(part)] = part
+        filled += len(part)
+    return chosen
+
+
 def sorted_class(score: NDArray[Any], members: NDArray[np.bool_]) -> NDArray[Any]:
     """The scores of one class, lowest first."""
-    if score.dtype == np.float16:  # Every float16 is a float32, which sorts far faster.
-        score = score.astype(np.float32)
-    block = 1 << 16  # `compress` builds an index array, which stays in the cache at this size.
-    if len(score) <= block:
-        values = score.compress(members)
-    else:
-        values, filled = np.empty(np.count_nonzero(members), dtype=score.dtype), 0
-        for start in range(0, len(score), block):
-            part = score[start : start + block].compress(members[start : start + block])
-            values[filled : filled + len(part)] = part
-            filled += len(part)
+    values = select(score, members)
+    if values.dtype == np.float16:  # Every float16 is a float32, which sorts far faster.
+        values = values.astype(np.float32)
     values.sort()
     return values
 
@@ -158,9 +163,9 @@ def _tally(score: NDArray[Any], members: NDArray[np.bool_], weight: Floats | Non
             return [values, np.broadcast_to(1.0, len(values))]
         starts = np.flatnonzero(is_start)
         return [values[starts], np.diff(starts, append=len(values))]
-    values = score.compress(members)
+    values = select(score, members)
     order = values.argsort()
-    values, weight = values[order], weight.compress(members)[order]
+    values, weight = values[order], select(weight, members)[order]
     is_start = _run_starts(values)
     if is_start.all():
         return [values, weight, weight * weight]

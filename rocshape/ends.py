@@ -19,15 +19,24 @@ from .shape import TOLERANCE
 __all__ = ['run_chance', 'End', 'judge_ends']
 
 # %% ../nbs/lib/ends.ipynb #cb82f3bb
-def run_chance(share: float, n_own: float, n_other: float, archetype: Archetype, slack: float = 0) -> float:
-    """The chance that at least `share` of one class outranks all of the other, if `slack` of it does so for free."""
+def run_chance(share: float, n_own: float, n_other: float, archetype: Archetype, lenient: bool = True) -> float:
+    """The chance that at least `share` of one class outranks all of the other."""
     if share == 0:
         return 1.0
     edges = np.linspace(0, 5, 251) ** 2  # Of -n log(1 - X), which is exponential
     fpr = -np.expm1(-(edges[1:] + edges[:-1]) / 2 / n_other)
-    height = np.minimum(archetype.tpr_at(fpr) + slack, 1)
+    height = archetype.tpr_at(np.maximum(fpr, np.sqrt(0.005 * fpr)) if lenient else fpr)
+    height = np.minimum(height + TOLERANCE * lenient, 1)
     run = share * n_own
     return float(-np.diff(np.exp(-edges)) @ betainc(run, n_own - run + 1, height) + np.exp(-edges[-1]))
+
+# %% ../nbs/lib/ends.ipynb #5ec0ebbf
+def _size_at_end(total: Floats, squares: Floats | None, overall: float, step: int) -> float:
+    """A class's effective size, judged by its 30 highest scores (`step` 1) or lowest (-1), and at most `overall`."""
+    if squares is None:
+        return overall
+    rows = np.flatnonzero(total)[::step][:30]
+    return min(overall, float(total.sum() * total[rows].sum() / squares[rows].sum()))
 
 # %% ../nbs/lib/ends.ipynb #c69b9d51
 def _returns_at_far_end(own: Floats, other: Floats, share: float, auc: float, n_own: float, n_other: float) -> bool:
@@ -54,20 +63,20 @@ class End:
 
 def judge_ends(table: CountTable, archetype: Archetype) -> list[End]:
     """The ends, if any, whose runs are longer than the archetype explains. The classes must overlap."""
-    n_pos, n_neg = table.effective_pos, table.effective_neg
-    top = float(table.tpr[table.fpr.searchsorted(0, side="right") - 1])
-    bottom = float(1 - table.fpr[table.tpr.searchsorted(1)])
-    chances = [
-        run_chance(top, n_pos, n_neg, archetype, TOLERANCE),
-        run_chance(bottom, n_neg, n_pos, archetype, TOLERANCE),
-    ]
-    both = chances[0] * chances[1]
-    together = max(chances) < 0.1 and both * (1 - np.log(both)) < 0.02  # Fisher's combination
+    pos = table.pos, table.pos_sq, table.effective_pos
+    neg = table.neg, table.neg_sq, table.effective_neg
+    shares = table.tpr[table.fpr.searchsorted(0, side="right") - 1], 1 - table.fpr[table.tpr.searchsorted(1)]
+    runs = []
+    for share, step, classes in zip(shares, (1, -1), ((pos, neg), (neg, pos)), strict=True):
+        own, other = (_size_at_end(total, squares, size, step) for total, squares, size in classes)
+        runs.append((float(share), archetype.tpr_at(1 - 0.5 ** (1 / other)), run_chance(share, own, other, archetype)))
+    top, bottom = (chance for *_, chance in runs)
+    together = max(top, bottom) < 0.1 and top * bottom * (1 - np.log(top * bottom)) < 0.02  # Fisher's combination
     ends = []
-    if together or chances[0] < 0.005:
-        diffuse = _returns_at_far_end(1 - table.tpr[::-1], 1 - table.fpr[::-1], top, table.auc, n_pos, n_neg)
-        ends.append(End("positives", top, archetype.tpr_at(1 - 0.5 ** (1 / n_neg)), chances[0], diffuse))
-    if together or chances[1] < 0.005:
-        diffuse = _returns_at_far_end(table.fpr, table.tpr, bottom, table.auc, n_neg, n_pos)
-        ends.append(End("negatives", bottom, archetype.tpr_at(1 - 0.5 ** (1 / n_pos)), chances[1], diffuse))
+    if together or top < 0.005:
+        rates = 1 - table.tpr[::-1], 1 - table.fpr[::-1]
+        ends.append(End("positives", *runs[0], _returns_at_far_end(*rates, shares[0], table.auc, pos[2], neg[2])))
+    if together or bottom < 0.005:
+        rates = table.fpr, table.tpr
+        ends.append(End("negatives", *runs[1], _returns_at_far_end(*rates, shares[1], table.auc, neg[2], pos[2])))
     return ends

@@ -218,7 +218,7 @@ class Cases(NamedTuple):
 
     positive: NDArray[np.bool_]
     scores: dict[str, NDArray[Any]]
-    weight: NDArray[np.float64] | None  # All above zero, and the largest is 1
+    weight: NDArray[np.float64] | None  # All above zero
     group: Column | None
     levels: dict[str, tuple[Any, ...] | None]  # For an ordered categorical, whose scores are positions in it
     n_dropped: int  # Rows that had a missing value
@@ -260,7 +260,9 @@ def check_cases(
 
 def _weigh(cases: Cases, values: NDArray[Any]) -> Cases:
     weight = values.astype(np.float64, copy=False)
-    weight = weight / (weight.max() or 1)  # So that sums and squares stay in range
+    largest = weight.max()
+    if largest and not 1e-30 < largest < 1e30:  # Keep sums and squares in range.
+        weight = weight / largest
     used = weight > 0
     if used.all():
         return cases._replace(weight=weight)

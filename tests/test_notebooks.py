@@ -6,10 +6,9 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stderr, redirect_stdout
-from io import StringIO
 from pathlib import Path
 
+import nbdev.test
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -21,16 +20,6 @@ FORKS.set_forkserver_preload(["nbdev.test", "scipy.stats", "pandas", "matplotlib
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")  # The test workers already fill the cores.
 
 
-def run_notebook(path):
-    """What `nbdev-test` does with one notebook, with anything that it prints."""
-    from nbdev.test import test_nb
-
-    sys.path.insert(0, str(ROOT))
-    with redirect_stdout(StringIO()) as printed, redirect_stderr(printed):
-        passed, _ = test_nb(path, skip_flags=["notest"])
-    return passed, printed.getvalue()
-
-
 def modules(root):
     return {path.name: path.read_text(encoding="utf-8") for path in (root / "rocshape").glob("*.py")}
 
@@ -38,8 +27,8 @@ def modules(root):
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.relative_to(ROOT / "nbs").as_posix())
 def test_notebook_runs(path):
     with ProcessPoolExecutor(1, mp_context=FORKS) as fork:
-        passed, printed = fork.submit(run_notebook, path).result()
-    assert passed, printed
+        passed, _ = fork.submit(nbdev.test.test_nb, path, basepath=ROOT).result()  # As `nbdev-test` runs it
+    assert passed, "A cell failed: see the captured stderr"
 
 
 def test_package_is_in_step_with_the_notebooks(tmp_path):
