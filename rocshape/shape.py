@@ -107,13 +107,13 @@ class ShapeTest:
 
     distance: float  # The largest perpendicular distance
     p_value: float  # Against the hypothesis that the true distance is at most 0.01
-    fpr: float  # Where on the curve the largest distance lies
-    tpr: float
+    fpr: float  # The false positive rate at which the largest distance lies
+    tpr: float  # The true positive rate there
     above: bool  # Whether the curve is above the archetype there
     noise: float  # The distance that sampling noise alone exceeds one time in twenty
     precision: float  # An upper bound on the true distance, with about 95% confidence
     tilt: float  # The lopsided part of the gap; positive when the high scores are the strong end
-    tilt_se: float
+    tilt_se: float  # The standard error of `tilt`
 
     @property
     def departs(self) -> bool:
