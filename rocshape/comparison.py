@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import textwrap
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
@@ -20,6 +19,7 @@ from .curves import Curve
 from .delong import delong_test, holm
 from .empirical import EmpiricalCurve
 from .inputs import InputError, NanPolicy, check_cases, check_nan_policy, list_values
+from .models import MAX_MODELS, named_models, separate_curves  # noqa: F401
 from .pairs import Pair, p_text, quoted
 from .ranking import Ranking, rank_cases
 from .results import Result, check_level, json_safe, printable, steady_rng
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # %% auto #0
-__all__ = ['MAX_MODELS', 'Comparison', 'compare']
+__all__ = ['Comparison', 'compare']
 
 # %% ../nbs/lib/comparison.ipynb #2758b522
 def _text_table(rows: list[list[str]]) -> str:
@@ -206,55 +206,6 @@ class Comparison(Result):
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 
 # %% ../nbs/lib/comparison.ipynb #cc672fff
-MAX_MODELS = 20
-
-
-def _named(models: Any, argument: str) -> dict[Any, Any]:
-    """The models of a mapping or a data frame, once their names and number have been checked."""
-    if isinstance(models, Mapping):
-        names = list(models)
-    elif hasattr(models, "iloc") and hasattr(models, "columns"):  # narwhals refuses a pandas name that repeats.
-        names = models.columns.tolist()
-    else:
-        import narwhals as nw
-
-        frame = nw.from_native(models, pass_through=True)
-        if not isinstance(frame, nw.DataFrame):
-            lazy = "Collect the table first" if isinstance(frame, nw.LazyFrame) else "Name each model"
-            raise InputError(
-                f"`{argument}` is a {type(models).__name__}. {lazy}: pass `compare(y, {{'old': a, 'new': b}})`, "
-                "or a data frame with a column for each model."
-            )
-        names, models = frame.columns, {name: frame[name].to_native() for name in frame.columns[:MAX_MODELS]}
-    if not 2 <= len(names) <= MAX_MODELS:
-        way_out = "For one model, use `diagnose`" if len(names) < 2 else "Shortlist them with `roc_auc` first"
-        count = f"{len(names)} model{'s' * (len(names) != 1)}"
-        raise InputError(f"`{argument}` has {count}, and `compare` takes 2 to {MAX_MODELS}. {way_out}.")
-    if None in names:
-        raise InputError(f"`{argument}` has a model named None. Give it another name.")
-    if repeated := [name for name, count in Counter(map(str, names)).items() if count > 1]:
-        raise InputError(f"`{argument}` has more than one model named {list_values(repeated)}. Give each its own name.")
-    return {name: models[name] for name in names}
-
-
-def _separate(curves: Any, row_options: Mapping[str, Any]) -> dict[Any, EmpiricalCurve]:
-    """Curves from separate samples, checked."""
-    usage = (
-        "Pass labels and named scores, `compare(y, {'old': a, 'new': b})`, "
-        "or named curves from separate samples, `compare({'here': roc(y1, a), 'there': roc(y2, b)})`."
-    )
-    if not isinstance(curves, Mapping):
-        raise InputError(f"`scores` is missing. {usage}")
-    for name, curve in _named(curves, "curves").items():
-        if not isinstance(curve, EmpiricalCurve):
-            raise InputError(f"{list_values([name])} is a {type(curve).__name__}, not the curve of a sample. {usage}")
-        if curve.is_hull:
-            raise InputError(f"{list_values([name])} is a hull, whose area is optimistic. Pass the curve itself.")
-    if given := [name for name, value in row_options.items() if value is not None]:
-        raise InputError(f"`{given[0]}` was given with curves, which are already counted. Pass it to `roc` instead.")
-    return dict(curves)
-
-
 def compare(
     y: ArrayLike | Mapping[Any, EmpiricalCurve],  # The true labels; or, alone, named curves from separate samples
     scores: Mapping[Any, ArrayLike] | Any = None,  # Each model's scores under its name, or a data frame of them
@@ -269,7 +220,7 @@ def compare(
     level, seed = check_level(confidence_level), int(steady_rng(rng).integers(2**63))
     check_nan_policy(nan_policy)
     if scores is None:
-        curves = _separate(y, {"pos_label": pos_label, "sample_weight": sample_weight})
+        curves = separate_curves(y, {"pos_label": pos_label, "sample_weight": sample_weight})
         rankings = [Ranking(curve.table) for curve in curves.values()]
     else:
         if any(
@@ -280,7 +231,7 @@ def compare(
                 "`compare(y, {'old': a, 'new': b})`. For separate samples, pass named curves alone: "
                 "`compare({'here': first, 'there': second})`."
             )
-        named = _named(scores, "scores")
+        named = named_models(scores, "scores")
         columns = {f"scores[{str(name)!r}]": score for name, score in named.items()}
         cases = check_cases(y, columns, pos_label=pos_label, sample_weight=sample_weight, nan_policy=nan_policy)
         rankings = rank_cases(cases)

@@ -84,8 +84,8 @@ class CostRange(NamedTuple):
 
     model: Any  # The cheaper model
     than: Any  # The dearer model
-    low: float  # The ends of the range: costs of a miss, or prevalences
-    high: float
+    low: float  # Where the range starts: a cost of a miss in false alarms, or a prevalence
+    high: float  # Where it ends
 
 
 def _inwards(low: float, high: float, ceiling: float = math.inf) -> list[str]:

@@ -39,10 +39,10 @@ class Gap:
     """How far the first curve is above the second, with a margin that holds at every point at once."""
 
     fpr: Floats  # With `tpr`, the point halfway between the curves
-    tpr: Floats
-    gap: Floats
-    margin: Floats
-    leads: tuple[Lead, ...]
+    tpr: Floats  # See `fpr`
+    gap: Floats  # The first curve's gain in true positive rate, and equally in specificity, at each point
+    margin: Floats  # How far the true gap may be from `gap`
+    leads: tuple[Lead, ...]  # Where the gap is beyond its margin
     crossings: tuple[float, ...]  # False positive rates at which the lead changes hands
 
     def dominates(self, sign: int) -> bool:

@@ -40,11 +40,11 @@ DRAWS = 999
 class Stretch(NamedTuple):
     """A part of the plot in which one model's curve is the higher, beyond noise."""
 
-    model: Any
-    fpr_low: float
-    fpr_high: float
-    tpr_low: float
-    tpr_high: float
+    model: Any  # The name of the model that leads
+    fpr_low: float  # The false positive rate where the stretch starts, halfway between the two curves
+    fpr_high: float  # The same where it ends
+    tpr_low: float  # The true positive rate where it starts
+    tpr_high: float  # The same where it ends
 
 
 def quoted(name: Any) -> str:
