@@ -333,6 +333,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                     'rocshape.densities._exact': ('lib/densities.html#_exact', 'rocshape/densities.py'),
                                     'rocshape.densities._in_view': ('lib/densities.html#_in_view', 'rocshape/densities.py'),
                                     'rocshape.densities._is_finite': ('lib/densities.html#_is_finite', 'rocshape/densities.py'),
+                                    'rocshape.densities._outline': ('lib/densities.html#_outline', 'rocshape/densities.py'),
                                     'rocshape.densities._quartiles': ('lib/densities.html#_quartiles', 'rocshape/densities.py'),
                                     'rocshape.densities._smooth': ('lib/densities.html#_smooth', 'rocshape/densities.py'),
                                     'rocshape.densities._spread_bins': ('lib/densities.html#_spread_bins', 'rocshape/densities.py'),

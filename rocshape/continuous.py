@@ -45,6 +45,8 @@ def read_continuous(distribution: Any, name: str) -> Continuous:
     if not hasattr(distribution, "dist"):
         return Continuous(sf, isf, float(low), float(high), None, getattr(distribution, "name", str(distribution)))
     family, args, keywords = distribution.dist.name, distribution.args, distribution.kwds
+    if family == "vonmises":
+        raise InputError(f"`{name}` lies on a circle, where scores have no order. Use `stats.vonmises_line`.")
     shapes = dict(zip("ab", args, strict=False), **keywords)
     beta = (float(shapes["a"]), float(shapes["b"])) if family == "beta" else None
     shown = [f"{value:g}" for value in args] + [f"{key}={value:g}" for key, value in keywords.items()]

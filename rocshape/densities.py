@@ -106,6 +106,11 @@ def _quartiles(x: NDArray[Any], share: Floats) -> list[Any]:
 _CELLS = 400
 
 
+def _outline(edges: Floats, height: Floats) -> tuple[Floats, Floats]:
+    """A line through the middle of each cell's top, carried level to both ends."""
+    return np.r_[edges[0], (edges[:-1] + edges[1:]) / 2, edges[-1]], np.r_[height[0], height, height[-1]]
+
+
 def _smooth(x: Floats, share: Floats, cases: float, least_width: float) -> tuple[Floats, Floats]:
     """The density of rising scores `x`, between the first and the last of them."""
     mass, edges = np.histogram(x - x[0], _CELLS, weights=share)
@@ -115,7 +120,7 @@ def _smooth(x: Floats, share: Floats, cases: float, least_width: float) -> tuple
     # Rounded scores would give a comb, unless the kernel reaches from one to the next.
     width = max(width, least_width, 0.7 * float(np.median(np.diff(x))))
     height = gaussian_filter1d(mass, min(width / edges[1], _CELLS), mode="reflect") / edges[1]
-    return np.linspace(x[0], x[-1], _CELLS), height
+    return _outline(np.linspace(x[0], x[-1], _CELLS + 1), height)
 
 
 def _class_density(x: Floats, share: Floats, cases: float, view: tuple[float, float], spiky: bool) -> Density:
@@ -124,11 +129,12 @@ def _class_density(x: Floats, share: Floats, cases: float, view: tuple[float, fl
     x, group = np.unique(x[seen], return_inverse=True)
     share = np.bincount(group, share[seen]).astype(np.float64)
     spike = spiky & (share >= max(0.05, 10 / cases))
-    if (~spike).sum() < 2 or np.ptp(x[~spike]) < 1e-9 * (view[1] - view[0]):
-        spike = share >= share.max(initial=0) / 10
-        return Density(np.empty(0), np.empty(0), list(zip(x[spike], share[spike], strict=True))[:10], outside)
-    smooth = _smooth(x[~spike], share[~spike], cases, (view[1] - view[0]) / 200)
-    return Density(*smooth, list(zip(x[spike], share[spike], strict=True)), outside)
+    spikes = list(zip(x[spike], share[spike], strict=True))
+    x, share = x[~spike], share[~spike]
+    if len(x) and np.ptp(x) > 1e-9 * (view[1] - view[0]):
+        return Density(*_smooth(x, share, cases, (view[1] - view[0]) / 200), spikes, outside)
+    rest = [(x[0], share.sum())] if len(x) else []  # On this axis, the other scores are all in one place.
+    return Density(np.empty(0), np.empty(0), spikes + rest, outside)
 
 
 def _spread_bins(x: Floats, shares: list[Floats]) -> tuple[Floats, list[Floats]]:
@@ -193,7 +199,6 @@ def distribution_densities(positive: Continuous, negative: Continuous) -> tuple[
             return Density(np.empty(0), np.empty(0), [(x[0], 1.0)], 0.0)
         height = np.maximum(-np.diff(above), 0) / np.diff(x)
         outside = 1 - above[0] + above[-1]
-        middles = np.r_[x[0], (x[:-1] + x[1:]) / 2, x[-1]]
-        return Density(middles, np.r_[height[0], height, height[-1]], [], outside if outside > 0.002 else 0.0)
+        return Density(*_outline(x, height), [], outside if outside > 0.002 else 0.0)
 
     return axis, density(positive, marks[0]), density(negative, marks[1])
