@@ -7,8 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -16,29 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .curves import Floats
-from .empirical import EmpiricalCurve
 
 Cells = dict[str, NDArray[Any]]
 
 # %% auto #0
-__all__ = ['Cells', 'BinnedCurve', 'disjoint', 'doubt', 'gather', 'places', 'rulers', 'finer_rulers']
-
-# %% ../nbs/lib/binning.ipynb #8c4affd4
-@dataclass(frozen=True, eq=False, repr=False)
-class BinnedCurve(EmpiricalCurve):
-    """A curve whose every corner lies on the exact curve, with straight lines where scores were merged."""
-
-    doubt: float = 1.0  # The share of positive-negative pairs that are in one bin, and may not be tied
-
-    @cached_property
-    def auc_bounds(self) -> tuple[float, float]:
-        """The least and the most that the exact area can be."""
-        slack = self.doubt / 2 + 1e-12  # The sums were rounded too.
-        return max(self.auc - slack, 0.0), min(self.auc + slack, 1.0)
-
-    def hull(self) -> EmpiricalCurve:
-        """The upper convex hull of the corners."""
-        return EmpiricalCurve(self.table, self.n_dropped).hull()
+__all__ = ['Cells', 'disjoint', 'gather', 'places', 'rulers', 'finer_rulers']
 
 # %% ../nbs/lib/binning.ipynb #01cfabd9
 def _merge(cells: Cells, starts: NDArray[np.intp]) -> Cells:
@@ -56,12 +36,6 @@ def disjoint(cells: Cells) -> Cells:
 
 def _shares(cells: Cells) -> tuple[Floats, Floats]:
     return cells["pos"] / cells["pos"].sum(), cells["neg"] / cells["neg"].sum()
-
-
-def doubt(cells: Cells) -> float:
-    """The share of positive-negative pairs that lie in one cell of more than one score."""
-    pos, neg = _shares(cells)
-    return float((pos * neg)[cells["score"] != cells["top"]].sum())
 
 # %% ../nbs/lib/binning.ipynb #34161eeb
 def gather(cells: Cells, bins: int) -> Cells:

@@ -15,12 +15,10 @@ import numpy as np
 
 from .columns import Column, read_column
 from .engines import Rows, fetch, first_rows, pick_columns
-from .inputs import InputError, as_numbers, check_nan_policy, list_values, positive_label
-
-MAX_GROUPS = 200
+from .inputs import MAX_GROUPS, InputError, as_numbers, check_nan_policy, list_values, positive_label
 
 # %% auto #0
-__all__ = ['MAX_GROUPS', 'Census', 'take_census']
+__all__ = ['Census', 'take_census']
 
 # %% ../nbs/lib/census.ipynb #c796b7ee
 _MAX_KINDS = 10_000  # Far more than two labels in the most groups can make
@@ -45,10 +43,10 @@ def _kinds(rows: Rows, measured: list[str]) -> list[dict[str, Any]]:
     return [kind | {"complete": not any(kind[f"no_{name}"] for name in schema)} for kind in kinds]
 
 
-def _in_order(values: list[Any]) -> list[Any]:
+def _in_order(values: list[Any], dtype: Any = None) -> list[Any]:
     distinct = list(dict.fromkeys(values))
     try:
-        return sorted(distinct)
+        return sorted(distinct, key=dtype.categories.index if isinstance(dtype, nw.Enum) else None)
     except TypeError:  # A pandas column may mix numbers and words.
         return distinct
 
@@ -133,8 +131,10 @@ def _plain_types(rows: Rows) -> Rows:
 
 def _check_shapes(rows: Rows, names: Mapping[str, str]) -> None:
     for role, dtype in rows.collect_schema().items():
-        first = fetch(rows.select(role), 1)[role].to_list() if dtype == nw.Object else []
-        if dtype.is_nested() or any(np.ndim(value) for value in first):
+        first = fetch(rows.select(role), 1)[role].to_list() if dtype in (nw.Object, nw.Unknown) else []
+        if dtype.is_nested() or any(
+            np.ndim(value) or isinstance(value, dict) for value in first
+        ):  # A dict: Spark's vector
             raise InputError(
                 f"`{names[role]}` holds several values in each row. Give a column with one value in each. "
                 "If it came from `predict_proba`, make a column of the positive class's probability."
@@ -201,7 +201,7 @@ def take_census(
         rows=_rows_that_count(rows, kinds, used, positive),
         n_rows=sum(kind["rows"] for kind in used),
         n_dropped=sum(kind["rows"] for kind in kinds if not kind["complete"]),
-        groups=_in_order([kind["by"] for kind in used]) if "by" in columns else [],
+        groups=_in_order([kind["by"] for kind in used], rows.collect_schema()["by"]) if "by" in columns else [],
         ranges=ranges,
         score_name=names["score"],
     )

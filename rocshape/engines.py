@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from difflib import get_close_matches
+from numbers import Real
 from typing import Any
 
 import narwhals as nw
@@ -34,7 +35,7 @@ def _library(frame: Any) -> str:
 
 
 def _position(names: list[Any], argument: str, name: Any) -> int:
-    if not isinstance(name, str | int | tuple):
+    if not isinstance(name, str | Real | tuple):
         raise InputError(f"`{argument}` is a {type(name).__name__}. Give the name of one of the frame's columns.")
     if names.count(name) > 1:
         raise InputError(f"`{argument}={name!r}` names {names.count(name)} columns of the frame. Rename all but one.")
@@ -46,7 +47,14 @@ def _position(names: list[Any], argument: str, name: Any) -> int:
     return names.index(name)
 
 # %% ../nbs/lib/engines.ipynb #a5fc0a60
-def _typed(column: Any) -> Any:
+def _typed_arrow(column: Any, name: str) -> Any:
+    """An Arrow column in a type that Arrow can filter and add up."""
+    if name == "weight" and str(column.type) in ("int64", "uint64"):
+        return column.cast("float64", safe=False)  # Arrow will not round unasked.
+    return column.cast("large_string") if str(column.type) == "string_view" else column
+
+
+def _typed_pandas(column: Any) -> Any:
     """A pandas column in a type that pandas can group and add up."""
     if column.dtype == object:
         return column.convert_dtypes()
@@ -69,15 +77,13 @@ def _pick(frame: Any, library: str, positions: Mapping[str, int]) -> Any:
 
         return frame.select(**{name: nth(number) for name, number in positions.items()})
     if library == "pyarrow":
-        picked = frame.select(numbers).rename_columns(names).unify_dictionaries()
-        if "weight" in names and str(picked["weight"].type).endswith("int64"):  # Arrow will not round unasked.
-            return picked.set_column(names.index("weight"), "weight", picked["weight"].cast("float64", safe=False))
-        return picked
+        typed = [_typed_arrow(frame.column(number), name) for name, number in positions.items()]
+        return type(frame).from_arrays(typed, names=names).unify_dictionaries()
     if library == "dask":
         first, *others = (frame[frame.columns[number]] for number in numbers)
         return first.to_frame(names[0]).assign(**dict(zip(names[1:], others, strict=True))).reset_index(drop=True)
     picked = frame.iloc[:, numbers].set_axis(names, axis=1).reset_index(drop=True)
-    return picked.assign(**{name: _typed(picked[name]) for name in names})
+    return picked.assign(**{name: _typed_pandas(picked[name]) for name in names})
 
 
 def pick_columns(

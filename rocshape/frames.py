@@ -11,7 +11,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from .binning import BinnedCurve, Cells, disjoint, doubt, finer_rulers, gather, places, rulers
+from .binning import Cells, disjoint, finer_rulers, gather, places, rulers
 from .census import Census, take_census
 from .columns import read_column
 from .counting import count_sums
@@ -123,7 +123,7 @@ def _binned_cells(census: Census, bins: int, limit: int) -> tuple[Cells, dict[An
 # %% ../nbs/lib/frames.ipynb #d40d29c4
 def _curve(cells: Cells, bins: int | None, levels: tuple[Any, ...] | None, n_dropped: int = 0) -> EmpiricalCurve:
     cells = cells if bins is None else gather(cells, bins)
-    binned = bins is not None and bool((cells["score"] != cells["top"]).any())
+    mixed = cells["score"] != cells.get("top", cells["score"])
     table = count_sums(
         cells["score"],
         cells["pos"],
@@ -131,9 +131,10 @@ def _curve(cells: Cells, bins: int | None, levels: tuple[Any, ...] | None, n_dro
         squares=(cells["pos_sq"], cells["neg_sq"]) if "pos_sq" in cells else None,
         rows=(int(cells["n_pos"].sum()), int(cells["n_neg"].sum())),
         levels=levels,
-        binned=binned,
+        binned=bool(mixed.any()),
+        mixed=mixed if mixed.any() else None,
     )
-    return BinnedCurve(table, n_dropped, doubt(cells)) if binned else EmpiricalCurve(table, n_dropped)
+    return EmpiricalCurve(table, n_dropped)
 
 
 def _curves(

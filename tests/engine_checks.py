@@ -230,6 +230,13 @@ class EngineChecks:
             assert_same(groups[name], exact)
             assert_bins(binned[name], exact, 50)
 
+    @pytest.mark.parametrize("values", [(2, 10), (False, True), (-1.5, 2.0)])
+    def test_group_values(self, make, values):
+        first, second = values
+        frame = make(pa.table({"y": Y * 2, "p": np.r_[P, -P], "g": [second] * 4 + [first] * 4}))
+        _, groups = frames.rocs_by_group(frame, "y", "p", "g")
+        assert [(value, curve.auc) for value, curve in groups.items()] == [(first, 0.25), (second, 0.75)]
+
     def test_too_many_groups(self, make):
         y, z, _ = sample(402)
         frame = make(pa.table({"y": y, "p": z, "id": np.arange(402) // 2}))

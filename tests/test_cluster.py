@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from engine_checks import EngineChecks, assert_bins, assert_same, sample
+from engine_checks import EngineChecks, P, Y, assert_bins, assert_same, sample
 
 import rocshape as rs
 
@@ -36,6 +36,7 @@ def spark(tmp_path_factory):
     settings = {
         "spark.driver.host": LOOPBACK,
         "spark.driver.bindAddress": LOOPBACK,
+        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # Many tiny queries never repay more compiling.
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",
@@ -115,3 +116,12 @@ class TestSpark(ClusterChecks):
     @pytest.fixture
     def read_parquet(self, spark):
         return spark.read.parquet
+
+    def test_a_models_vector_of_probabilities(self, spark):
+        from pyspark.ml.functions import array_to_vector, vector_to_array
+
+        pairs = spark.createDataFrame(pa.table({"y": Y, "pair": [[1 - p, p] for p in P]}))
+        frame = pairs.withColumn("probability", array_to_vector("pair"))
+        with pytest.raises(rs.InputError, match="several values in each row"):
+            rs.roc_from_frame(frame, "y", "probability")
+        assert rs.roc_from_frame(frame.withColumn("p", vector_to_array("probability")[1]), "y", "p").auc == 0.75
