@@ -14,10 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .categories import CategoryColumn, LabelColumn
-from .census import MAX_GROUPS
 from .counting import read_only
 from .formats import FileSource, name_of, open_table
-from .inputs import InputError, NanPolicy, check_nan_policy, list_values
+from .inputs import MAX_GROUPS, InputError, NanPolicy, check_nan_policy, list_values
 from .numerals import Mask, NumberColumn
 from .tables import Table
 

@@ -56,7 +56,7 @@ _STYLES = {"problem": "bold red", "check": "bold yellow", "note": "bold cyan", "
 
 def say(text: str = "", style: str = "", indent: str = "", wrap: bool = True) -> None:
     """Print a paragraph on standard output."""
-    console, text = Console(force_jupyter=False), printable(text)
+    console, text = Console(force_jupyter=False, force_terminal=sys.stdout.isatty()), printable(text)
     if wrap:
         width = min(console.width, 100)
         indents = {"initial_indent": indent, "subsequent_indent": indent}
