@@ -65,7 +65,8 @@ def test_every_public_name_has_an_entry_and_an_example():
     shown = examples()
     assert sorted(shown) == sorted(public_names())
     for name, code in shown.items():
-        assert name.rpartition(".")[2] in code if "." in name else code, f"{name} has no example"
+        is_class = inspect.isclass(reference.find(name))
+        assert code if is_class else f"{name.rpartition('.')[2]}(" in code, f"{name} has no example"
 
 
 def test_every_entry_explains_every_parameter_and_attribute():
