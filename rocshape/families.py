@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import Any
 
 import numpy as np
 from scipy.special import betainc, betaincinv, ndtr, ndtri
@@ -49,6 +50,20 @@ class BinormalCurve(Curve):
         """The area under the curve."""
         return float(ndtr(self.a / np.hypot(1, self.b)))
 
+    @property
+    def positive(self) -> Any:
+        """A distribution of the positives' scores that gives this curve, with `negative`."""
+        from scipy import stats
+
+        return stats.norm(self.a / self.b, 1 / self.b)
+
+    @property
+    def negative(self) -> Any:
+        """The negatives' scores: standard normal."""
+        from scipy import stats
+
+        return stats.norm()
+
     def _tpr_at(self, fpr: Floats) -> Floats:
         return ndtr(self.a + self.b * ndtri(fpr))
 
@@ -78,6 +93,20 @@ class BetaCurve(Curve):
     def auc(self) -> float:
         """The area under the curve."""
         return self.beta / (self.alpha + self.beta)
+
+    @property
+    def positive(self) -> Any:
+        """A distribution of the positives' scores that gives this curve, with `negative`."""
+        from scipy import stats
+
+        return stats.beta(self.beta, self.alpha)
+
+    @property
+    def negative(self) -> Any:
+        """The negatives' scores: uniform from 0 to 1."""
+        from scipy import stats
+
+        return stats.uniform()
 
     def _tpr_at(self, fpr: Floats) -> Floats:
         return betainc(self.alpha, self.beta, fpr)

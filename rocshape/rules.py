@@ -49,7 +49,7 @@ def _is_inverted(table: CountTable, interval: Interval) -> bool:
     return bool(lift.max() < -lift.min() / 2)
 
 # %% ../nbs/lib/rules.ipynb #57ea7adc
-LOOSEST_PRECISION = 0.1  # The source's lopsided examples lie 0.108 away, so a wider bound rules out nothing.
+LOOSEST_PRECISION = 0.1  # The source's lopsided examples lie about this far away, so a wider bound rules out nothing.
 
 
 def _departures(
