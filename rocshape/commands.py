@@ -126,7 +126,7 @@ def run_diagnose(job: Job, by: str | None, bins: int | None, max_scores: int) ->
         _print_json(result.to_dict() | {"threshold": best.to_dict(), "source": source.to_dict()})
     else:
         show_findings(result.findings)
-        for line in [*result.facts(), *describe_threshold(best), ""]:
+        for line in [*result.facts(), *describe_threshold(curve, best), ""]:
             say(line, wrap=False)
         if groups:
             show_table(result.group_rows())

@@ -143,7 +143,7 @@ class _Body:
     def _check_width(self, cells: list[str]) -> None:
         last = max(self.positions)
         if not is_blank(cells[len(self.header) :]):
-            advice = f"Give every column a name, and put quotes around a cell that holds {self.delimiter!r}."
+            advice = f"Name every column, row names too, and put quotes around a cell that holds {self.delimiter!r}."
         elif self.dialect.ragged:
             return
         elif last < len(cells) < self.named:

@@ -135,7 +135,7 @@ class Scan:
         if self.first_gap and not self.labels.found:
             raise InputError(
                 f"Every {unit} has a missing cell, the first in {unit} {self.first_gap[0]}, column "
-                f"{self.first_gap[1]!r}. If the cells are formulas, save the file from a spreadsheet program."
+                f"{self.first_gap[1]!r}. Check that it is the right column, and that formulas were calculated."
             )
         positive, negative = self.labels.classes(pos_label)
         for category in self.labels.found.values():

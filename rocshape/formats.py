@@ -228,7 +228,9 @@ def open_table(
                 if guess == "cp1252":
                     table.notes.append("Read as Windows-1252. If names look wrong, pass the right `encoding`.")
                 yield table
-    except (EOFError, zlib.error, gzip.BadGzipFile, UnicodeError, pa.ArrowException) as error:
+    except UnicodeError as error:
+        raise InputError(f"{name!r} cannot be decoded ({error}). Pass another `encoding`.") from None
+    except (EOFError, zlib.error, gzip.BadGzipFile, pa.ArrowException) as error:
         cause = " ".join(str(error).split()).rstrip(".")
         raise InputError(f"{name!r} is damaged or cut short ({cause}). Export or copy it again.") from None
     except OSError as error:

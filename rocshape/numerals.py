@@ -128,6 +128,8 @@ class NumberColumn:
                 if fits["."][first] or fits[","][first]
                 else "which is not a number. Mend the cell, or delete the row if it is not a case."
             )
+            if len(rows) > 1 and not (fits["."] | fits[","])[~missing].any():
+                reason = "which is not a number, and nor are the others. Name another column, or save it as numbers."
             self.refuse(rows[first], cells[first].as_py(), reason)
         text = pc.replace_substring(pc.replace_substring_regex(text, rf"^\+|{_THOUSANDS[mark]}", ""), ",", ".")
         if percent.any():  # Moving the point, unlike dividing, makes 7.1% the very same float as 0.071.

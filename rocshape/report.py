@@ -16,6 +16,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 from .comparison import Comparison
+from .cutoffs import show_threshold
 from .decisions import OperatingPoint
 from .diagnosis import Diagnosis, diagnose
 from .empirical import EmpiricalCurve
@@ -25,6 +26,8 @@ from .outputs import figure_bytes
 from .results import Interval, printable
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
     from rocshape.files import Source
 
 TextRows = list[list[str]]  # The headings come first.
@@ -34,7 +37,7 @@ __all__ = ['TextRows', 'html_report']
 
 # %% ../nbs/lib/report.ipynb #d931ee7e
 def _rate(interval: Interval) -> str:
-    return f"{interval.estimate:.1%} ({interval.low:.1%} to {interval.high:.1%})"
+    return f"{interval.estimate:.1%} ({100 * interval.low:.1f}–{100 * interval.high:.1f})"
 
 
 def _area(interval: Interval) -> list[str]:
@@ -56,11 +59,12 @@ def _interval_rows(diagnosis: Diagnosis) -> TextRows:
     ]
 
 
-def _threshold_rows(heading: str, points: Mapping[Any, OperatingPoint]) -> TextRows:
+def _threshold_rows(
+    heading: str, points: Mapping[Any, OperatingPoint], curves: Mapping[Any, EmpiricalCurve]
+) -> TextRows:
     rows = [[heading, "Threshold", "Sensitivity", "Specificity", "PPV", "NPV", "Cost per case"]]
     for name, point in points.items():
-        # Every digit is shown, because a rounded threshold could flag other cases.
-        threshold = "flag nobody" if point.flags_nobody else str(point.threshold)
+        threshold = "flag nobody" if point.flags_nobody else show_threshold(curves[name], point)
         rates = map(_rate, [point.sensitivity_interval(), point.specificity_interval()])
         values = ("undefined" if math.isnan(value) else f"{value:.1%}" for value in (point.ppv, point.npv))
         rows.append([str(name), threshold, *rates, *values, f"{point.cost:.3g}"])
@@ -69,8 +73,8 @@ def _threshold_rows(heading: str, points: Mapping[Any, OperatingPoint]) -> TextR
 
 def _usual_points(curve: EmpiricalCurve, best: OperatingPoint) -> dict[str, OperatingPoint]:
     chosen = {"Best balance (Youden)": curve.youden_threshold()}
-    chosen |= {f"Specificity {rate:.0%} or more": curve.threshold_for(specificity=rate) for rate in (0.99, 0.95, 0.9)}
-    chosen |= {f"Sensitivity {rate:.0%} or more": curve.threshold_for(sensitivity=rate) for rate in (0.9, 0.95, 0.99)}
+    chosen |= {f"Specificity ≥ {rate:.0%}": curve.threshold_for(specificity=rate) for rate in (0.99, 0.95, 0.9)}
+    chosen |= {f"Sensitivity ≥ {rate:.0%}": curve.threshold_for(sensitivity=rate) for rate in (0.9, 0.95, 0.99)}
     stakes = best.cost_fp, best.cost_fn, best.prevalence
     return {"Cheapest": best} | {name: curve.at_threshold(point.threshold, *stakes) for name, point in chosen.items()}
 
@@ -85,6 +89,11 @@ def _describe_rows(curve: EmpiricalCurve, n_dropped: int) -> str:
     return text
 
 # %% ../nbs/lib/report.ipynb #9790b8ae
+def _untitled(figure: Figure) -> Figure:
+    figure.suptitle("")  # The page has the verdict already.
+    return figure
+
+
 def _diagnosis_parts(diagnosis: Diagnosis, stakes: dict[str, Any], n_dropped: int | None) -> dict[str, Any]:
     curve = diagnosis.curve
     grave = {
@@ -98,12 +107,12 @@ def _diagnosis_parts(diagnosis: Diagnosis, stakes: dict[str, Any], n_dropped: in
         "alt": "The scores of each class, the ROC curve over its archetype, and the gap between the two curves."
         + " Below them, each group's curve and area." * bool(diagnosis.groups),
         "intervals": _interval_rows(diagnosis),
-        "thresholds": _threshold_rows("Aim", points),
+        "thresholds": _threshold_rows("Aim", points, dict.fromkeys(points, curve)),
         "prevalences": {points["Cheapest"].prevalence},
         "groups": diagnosis.group_rows(),
         "flagged": {value: items for value, items in grave.items() if items},
         "rows": [_describe_rows(curve, n_dropped or curve.n_dropped)],
-        "figure": figure_bytes(diagnosis.plot),
+        "figure": figure_bytes(lambda: _untitled(diagnosis.plot())),
     }
 
 
@@ -117,7 +126,7 @@ def _comparison_parts(comparison: Comparison, stakes: dict[str, Any], n_dropped:
         "comparison": {"models": models, "pairs": pairs, "lines": [*costs, *comparison.notes]},
         "models": {name: diagnose(curve) for name, curve in curves.items()},
         "alt": "The models' ROC curves, the gap between the two with the largest areas, and their cost curves.",
-        "thresholds": _threshold_rows("Cheapest for", points),
+        "thresholds": _threshold_rows("Cheapest for", points, curves),
         "prevalences": {point.prevalence for point in points.values()},
         "groups": None,
         "rows": [*rows.values()][:1] if comparison.paired else [f"{name}: {text}" for name, text in rows.items()],

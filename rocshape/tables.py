@@ -63,16 +63,20 @@ def is_blank(row: Iterable[Any]) -> bool:
     return not any(map(tidy, row))
 
 
+def _folded(name: Any) -> str:
+    return tidy(name).casefold().removeprefix("# ")  # NumPy writes its header as a comment.
+
+
 def count_matches(header: Iterable[Any], wanted: Sequence[str]) -> int:
     """How many of the wanted names a row holds."""
-    names = {tidy(cell).casefold() for cell in header} - {""}
-    return sum(tidy(name).casefold() in names for name in wanted)
+    names = set(map(_folded, header)) - {""}
+    return sum(_folded(name) in names for name in wanted)
 
 
 def find_column(header: Sequence[Any], name: str, kind: str = "column", advice: str = "") -> int:
     """The position of the one column, or sheet, that `name` means."""
     names = [tidy(cell) for cell in header]
-    folded, key = [text.casefold() for text in names], tidy(name).casefold()
+    folded, key = [_folded(text) for text in names], _folded(name)
     close = [position for position, text in enumerate(folded) if text and text == key]
     found = [position for position in close if names[position] == tidy(name)] or close
     if len(found) > 1:

@@ -18,10 +18,12 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from .cutoffs import show_threshold
 from .results import printable
 
 if TYPE_CHECKING:
     from rocshape.decisions import OperatingPoint
+    from rocshape.empirical import EmpiricalCurve
     from rocshape.findings import Finding
 
 # %% auto #0
@@ -82,9 +84,9 @@ def show_table(rows: Sequence[Sequence[str]]) -> None:
     say()
 
 
-def describe_threshold(point: OperatingPoint) -> list[str]:
+def describe_threshold(curve: EmpiricalCurve, point: OperatingPoint) -> list[str]:
     """The cheapest threshold and what it assumes, as two lines."""
-    rule = "flag nobody" if point.flags_nobody else f"score >= {point.threshold}"
+    rule = "flag nobody" if point.flags_nobody else f"score >= {show_threshold(curve, point)}"
     return [
         f"Cheapest threshold: {rule} (sensitivity {point.tpr:.3f}, specificity {point.specificity:.3f}),",
         f"if a false alarm costs {point.cost_fp:g}, a miss {point.cost_fn:g}, at prevalence {point.prevalence:.3g}.",
