@@ -1,6 +1,6 @@
 """How often `compare` makes each claim, when it is false and when it is true.
 
-Run `python benchmarks/crossings.py`. It takes about five CPU minutes, and writes `results/crossings.csv`.
+Run `python benchmarks/crossings.py`. It takes about seven CPU minutes, and writes `results/crossings.csv`.
 """
 
 import csv

@@ -19,6 +19,7 @@ from .curves import Curve
 from .delong import delong_test, holm
 from .empirical import EmpiricalCurve
 from .inputs import InputError, NanPolicy, check_cases, check_nan_policy, list_values
+from .joint import smallest_class
 from .models import MAX_MODELS, named_models, separate_curves  # noqa: F401
 from .pairs import Pair, p_text, quoted
 from .ranking import Ranking, rank_cases
@@ -164,6 +165,10 @@ class Comparison(Result):
             notes.append("The curves are taken to come from separate samples.")
         elif dropped := curves[0].n_dropped:
             notes.append(f"{dropped:,} row{'s' * (dropped > 1)} with a missing value left out, for every model.")
+        if smallest_class(*(curve.table for curve in curves)) < 30:
+            notes.append(
+                "A class has fewer than 30 cases' worth of data, so the p-value for the areas may be too small."
+            )
         if any(curve.table.binned for curve in curves):
             notes.append(
                 "Some scores were binned. The areas' test allows for that; the rest describes the binned scores."
