@@ -10,6 +10,7 @@ format:
     highlight-style: a11y
     include-in-header:
       text: <script type="module" src="/assets/explorers.js"></script>
+    tbl-colwidths: false
     toc: true
     toc-depth: 2
     grid: {sidebar-width: 270px, body-width: 940px, margin-width: 220px}

@@ -72,7 +72,7 @@ class TwoDensities:
         return Cut(threshold, fpr, tpr, prevalence)
 
 
-EXAMPLE = DistributionCurve(stats.beta(5.2, 2.3), stats.beta(2.3, 5.2))
+EXAMPLE = DistributionCurve(stats.beta(5, 3), stats.beta(2, 4))
 
 # %% ../nbs/lib/scenes.ipynb #22db2363
 BETA_PRESETS = {

@@ -26,7 +26,7 @@ __all__ = ['explore_threshold', 'explore_shapes', 'explore_beta', 'explore_famil
 
 # %% ../nbs/lib/widgets.ipynb #20b727c1
 def explore_threshold(
-    curve: Curve | None = None,  # A `DistributionCurve` or an `Archetype`; by default, two mirrored betas
+    curve: Curve | None = None,  # A `DistributionCurve` or an `Archetype`; by default, Beta(5, 3) against Beta(2, 4)
     *,
     prevalence: float = 0.5,  # The share of cases that are positive, to start with
 ) -> Explorer:

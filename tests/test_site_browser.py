@@ -8,16 +8,17 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
+from nbdev.config import nbpath2html
 
 pytestmark = pytest.mark.browser
 
 ROOT = Path(__file__).resolve().parents[1]
 NBS, SITE = ROOT / "nbs", ROOT / "_docs"
-PAGES = sorted(
-    path.relative_to(NBS).with_suffix(".html").as_posix()
-    for path in NBS.rglob("*.ipynb")
+PAGES = [
+    nbpath2html(path.relative_to(NBS)).as_posix()
+    for path in sorted(NBS.rglob("*.ipynb"))
     if ".ipynb_checkpoints" not in path.parts
-)
+]
 PHONE = {"width": 375, "height": 700}
 
 FAULTS = r"""() => {
@@ -120,8 +121,8 @@ def test_sidebar_has_the_book_in_order(page):
 def test_search_leads_to_a_page(page):
     page.goto("guides/widgets.html", wait_until="networkidle")
     page.locator("#quarto-search input").fill("difference_sample_size")
-    page.locator(".aa-Item a[href*='reference/2_intervals']").first.click()
-    page.wait_for_url("**/project/reference/2_intervals.html*", wait_until="networkidle")
+    page.locator(".aa-Item a[href*='reference/intervals']").first.click()
+    page.wait_for_url("**/project/reference/intervals.html*", wait_until="networkidle")
 
 
 def move(explorer, label, key, times):
@@ -137,15 +138,15 @@ def move(explorer, label, key, times):
 def test_threshold_explorer_moves(page):
     from scipy import stats
 
-    page.goto("book/01_roc_curve.html", wait_until="networkidle")
+    page.goto("book/roc_curve.html", wait_until="networkidle")
     shown = move(page.locator(".explorer"), "Threshold", "ArrowLeft", 10)
-    tpr, fpr = stats.beta(5.2, 2.3).sf(0.4), stats.beta(2.3, 5.2).sf(0.4)
+    tpr, fpr = stats.beta(5, 3).sf(0.4), stats.beta(2, 4).sf(0.4)
     assert f"True positive rate: {tpr:.3f}" in shown and f"False positive rate: {fpr:.3f}" in shown
     assert f"{500 * tpr:.0f} true positives" in shown and f"{500 * (1 - fpr):.0f} true negatives" in shown
 
 
 def test_family_explorer_moves(page):
-    page.goto("book/06_curve_family.html", wait_until="networkidle")
+    page.goto("book/curve_family.html", wait_until="networkidle")
     explorer = page.locator(".explorer")
     # At s = 2 the cheapest threshold is the false alarm's share of the two costs.
     assert "Cheapest threshold: 0.250" in move(explorer, "Cost", "ArrowRight", 2)
