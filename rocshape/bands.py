@@ -92,7 +92,7 @@ def rate_limits(
         y = np.where(table.in_doubt[row], table.tpr[row + (side > 0)], y)
     y[0, x[0] == 0] = 0  # The threshold may lie above every negative, and then above every positive too.
     m = local_size(table, y, positive=True)
-    y = _moved((m * y + 0.5) / (m + 1), m, radius * up)
+    y = np.where(y == (side > 0), y, _moved((m * y + 0.5) / (m + 1), m, radius * up))  # 0 and 1 go no further out.
     measured = height(table.fpr, table.tpr, fpr, rounding(table))
     return np.minimum(y[0].min(axis=0), measured), np.maximum(y[1].max(axis=0), measured)
 

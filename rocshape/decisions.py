@@ -72,6 +72,11 @@ class Stability(Result):
     tpr: Interval  # The same for true positive rates
     optimism: float  # How much more a sample's choice costs on the measured curve than on that sample, on average
 
+    def __str__(self) -> str:
+        return (
+            f"threshold  {self.threshold}\nfpr        {self.fpr}\ntpr        {self.tpr}\noptimism   {self.optimism:.4g}"
+        )
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OperatingPoint(Result):
@@ -109,17 +114,23 @@ class OperatingPoint(Result):
         """Whether the threshold is above every score."""
         return self.index == 0
 
-    def sensitivity_interval(self, confidence_level: float = 0.95) -> Interval:
+    def sensitivity_interval(
+        self,
+        confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
+    ) -> Interval:
         """Wilson's interval for the sensitivity, taking the threshold as given."""
         return _wilson(self.tpr, local_size(self._table, np.array(self.tpr), positive=True), confidence_level)
 
-    def specificity_interval(self, confidence_level: float = 0.95) -> Interval:
+    def specificity_interval(
+        self,
+        confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
+    ) -> Interval:
         """Wilson's interval for the specificity, taking the threshold as given."""
         return _wilson(self.specificity, local_size(self._table, np.array(self.fpr), positive=False), confidence_level)
 
     def stability(
         self,
-        confidence_level: float = 0.95,
+        confidence_level: float = 0.95,  # The share of bootstrap choices that the ranges hold
         *,
         n_resamples: int = 1000,  # Stratified bootstrap samples
         rng: Any = None,  # A seed or generator; by default every run gives the same result
@@ -187,7 +198,7 @@ class OperatingPoint(Result):
         _, low, high = ("flag nobody" if text == "inf" else text for text in self.threshold_interval.shown())
         rows.append(("bootstrap choices", f"95% from {low} to {high}"))
         return rows, note + (
-            f" On new cases, expect a cost of about {self.cost + self.optimism:.3g}." * (self.optimism > 0)
+            f" On new cases, expect a cost of {self.cost + self.optimism:.3g} or a little more." * (self.optimism > 0)
         )
 
     def __str__(self) -> str:

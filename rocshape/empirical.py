@@ -110,7 +110,7 @@ class EmpiricalCurve(Curve):
 
     def auc_interval(
         self,
-        confidence_level: float = 0.95,
+        confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
         method: IntervalMethod = "score",  # "delong" is pROC's Wald interval; "bootstrap" is stratified percentiles
         *,
         n_resamples: int = 2000,  # For the bootstrap
@@ -120,7 +120,10 @@ class EmpiricalCurve(Curve):
         known = {"variances": self._variances, "strays": self._strays}
         return auc_interval(self.table, confidence_level, method, n_resamples=n_resamples, rng=rng, **known)
 
-    def s_interval(self, confidence_level: float = 0.95) -> Interval:
+    def s_interval(
+        self,
+        confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
+    ) -> Interval:
         """The archetypes that match the areas in `auc_interval`, allowing for ties. Chance is 1."""
         from rocshape.archetype import archetype_s  # Here, so that `rs.roc` loads without SciPy.
         from rocshape.matching import match_shape
@@ -132,7 +135,10 @@ class EmpiricalCurve(Curve):
             high = math.inf if high == archetype_s(area.high) else high
         return replace(area, low=min(low, estimate), high=high, estimate=estimate)
 
-    def band(self, confidence_level: float = 0.95) -> Band:
+    def band(
+        self,
+        confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
+    ) -> Band:
         """A simultaneous band: it holds the whole true curve in this share of samples."""
         return band(self.table, confidence_level)
 
@@ -141,7 +147,7 @@ class EmpiricalCurve(Curve):
         max_fpr: float,  # The false positive rate at which to stop
         standardized: bool = False,  # Rescale so that chance is 0.5 and perfection is 1
         *,
-        confidence_level: float = 0.95,
+        confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
     ) -> Interval:
         """A confidence interval for `partial_auc`."""
         wanted = "one number above 0 and at most 1, such as 0.1"
@@ -154,7 +160,7 @@ class EmpiricalCurve(Curve):
         specificity: tuple[float, float] | None = None,  # The area under the curve in this range, such as (0.8, 0.95)
         sensitivity: tuple[float, float] | None = None,  # Or the area to the right of the curve in this range
         standardized: bool = False,  # Rescale so that chance is 0.5 and perfection is 1
-        confidence_level: float = 0.95,
+        confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
     ) -> Interval:
         """The area over a range of specificity or of sensitivity, as `.estimate`, with its interval."""
         name, ends = _one_of(sensitivity, specificity, "(0.9, 1)")
@@ -165,7 +171,7 @@ class EmpiricalCurve(Curve):
     def sensitivity_at(
         self,
         specificity: float,  # Such as 0.9
-        confidence_level: float = 0.95,
+        confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
     ) -> Interval:
         """The curve's sensitivity at this specificity, as `.estimate`, with its interval."""
         return sensitivity_interval(self.table, _check_rate(specificity, "specificity"), confidence_level)
@@ -173,7 +179,7 @@ class EmpiricalCurve(Curve):
     def specificity_at(
         self,
         sensitivity: float,  # Such as 0.9
-        confidence_level: float = 0.95,
+        confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
     ) -> Interval:
         """The curve's specificity at this sensitivity, as `.estimate`, with its interval."""
         return sensitivity_interval(swap_classes(self.table), _check_rate(sensitivity, "sensitivity"), confidence_level)

@@ -80,7 +80,9 @@ def partial_interval(
     low, high = 0.0, 1.0
     if not too_few(table):
         sizes = table.effective_pos, table.effective_neg * min(stop, 1 - start)
-        trials = equivalent_trials(mean, partial_variances(short, start, stop), sizes, stray_weights(table))
+        trials = equivalent_trials(
+            mean, partial_variances(short, start, stop), sizes, stray_weights(table), stop - start
+        )
         z = normal_quantile(level)
         low, high = wilson(least, trials, z)[0], wilson(most, trials, z)[1]
     chance = (start + stop) / 2

@@ -51,6 +51,9 @@ class SampleSize(Result):
     n_neg: int  # Negative cases
     power: float  # The chance of a significant result with that many
 
+    def __repr__(self) -> str:
+        return f"SampleSize(n_pos={self.n_pos}, n_neg={self.n_neg}, power={self.power:.3f})"
+
 
 def _share(value: Any, name: str, example: float) -> float:
     return check_number(value, name, f"a share above 0 and below 1, such as {example}", 0, 1, strict=True)

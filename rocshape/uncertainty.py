@@ -86,11 +86,12 @@ def equivalent_trials(
     variances: tuple[float, float],  # What each class adds to its variance
     sizes: tuple[float, float],  # Each class's effective size
     strays: tuple[float, float] = (1.0, 1.0),  # How heavy each class's extra case is; see `stray_weights`
+    width: float = 1.0,  # The range of false positive rates, for a partial area
 ) -> float:
     """How many yes-or-no trials would measure a proportion as precisely as the sample measures `area`."""
     inverse = 0.0
-    for variance, size, stray in zip(variances, sizes, strays, strict=True):
-        cautious, share = 0.7 - 0.3 * size / sum(sizes), stray / size
+    for variance, size, stray, span in zip(variances, sizes, strays, (width, 1), strict=True):
+        cautious, share = 1 - span * (0.3 + 0.3 * size / sum(sizes)), stray / size
         inverse += (variance + cautious * share**2) / (area * (1 - area) + share)
     return 1 / inverse
 
