@@ -204,8 +204,14 @@ class Pair(Result):
             return f"The curves cross near false positive rates of {places}, with {leader} the better before the first."
         if self.relation == "dominates":
             return f"{leader} dominates: its curve is higher beyond noise, and surely nowhere much lower."
-        spans = ", ".join(f"{lead.fpr_low:.2g} to {lead.fpr_high:.2g}" for lead in self.leads)
-        return f"{leader} is higher beyond noise at false positive rates of {spans}; elsewhere the data cannot say."
+        low, high = f"{self.leads[0].fpr_low:.2g}", f"{self.leads[-1].fpr_high:.2g}"
+        where = (
+            f"near a false positive rate of {low}"
+            if low == high
+            else f"between false positive rates of {low} and {high}"
+        )
+        stretches = f"in {len(self.leads)} stretches " * (len(self.leads) > 1 and low != high)
+        return f"{leader} is higher beyond noise {stretches}{where}; elsewhere the data cannot say."
 
     @property
     def verdict(self) -> str:
