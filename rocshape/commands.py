@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from rocshape.files import Rows, Source
     from rocshape.formats import FileSource
 
-MAX_COMPARED = 100_000_000  # Rows times models
+MAX_COMPARED = 40_000_000  # Rows times models
 
 # %% auto #0
 __all__ = ['MAX_COMPARED', 'Job', 'run_diagnose', 'run_compare', 'run_demo']

@@ -110,7 +110,7 @@ def _diagnosis_parts(diagnosis: Diagnosis, stakes: dict[str, Any], n_dropped: in
         "thresholds": _threshold_rows("Aim", points, dict.fromkeys(points, curve)),
         "prevalences": {points["Cheapest"].prevalence},
         "groups": diagnosis.group_rows(),
-        "flagged": {value: items for value, items in grave.items() if items},
+        "flagged": [(value, items) for value, items in grave.items() if items],
         "rows": [_describe_rows(curve, n_dropped or curve.n_dropped)],
         "figure": figure_bytes(lambda: _untitled(diagnosis.plot())),
     }
@@ -141,8 +141,9 @@ def _as_text(value: Any) -> Any:
     return printable(text if len(text) <= 2000 else f"{text[:1000]}…{text[-500:]}")
 
 
-def _clip(rows: TextRows) -> TextRows:
-    return [[cell if len(cell) <= 120 else f"{cell[:70]}…{cell[-40:]}" for cell in row] for row in rows]
+def _clip(name: Any) -> str:
+    text = printable(name)
+    return text if len(text) <= 120 else f"{text[:70]}…{text[-40:]}"
 
 
 def html_report(
