@@ -11,7 +11,7 @@ from typing import Any
 
 import ipywidgets as w
 
-from .decisions import OperatingPoint, Stakes, given_point, threshold_of
+from .decisions import OperatingPoint, Stakes, threshold_of
 from .empirical import EmpiricalCurve
 from .explorer import Explorer, read_stakes, stakes_sliders
 from .inputs import InputError
@@ -26,7 +26,7 @@ __all__ = ['ModelExplorer']
 
 # %% ../nbs/lib/model_explorer.ipynb #32e72511
 def _read_threshold(text: str, levels: tuple[Any, ...] | None) -> Any:
-    """The level or the number that was typed; or else the text, which `given_point` refuses."""
+    """The level or the number that was typed; or else the text, which `at_threshold` refuses."""
     for level in levels or ():
         if str(level) == text:
             return level
@@ -76,7 +76,7 @@ class ModelExplorer(Explorer):
         controls, table = self.controls, track.curve.table
         if moved == "threshold":
             typed = _read_threshold(controls["threshold"].value.strip(), table.levels)
-            point = given_point(table, stakes, typed, merged=table.binned)
+            point = track.curve.at_threshold(typed, *stakes)
             controls["cheapest"].value = False
             return point
         if moved == "position":
@@ -87,8 +87,8 @@ class ModelExplorer(Explorer):
         elif moved == "model":  # Scores may be on other scales, so keep the false positive rate instead.
             corner = table.fpr.searchsorted(self._point.fpr, side="right") - 1
         else:
-            return given_point(table, stakes, self.threshold)
-        return given_point(table, stakes, threshold_of(table, int(corner)))
+            return track.curve.at_threshold(self.threshold, *stakes)
+        return track.curve.at_threshold(threshold_of(table, int(corner)), *stakes)
 
     def _update(self, moved: str | None) -> None:
         track, stakes, facts = self._tracks[self.model], read_stakes(self.controls), {}

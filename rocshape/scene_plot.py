@@ -19,7 +19,7 @@ from .decisions import OperatingPoint, Stakes
 from .empirical import EmpiricalCurve
 from .scenes import BetaScene, Cut, TwoDensities
 from .simulation import Sample
-from .style import NEGATIVE, PALETTE, POSITIVE, add_legend, plain_text, roc_axes
+from .style import NEGATIVE, PALETTE, POSITIVE, plain_text, roc_axes
 from .tuning import Track, cost_share, equal_cost_slope
 
 # %% auto #0
@@ -177,24 +177,24 @@ class ShapesCanvas(Canvas):
 class ModelCanvas(Canvas):
     """Measured curves with the chosen point, and what each threshold costs."""
 
-    height = 400
-
     def __init__(self, tracks: Mapping[Any, Track]) -> None:
-        super().__init__([1, 1.15])
+        super().__init__([1, 1])
         curves, costs = roc_axes(self.axes[0]), self.axes[1]
         self._lines = []
         for i, (name, track) in enumerate(tracks.items()):
             style = {"color": PALETTE[i % len(PALETTE)], "linestyle": ("-", "--", ":")[i // len(PALETTE) % 3]}
-            curves.plot(*track.curve.points(), label=plain_text(name, limit=24), linewidth=1.8, **style)
+            curves.plot(*track.curve.points(), label=plain_text(name, limit=22), linewidth=1.8, **style)
             self._lines.append((track.curve.fpr[track.corners], track.curve.tpr[track.corners], style))
         if len(tracks) > 1:
-            add_legend(curves)
+            self._figure.legend(loc="outside right center", fontsize="small", frameon=False, labelspacing=0.35)
         costs.set(xlim=(-0.02, 1.02), ylim=(0, 1.5), xlabel="True positive rate")
-        costs.set_ylabel("Cost, as a share of the cost with no model")
+        costs.set_ylabel("Cost, relative to no model")
+        costs.set_box_aspect(1)
         costs.axhline(1, color="0.65", linestyle=(0, (4, 4)), linewidth=1)
         costs.spines[["top", "right"]].set_visible(False)
         keys = [_key("Chosen", _INK, "", marker="o"), _key("Cheapest", _INK, "", marker="s", fillstyle="none")]
-        _legend_above(costs, [*keys, _key("Equal cost", _INK, ":"), _key("No model", "0.65", "--")])
+        _legend_above(curves, [*keys, _key("Equal cost", _INK, ":")])
+        _legend_above(costs, [*keys, _key("No model", "0.65", "--")])
 
     def draw(self, point: OperatingPoint, cheapest: tuple[float, float], stakes: Stakes) -> bytes:
         curves, costs = self.axes

@@ -61,9 +61,10 @@ class TwoDensities:
 
     @property
     def peak(self) -> float:
-        """The height to show. A density that is unbounded at an end must not flatten the rest."""
+        """The height to show. A density that is narrow, or unbounded at an end, must not flatten the rest."""
         heights = [density.height for density in (self.positive, self.negative) if len(density.x)]
-        return float(max((min(h.max(), 4 * np.quantile(h, 0.9)) for h in heights), default=1) or 1)
+        peaks = [min(height.max(), 4 * np.quantile(height, 0.9)) or 1 for height in heights] or [1]
+        return float(min(max(peaks), 10 * min(peaks)))
 
     def cut(self, place: float, prevalence: float) -> Cut:
         """What flagging every score from `place` on the axis upwards does."""

@@ -75,7 +75,8 @@ function rocPanel(parent, colors, others = []) {
   add(svg, "path", { d: `M0,${SIZE}L${SIZE},0`, stroke: "#a6a6a6", "stroke-dasharray": "5 5" });
   for (const other of others) add(svg, "path", { d: trace(other.roc, x, y), fill: "none", stroke: "#d9d9d9" });
   const curve = add(svg, "path", { fill: "none", stroke: colors.roc, "stroke-width": 2.4 });
-  const tangent = add(add(svg, "svg", { width: SIZE, height: SIZE }), "path", { stroke: INK, "stroke-dasharray": "2 3" });
+  const clipped = add(svg, "svg", { width: SIZE, height: SIZE, "aria-hidden": true });
+  const tangent = add(clipped, "path", { stroke: INK, "stroke-dasharray": "2 3" });
   const point = add(svg, "circle", { r: 6, fill: INK, stroke: "white" });
   return (picture, fpr, tpr, slope) => {
     set(curve, { d: trace(picture.roc, x, y) });
