@@ -1,7 +1,7 @@
 """Diagnose 100 million Parquet rows with the command line, and record its peak memory.
 
-Run: python benchmarks/big_file.py [--rows N ...]. It needs Linux or macOS, and about 3 GB of temporary disk.
-nbs/guides/big_data.ipynb reads the results.
+Run: python benchmarks/big_file.py [--rows N ...]. It needs Linux or macOS, and a few GB of memory and of temporary
+disk to write the file. nbs/guides/big_data.ipynb reads the results.
 """
 
 import argparse
@@ -12,7 +12,6 @@ import platform
 import subprocess
 import sys
 import tempfile
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -40,12 +39,10 @@ def write_scores(path: Path, rows: int) -> float:
 def run(path: Path, *options: str) -> tuple[int, str, dict[str, float]]:
     """The command's exit status and output, and what it cost."""
     command = ["rocshape", "diagnose", str(path), "--label", "y", "--score", "p", "--json", *options]
-    start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     cost = {
-        "seconds": round(time.perf_counter() - start, 1),
         "cpu_seconds": round(usage.ru_utime + usage.ru_stime, 1),
         "peak_mb": round(usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6),
     }

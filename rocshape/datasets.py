@@ -22,7 +22,7 @@ __all__ = ['DemoTask', 'load_demo']
 class DemoTask(NamedTuple):
     """A question with a yes or no answer, and several models' attempts at it."""
 
-    title: str
+    title: str  # The table and the question, in one line
     y: NDArray[np.int64]  # 1 for yes, 0 for no
     scores: dict[str, Floats]  # By the model's name
     credit: str  # The data's authors and licence

@@ -37,6 +37,7 @@ def spark(tmp_path_factory):
         "spark.driver.host": LOOPBACK,
         "spark.driver.bindAddress": LOOPBACK,
         "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1",  # Many tiny queries never repay more compiling.
+        "spark.python.sql.dataFrameDebugging.enabled": "false",  # It records a call stack for every expression.
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.shuffle.partitions": "2",
