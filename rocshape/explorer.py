@@ -33,12 +33,12 @@ class Explorer(w.VBox):
 
     def __init__(self, controls: Mapping[str, Any], canvas: Canvas, about: str) -> None:
         self.controls, self._about, self._busy = dict(controls), about, False
-        fluid = {"max_width": "100%", "height": "auto", "margin": "0"}
+        fluid = {"max_width": "100%", "height": "auto", "margin": "8px 0 0 0"}
         self.picture = w.Image(format="png", width=canvas.width, height=canvas.height, layout=fluid)
         self.readout = w.HTML()
         for name, control in self.controls.items():
             control.layout.width, control.layout.max_width = "430px", "98%"
-            control.style.description_width = "150px"
+            control.style.description_width = "165px"
             control.observe(lambda _, name=name: self._moved(name), "value")
         panel = w.Box(list(self.controls.values()), layout={"flex_flow": "row wrap"})
         super().__init__([panel, self.picture, self.readout], layout={"max_width": f"{canvas.width + 10}px"})

@@ -63,7 +63,7 @@ def _draw_densities(ax: Axes, scores: TwoDensities, place: float = -np.inf) -> N
 
 
 def _draw_point(ax: Axes, x: Any, y: Any) -> None:
-    ax.plot(x, y, "o", color=_INK, markersize=9, markeredgecolor="white", zorder=5)
+    ax.plot(x, y, "o", color=_INK, markersize=9, markeredgecolor="white", zorder=5, clip_on=False)
 
 
 def _draw_equal_cost(ax: Axes, fpr: float, tpr: float, stakes: Stakes) -> None:
@@ -71,7 +71,7 @@ def _draw_equal_cost(ax: Axes, fpr: float, tpr: float, stakes: Stakes) -> None:
     ax.plot([-1, 2], [tpr + slope * (x - fpr) for x in (-1, 2)], color=_INK, linewidth=1, linestyle=":")
 
 
-def _key(label: str, color: str, linestyle: str = "-", **style: Any) -> Line2D:
+def _key(label: str, color: str, linestyle: Any = "-", **style: Any) -> Line2D:
     return Line2D([], [], label=label, color=color, linestyle=linestyle, **style)
 
 
@@ -182,7 +182,8 @@ class ModelCanvas(Canvas):
         curves, costs = roc_axes(self.axes[0]), self.axes[1]
         self._lines = []
         for i, (name, track) in enumerate(tracks.items()):
-            style = {"color": PALETTE[i % len(PALETTE)], "linestyle": ("-", "--", ":")[i // len(PALETTE) % 3]}
+            dashes, color = divmod(i, len(PALETTE))
+            style: dict[str, Any] = {"color": PALETTE[color], "linestyle": ("-", "--", ":")[dashes]}
             curves.plot(*track.curve.points(), label=plain_text(name, limit=22), linewidth=1.8, **style)
             self._lines.append((track.curve.fpr[track.corners], track.curve.tpr[track.corners], style))
         if len(tracks) > 1:
@@ -198,7 +199,7 @@ class ModelCanvas(Canvas):
 
     def draw(self, point: OperatingPoint, cheapest: tuple[float, float], stakes: Stakes) -> bytes:
         curves, costs = self.axes
-        ring: dict[str, Any] = {"marker": "s", "markersize": 12, "color": _INK, "fillstyle": "none"}
+        ring: dict[str, Any] = {"marker": "s", "markersize": 12, "color": _INK, "fillstyle": "none", "clip_on": False}
         with self.frame():
             for fpr, tpr, style in self._lines:
                 costs.plot(tpr, cost_share(stakes, fpr, tpr), linewidth=1.8, **style)

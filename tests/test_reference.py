@@ -63,7 +63,7 @@ def public_names():
 
 def test_every_public_name_has_an_entry_and_an_example():
     shown = examples()
-    assert sorted(shown) == sorted(public_names())
+    assert set(shown) == set(public_names()), "Give each name a heading and an example in nbs/reference/"
     for name, code in shown.items():
         is_class = inspect.isclass(reference.find(name))
         assert code if is_class else f"{name.rpartition('.')[2]}(" in code, f"{name} has no example"
