@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .curves import Floats
+from .inputs import InputError
 
 _Result = TypeVar("_Result")
 
@@ -54,6 +55,11 @@ class CountTable:
         for array in (self.score, self.pos, self.neg, self.pos_sq, self.neg_sq, self.mixed):
             if array is not None:
                 read_only(array)
+        if any(squares is not None and squares.max() < 1e-250 for squares in (self.pos_sq, self.neg_sq)):
+            raise InputError(
+                "One class's weights are over 1e125 times the other's, too far apart to square. "
+                "Scale that class's weights down: the curve stays the same."
+            )
 
     def __len__(self) -> int:
         return len(self.score)
