@@ -107,9 +107,9 @@ def first_rows(
     total: float = math.inf,  # How many there are, if that is known
 ) -> Rows:
     """Some of the rows, which the engine can read without reading the rest."""
-    if not rows.implementation.is_dask():
-        return rows.head(count)
     native = rows.to_native()
+    if _library(native) != "dask":
+        return rows.head(count)
     return nw.from_native(native.partitions[: max(math.ceil(native.npartitions * count / total), 1)])
 
 

@@ -17,12 +17,14 @@ LOOPBACK = "127.0.0.1"
 
 @pytest.fixture(scope="module")
 def dask_client(tmp_path_factory):
+    import dask
     from distributed import Client, LocalCluster
 
     any_port = f"{LOOPBACK}:0"
     options = {"host": LOOPBACK, "dashboard_address": any_port, "worker_dashboard_address": any_port}
     folder = tmp_path_factory.mktemp("dask")
     with (
+        dask.config.set({"distributed.worker.profile.enabled": False}),
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, local_directory=folder, **options) as cluster,
         Client(cluster) as client,
     ):
