@@ -91,9 +91,7 @@ def attributes(cls: type) -> list[tuple[str, str]]:
 
 def _table(title: str, rows: list[tuple[str, str]]) -> str:
     lines = ["| `{}` | {} |".format(name, " ".join(text.split()).replace("|", r"\|")) for name, text in rows]
-    return (
-        "\n".join([f"| {title} | Meaning |", "|--|--|", *lines, "", ': {.entry}']) if rows else ""
-    )
+    return "\n".join([f"| {title} | Meaning |", "|--|--|", *lines, "", ": {.entry}"]) if rows else ""
 
 
 def _call(name: str, target: Any) -> str:
