@@ -33,8 +33,10 @@ readme: .venv/has-dev  ## Write README.md from nbs/index.ipynb
 bench: .venv/has-dev .venv/has-bench  ## Time rocshape beside its peers
 	$(BIN)/python benchmarks/speed.py
 
-calibration: .venv/has-dev  ## Measure the false alarms and the power of the findings
+calibration: .venv/has-dev  ## Measure the error rates of the findings, the intervals and the comparisons
 	$(BIN)/python benchmarks/findings.py
+	$(BIN)/python benchmarks/coverage.py
+	$(BIN)/python benchmarks/crossings.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
