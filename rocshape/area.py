@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .counting import select, side_by_side, sorted_class
+from .counting import run_starts, select, side_by_side, sorted_class
 from .curves import Floats
 from .inputs import NanPolicy, check_cases
 
@@ -19,26 +19,25 @@ from .inputs import NanPolicy, check_cases
 __all__ = ['roc_auc']
 
 # %% ../nbs/lib/area.ipynb #55321a9d
-_BLOCK = 8192
+_BLOCK = 16_384
 
 
-def _ranks(keys: NDArray[Any], others: NDArray[Any]) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-    """For each block of `keys`: how many of `others` lie below each key, and how many below or at it."""
-    for start in range(0, len(keys), _BLOCK):
-        part, skipped, window = keys[start : start + _BLOCK], 0, others
-        if len(keys) > _BLOCK:
-            skipped = min(int(others.searchsorted(part[0])), len(others) - 1)
-            if part[0] == part[-1]:  # The whole block is one tie.
-                below, upto = others.searchsorted(part[0]), others.searchsorted(part[0], side="right")
-                yield np.full(len(part), below), np.full(len(part), upto)
-                continue
-            window = others[skipped : others.searchsorted(part[-1], side="right") + 1]
+def _ranks(keys: NDArray[Any], others: NDArray[Any]) -> Iterator[tuple[NDArray[np.intp], ...]]:
+    """For each block of `keys`: the edges of its runs of equal keys, and how many of `others` lie below each run,
+    and below or at it."""
+    start = 0
+    while start < len(keys):
+        part = keys[start : start + _BLOCK]
+        end = keys.searchsorted(part[-1], side="right")  # The last run is taken whole, however long it is.
+        firsts = run_starts(part).nonzero()[0]
+        part = part if len(firsts) == len(part) else part[firsts]
+        skipped = min(others.searchsorted(part[0]), len(others) - 1)
+        window = others[skipped : others.searchsorted(part[-1], side="right") + 1]
         below = window.searchsorted(part)
-        if (window.take(below, mode="clip") == part).any():
-            yield below + skipped, window.searchsorted(part, side="right") + skipped
-        else:
-            below += skipped
-            yield below, below
+        tied, upto = (window.take(below, mode="clip") == part).nonzero()[0], below.copy()
+        upto[tied] = window.searchsorted(part[tied], side="right")
+        yield np.concatenate([firsts + start, [end]]), below + skipped, upto + skipped
+        start = end
 
 
 def _area(positive: NDArray[np.bool_], score: NDArray[Any]) -> float:
@@ -47,7 +46,7 @@ def _area(positive: NDArray[np.bool_], score: NDArray[Any]) -> float:
     keys, others = (pos, neg) if len(pos) <= len(neg) else (neg, pos)
 
     def twice_wins(part: NDArray[Any]) -> int:
-        return sum(int(below.sum()) + int(upto.sum()) for below, upto in _ranks(part, others))
+        return sum(int((edges[1:] - edges[:-1]) @ (below + upto)) for edges, below, upto in _ranks(part, others))
 
     half = len(keys) // 2 if len(keys) > _BLOCK else 0
     wins = sum(side_by_side(lambda: twice_wins(keys[:half]), lambda: twice_wins(keys[half:]), rows))
@@ -76,10 +75,13 @@ def _weighted_area(positive: NDArray[np.bool_], score: NDArray[Any], weight: Flo
 
     def wins_and_losses(part: slice) -> Floats:
         sums = np.zeros(2)
-        for block, ranks in enumerate(_ranks(pos[part], neg)):
+        for edges, *ranks in _ranks(pos[part], neg):
             beaten = np.add(*(running[rank - 1] * (rank > 0) for rank in ranks))
-            mine = pos_weight[part][block * _BLOCK :][:_BLOCK]
-            sums += mine @ beaten, mine @ (2 * running[-1] - beaten)
+            mine = pos_weight[part][edges[0] : edges[-1]]
+            if len(mine) > len(beaten):
+                mine = np.add.reduceat(mine, edges[:-1] - edges[0])
+            # `@` would wake BLAS's threads, which then compete with ours.
+            sums += (mine * beaten).sum(), (mine * (2 * running[-1] - beaten)).sum()
         return sums
 
     half = len(pos) // 2

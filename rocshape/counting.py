@@ -20,7 +20,7 @@ from .inputs import InputError
 _Result = TypeVar("_Result")
 
 # %% auto #0
-__all__ = ['read_only', 'CountTable', 'side_by_side', 'select', 'sorted_class', 'count_rows', 'count_sums']
+__all__ = ['read_only', 'CountTable', 'side_by_side', 'select', 'sorted_class', 'run_starts', 'count_rows', 'count_sums']
 
 # %% ../nbs/lib/counting.ipynb #8f79aeeb
 def read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -153,7 +153,7 @@ def sorted_class(score: NDArray[Any], members: NDArray[np.bool_]) -> NDArray[Any
     return values
 
 
-def _run_starts(values: NDArray[Any]) -> NDArray[np.bool_]:
+def run_starts(values: NDArray[Any]) -> NDArray[np.bool_]:
     """Where each run of equal values begins."""
     starts = np.ones(len(values), dtype=bool)
     np.not_equal(values[1:], values[:-1], out=starts[1:])
@@ -164,7 +164,7 @@ def _tally(score: NDArray[Any], members: NDArray[np.bool_], weight: Floats | Non
     """One class's distinct scores, lowest first, then their counts, or their weights and squared weights."""
     if weight is None:
         values = sorted_class(score, members)
-        is_start = _run_starts(values)
+        is_start = run_starts(values)
         if is_start.all():
             return [values, np.broadcast_to(1.0, len(values))]
         starts = np.flatnonzero(is_start)
@@ -172,7 +172,7 @@ def _tally(score: NDArray[Any], members: NDArray[np.bool_], weight: Floats | Non
     values = select(score, members)
     order = values.argsort()
     values, weight = values[order], select(weight, members)[order]
-    is_start = _run_starts(values)
+    is_start = run_starts(values)
     if is_start.all():
         return [values, weight, weight * weight]
     starts = np.flatnonzero(is_start)
@@ -196,7 +196,7 @@ def count_rows(
     order = both.argsort(kind="stable")[::-1]  # A stable sort merges two sorted runs in one pass.
     both, from_pos = both[order], order < len(pos_scores)
     del order, pos_scores, neg_scores
-    is_start = _run_starts(both)
+    is_start = run_starts(both)
     row_of = None if is_start.all() else np.cumsum(is_start) - 1
     distinct = both if row_of is None else both[is_start]
 
@@ -226,7 +226,7 @@ def count_sums(
     """Build the count table from checked sums, in which both classes are present."""
     used = np.flatnonzero((pos > 0) | (neg > 0))
     order = used[score[used].argsort()[::-1]]
-    starts = np.flatnonzero(_run_starts(score[order]))
+    starts = np.flatnonzero(run_starts(score[order]))
 
     def add(sums: NDArray[Any]) -> Floats:
         return np.add.reduceat(sums[order].astype(np.float64, copy=False), starts)
