@@ -160,9 +160,8 @@ def main() -> None:
     parser.add_argument("--only", choices=["power", "false_alarms", "group_false_alarms"])
     options = parser.parse_args()
     cells = [(shape, *size) for shape in WELL_BEHAVED for size in SIZES]
-    grouped = [cell for cell in cells if cell[0] in ("archetype s = 1.5", "archetype s = 5", "normal shift 2")]
     with ProcessPoolExecutor(options.workers) as pool:
-        for job, work in [(power, range(len(POWER))), (false_alarms, cells), (group_false_alarms, grouped)]:
+        for job, work in [(power, range(len(POWER))), (false_alarms, cells), (group_false_alarms, cells)]:
             if options.only in (None, job.__name__):
                 table = pd.DataFrame(pool.map(partial(job, samples=options.samples), work))
                 table.to_csv(Path(__file__).parent / "results" / f"{job.__name__}.csv", index=False)

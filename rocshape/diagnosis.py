@@ -257,4 +257,5 @@ def diagnose(
     curve = EmpiricalCurve(table, cases.n_dropped)
     if tables is None:
         return _diagnose_curve(curve)
-    return _diagnose_groups(curve, {value: group and EmpiricalCurve(group) for value, group in tables.items()})
+    groups = {value: None if group is None else EmpiricalCurve(group) for value, group in tables.items()}
+    return _diagnose_groups(curve, groups)

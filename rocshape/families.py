@@ -26,7 +26,7 @@ def _check_parameter(name: str, value: float, positive: bool = True) -> None:
 
 def _rates() -> Floats:
     """Rates from 0 to 1, closer together at both ends."""
-    return ndtr(np.r_[-np.inf, np.linspace(-4.5, 4.5, 121), np.inf])
+    return np.r_[0, ndtr(np.linspace(-4.5, 4.5, 121)), 1]
 
 
 def _interleave(fpr: list[Floats], tpr: list[Floats]) -> tuple[Floats, Floats]:

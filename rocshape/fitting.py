@@ -76,8 +76,9 @@ def fit_family(
     def gaps(parameters: Floats) -> Floats:
         return signed_distance(fpr, tpr, make(*map(float, parameters)))
 
-    near = least_squares(gaps, np.clip(start, -7, 7), bounds=(-7.5, 7.5), xtol=1e-2, diff_step=1e-3, max_nfev=8).x
-    best = minimize(
+    steps = [1e-3] * len(start)
+    near = least_squares(gaps, np.clip(start, -7, 7), bounds=(-7.5, 7.5), xtol=1e-2, diff_step=steps, max_nfev=8).x
+    best = minimize(  # type: ignore[call-overload]  # SciPy's stubs expect a simplex of one dimension.
         lambda parameters: np.abs(gaps(parameters)).max(),
         near,
         method="Nelder-Mead",

@@ -62,7 +62,7 @@ def _departures(
     if not shape.departs and not diffuse:
         return found
     if dent := find_dent(table):
-        found.append(findings.not_concave(dent, diffuse and diffuse.name))
+        found.append(findings.not_concave(dent, diffuse.name if diffuse else None))
     if shape.lopsided:
         found.append(findings.asymmetric(shape, better_fit(shape), diffuse))
     if not found and shape.departs:
