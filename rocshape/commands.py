@@ -194,11 +194,12 @@ def run_compare(job: Job) -> int:
     return job.sign_off(data.source, diagnoses.values())
 
 
-def _model_rows(diagnoses: Mapping[str, Diagnosis], costs: Mapping[str, float]) -> list[list[str]]:
-    rows = [["Model", "AUC", "95% interval", "Least cost", "Findings"]]
+def _model_rows(diagnoses: Mapping[str, Diagnosis], costs: Mapping[str, float] | None = None) -> list[list[str]]:
+    rows = [["Model", "AUC", "95% interval", *(["Least cost"] if costs else []), "Findings"]]
     for name, each in diagnoses.items():
         areas = [show_area(each.auc), " to ".join(map(show_area, each.auc_interval))]
-        rows.append([name, *areas, f"{costs[name]:.3g}", ", ".join(item.code for item in each.findings)])
+        cost = [f"{costs[name]:.3g}"] if costs else []
+        rows.append([name, *areas, *cost, ", ".join(item.code for item in each.findings)])
     return rows
 
 # %% ../nbs/lib/commands.ipynb #b24d69b0
@@ -211,7 +212,7 @@ def run_demo(folder: Path) -> int:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {str(folder)!r}: {error.strerror}. Choose another `out`.") from None
-    task = load_demo()["election"]
+    task, tumours = (load_demo()[name] for name in ("election", "breast_cancer"))
     shown = {
         "Logistic regression, scored with predict_proba()": "logistic regression",
         "The same model, scored with predict() by mistake": "logistic regression, predict()",
@@ -221,6 +222,7 @@ def run_demo(folder: Path) -> int:
         doing("Diagnosing")
         results = {heading: diagnose(task.y, task.scores[name]) for heading, name in shown.items()}
         first = next(iter(results.values()))
+        others = {name: diagnose(tumours.y, score) for name, score in tumours.scores.items()}
         doing("Drawing")
         page = first.to_html(title=task.title, notes=["Out-of-fold scores of a logistic regression.", task.credit])
         write_files(
@@ -234,6 +236,10 @@ def run_demo(folder: Path) -> int:
         say(f"{heading}: AUC {show_area(result.auc)} ({low} to {high})", "bold")
         show_findings(result.findings, indent="  ")
     say(f"Data: {task.credit}", "dim")
+    say()
+    say(tumours.title, "bold")
+    show_table(_model_rows(others))
+    say(f"Data: {tumours.credit}", "dim")
     say()
     say(f"Saved the first model's figure: {plot.absolute()}", wrap=False)
     say(f"Saved its report: {report.absolute()}", wrap=False)

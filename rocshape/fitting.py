@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from scipy.optimize import least_squares, minimize
@@ -76,15 +76,14 @@ def fit_family(
     def gaps(parameters: Floats) -> Floats:
         return signed_distance(fpr, tpr, make(*map(float, parameters)))
 
+    def worst(parameters: Floats) -> float:
+        return float(np.abs(gaps(parameters)).max())
+
     steps = [1e-3] * len(start)
     near = least_squares(gaps, np.clip(start, -7, 7), bounds=(-7.5, 7.5), xtol=1e-2, diff_step=steps, max_nfev=8).x
-    best = minimize(  # type: ignore[call-overload]  # SciPy's stubs expect a simplex of one dimension.
-        lambda parameters: np.abs(gaps(parameters)).max(),
-        near,
-        method="Nelder-Mead",
-        bounds=[(-8, 8)] * len(near),
-        options={"initial_simplex": np.vstack([near, near + 0.05 * np.eye(len(near))]), "xatol": 5e-3, "fatol": 1e-4},
-    )
+    simplex = np.vstack([near, near + 0.05 * np.eye(len(near))])
+    search: Any = {"method": "Nelder-Mead", "options": {"initial_simplex": simplex, "xatol": 5e-3, "fatol": 1e-4}}
+    best = minimize(worst, near, bounds=[(-8, 8)] * len(near), **search)
     return measure(table, make(*map(float, best.x)))
 
 

@@ -33,6 +33,7 @@ def test_demo_needs_no_display(tmp_path):
     result = rocshape("demo", "--out", "new", environment={"MPLBACKEND": "TkAgg"}, cwd=tmp_path, text=True)
     assert (result.returncode, result.stderr) == (0, "")
     assert "hard_labels" in result.stdout and "American National Election Studies" in result.stdout
+    assert "Wisconsin breast cancer" in result.stdout and "CC BY 4.0" in " ".join(result.stdout.split())
     figure, report = tmp_path / "new" / "rocshape-demo.png", tmp_path / "new" / "rocshape-demo.html"
     assert str(figure) in result.stdout and str(report) in result.stdout
     assert figure.read_bytes().startswith(b"\x89PNG") and "Public domain" in report.read_text()
