@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from .counting import CountTable, read_only
 from .curves import Floats
-from .joint import Copies, flagged, read_curves, simultaneous_margin, smallest_class, spaced_points
+from .geometry import read_curves
+from .joint import Copies, flagged, simultaneous_margin, smallest_class, spaced_points
 
 # %% auto #0
 __all__ = ['FEWEST_CASES', 'Lead', 'runs', 'Gap', 'measure_gap']

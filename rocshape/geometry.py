@@ -12,7 +12,7 @@ from .counting import CountTable
 from .curves import Floats
 
 # %% auto #0
-__all__ = ['visible_corners', 'hull_corners']
+__all__ = ['visible_corners', 'read_curves', 'hull_corners']
 
 # %% ../nbs/lib/geometry.ipynb #7d487069
 def visible_corners(fpr: Floats, tpr: Floats, cells: int = 1000) -> NDArray[np.intp]:
@@ -24,6 +24,12 @@ def visible_corners(fpr: Floats, tpr: Floats, cells: int = 1000) -> NDArray[np.i
     after.append(np.array([fpr.searchsorted(1.0), tpr.searchsorted(1.0), len(fpr) - 1]))
     crossings = np.concatenate(after)
     return np.unique(np.r_[0, crossings - 1, crossings])
+
+# %% ../nbs/lib/geometry.ipynb #bdf99d78
+def read_curves(points: Floats, along: Floats, values: Floats) -> Floats:
+    """`np.interp(points, along, values)` for each row of `along` and `values`, where `along` rises from 0 to 1."""
+    offset = 2.0 * np.arange(len(along))[:, None]  # Laid end to end, the rows take one call.
+    return np.interp(points + offset, (along + offset).ravel(), values.ravel())
 
 # %% ../nbs/lib/geometry.ipynb #346f02e7
 def hull_corners(table: CountTable) -> NDArray[np.intp]:

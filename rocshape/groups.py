@@ -12,6 +12,7 @@ import numpy as np
 
 from .counting import CountTable, count_rows
 from .findings import Finding, finding, show_area
+from .geometry import read_curves
 from .inputs import Cases, check_group_count, list_values
 from .matching import turn
 from .shape import FEWEST_CASES, LEVEL, TOLERANCE, fixed_rng, p_value, simulate_like
@@ -63,7 +64,7 @@ def group_differs(tables: Mapping[Any, CountTable]) -> Finding | None:
     common, rng, draws = np.average(lifts, axis=0, weights=weight), fixed_rng(), []
     for table in judged.values():
         along, lift = simulate_like(table, _ALONG, common, rng)
-        heights = (lift - np.interp(along, _ALONG, common))[:, _PLACES]
+        heights = read_curves(_ALONG[_PLACES], along, lift) - common[_PLACES]
         draws.append(np.column_stack([2 * (np.trapezoid(lift, along) - np.trapezoid(common, _ALONG)), heights]))
     noise = _against_the_rest(np.array(draws), weight)
     variance = np.mean(noise**2, axis=1)

@@ -15,8 +15,8 @@ from .curves import Floats
 from .ranking import Members, Ranking, sums
 
 # %% auto #0
-__all__ = ['POINTS', 'flagged', 'spaced_points', 'read_curves', 'Cells', 'JointTable', 'joint_table', 'Copies', 'bootstrap',
-           'smallest_class', 'student', 'simultaneous_margin']
+__all__ = ['POINTS', 'flagged', 'spaced_points', 'Cells', 'JointTable', 'joint_table', 'Copies', 'bootstrap', 'smallest_class',
+           'student', 'simultaneous_margin']
 
 # %% ../nbs/lib/joint.ipynb #61bfd812
 POINTS = 48
@@ -36,12 +36,6 @@ def spaced_points(first: CountTable, second: CountTable, share: float) -> Floats
         for rate in (table.fpr, table.tpr):
             travelled += np.arcsin(np.sqrt(np.interp(fine, along, rate).clip(0, 1)))
     return np.interp(np.linspace(0, 2 * np.pi, POINTS + 1)[1:-1], travelled, fine)
-
-
-def read_curves(points: Floats, along: Floats, values: Floats) -> Floats:
-    """`np.interp(points, along, values)` for each row of `along` and `values`, where `along` rises from 0 to 1."""
-    offset = 2.0 * np.arange(len(along))[:, None]  # Laid end to end, the rows take one call.
-    return np.interp(points + offset, (along + offset).ravel(), values.ravel())
 
 # %% ../nbs/lib/joint.ipynb #43a74837
 class Cells(NamedTuple):
