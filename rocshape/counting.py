@@ -123,7 +123,7 @@ class CountTable:
 # %% ../nbs/lib/counting.ipynb #26c029fd
 def side_by_side(first: Callable[[], _Result], second: Callable[[], _Result], rows: int) -> tuple[_Result, _Result]:
     """Run two jobs, on two threads if they are large enough to pay for starting one."""
-    if rows < 100_000:
+    if rows < 200_000:
         return first(), second()
     with ThreadPoolExecutor(max_workers=1) as pool:
         started = pool.submit(first)
