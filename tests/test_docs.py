@@ -1,4 +1,4 @@
-"""The reference has an entry and an example for every public name, and the sidebar has every page."""
+"""The reference has an entry and an example for every public name, and the sidebar and the README are up to date."""
 
 import inspect
 import re
@@ -12,7 +12,7 @@ import rocshape as rs
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
-from website import reference  # noqa: E402
+from website import readme, reference  # noqa: E402
 
 # Results hold these, but users have no need to look inside.
 INTERNAL = {"CountTable", "Gap", "Source"}
@@ -83,3 +83,9 @@ def test_the_sidebar_lists_every_notebook():
     patterns = re.findall(r"[\w/*]+\.ipynb", str(sidebar))
     listed = {path for pattern in patterns for path in list(nbs.glob(pattern)) or [pattern]}
     assert listed == {path for path in nbs.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts}
+
+
+def test_readme_is_in_step_with_its_notebook():
+    text, figures = readme.convert(ROOT / "nbs" / "index.ipynb")
+    assert (ROOT / "README.md").read_text(encoding="utf-8") == text, "Run `make readme`"
+    assert {path: (ROOT / path).read_bytes() for path in figures} == figures, "Run `make readme`"
