@@ -40,15 +40,14 @@ def measure() -> None:
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}"
     with open(HERE / "results" / "widgets.csv", "w", newline="") as file:
         table = csv.writer(file, lineterminator="\n")
-        table.writerow(["widget", "control", "median_ms", "slowest_ms", "mean_cpu_ms", "machine"])
+        table.writerow(["widget", "control", "median_ms", "slowest_ms", "machine"])
         for name, widget, control, values in cases:
-            times, cpu = [], time.process_time()
+            times = []
             for value in np.resize(values, MOVES).tolist():
                 start = time.perf_counter()
                 widget.controls[control].value = value
                 times.append(1000 * (time.perf_counter() - start))
-            mean_cpu = 1000 * (time.process_time() - cpu) / MOVES
-            table.writerow([name, control, round(np.median(times)), round(max(times)), round(mean_cpu), machine])
+            table.writerow([name, control, round(np.median(times)), round(max(times)), machine])
 
 
 if __name__ == "__main__":

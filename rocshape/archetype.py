@@ -74,7 +74,7 @@ def cheapest_point(s: float, cost_fp: float, cost_fn: float, prevalence: float) 
 # %% ../nbs/book/06_curve_family.ipynb #62dabdff
 @dataclass(frozen=True)
 class Archetype(Curve):
-    """The curve y = 1 - (1 - x^(1/s))^s."""
+    """The curve `y = 1 - (1 - x^(1/s))^s`."""
 
     s: float  # 1 is the diagonal, and a larger value is a stronger model
 

@@ -70,7 +70,7 @@ def html_table(
 
 # %% ../nbs/lib/results.ipynb #2dd2c595
 class Result:
-    """Gives a frozen dataclass its dictionary, data frame and notebook table, all made from `_items`."""
+    """A value that turns into a dictionary or a data frame, and shows as a table in a notebook."""
 
     def _items(self) -> dict[str, Any]:
         """The public fields, by name."""
