@@ -94,7 +94,7 @@ def figure_bytes(draw: Callable[[], Figure], kind: str = "png", dpi: int = 150) 
     from matplotlib import pyplot
 
     saved = io.BytesIO()
-    with warnings.catch_warnings(), pyplot.rc_context({"interactive": False}):
+    with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # The name is in the text and tables too.
         figure = draw()
         try:
