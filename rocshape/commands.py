@@ -212,7 +212,8 @@ def run_demo(folder: Path) -> int:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {str(folder)!r}: {error.strerror}. Choose another `out`.") from None
-    task, tumours = (load_demo()[name] for name in ("election", "breast_cancer"))
+    tasks = load_demo()
+    task, tumours = tasks["election"], tasks["breast_cancer"]
     shown = {
         "Logistic regression, scored with predict_proba()": "logistic regression",
         "The same model, scored with predict() by mistake": "logistic regression, predict()",
