@@ -55,7 +55,7 @@ from threadpoolctl import threadpool_limits
 import rocshape as rs
 from rocshape.base.curves import to_view
 from rocshape.inference.archetype_match import match_archetype
-from rocshape.inference.fits import fit_beta, fit_binormal, fit_family, measure, signed_distance
+from rocshape.inference.fits import fit_beta, fit_binormal, fit_family, distance_to, signed_distance
 from rocshape.table.counts import CountTable
 
 RESULTS = Path(__file__).parent / "results"
@@ -165,8 +165,8 @@ def real_distance(y: np.ndarray, score: np.ndarray, rng: np.random.Generator) ->
 def compare_families(y: np.ndarray, score: np.ndarray, rng: np.random.Generator) -> dict[str, float]:
     whole, pairs, row = rs.roc(y, score).table, list(halves(y, score, 4, rng)), {}
     for name, fit in FAMILIES.items():
-        row[f"{name}, same rows"] = measure(whole, fit(whole)).distance
-        crossed = [measure(pair[1 - side], fit(pair[side])).distance for pair in pairs for side in (0, 1)]
+        row[f"{name}, same rows"] = distance_to(whole, fit(whole)).distance
+        crossed = [distance_to(pair[1 - side], fit(pair[side])).distance for pair in pairs for side in (0, 1)]
         row[f"{name}, other half"] = float(np.mean(crossed))
     return row
 

@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -42,3 +43,16 @@ def test_only_doors_open_upwards():
                     if package in above and not is_for_types:
                         doors.append(getattr(parent, "name", path.name))
     assert set(doors) <= {"plot", "plot_costs", "to_html"} and doors
+
+
+def test_one_name_has_one_meaning():
+    """No two modules offer the same name."""
+    offered = Counter(
+        name
+        for path in ROOT.glob("rocshape/*/[!_]*.py")
+        for node in ast.parse(path.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "__all__"
+        for name in ast.literal_eval(node.value)
+    )
+    assert offered["roc"] == 1
+    assert [name for name, count in offered.items() if count > 1] == []

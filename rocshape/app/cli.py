@@ -74,7 +74,7 @@ def _add_command(name: str, about: str, fields: str, *examples: str) -> None:
         from rocshape.app import commands, jobs
 
         with _refusals():
-            jobs.run(getattr(commands, name), Job(**options))
+            jobs.run(getattr(commands, f"run_{name}"), Job(**options))
 
     parameters = [click.Argument(["file"]), *options_for(f"{_READING} {fields}")]
     epilog = _examples(*(f"{name} {example}" for example in examples))

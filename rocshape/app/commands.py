@@ -25,7 +25,7 @@ _TRUTHS = ["1", "0", "true", "false", "yes", "no"]
 Doing = Callable[[str], None]
 
 # %% auto #0
-__all__ = ['Doing', 'diagnose', 'compare', 'table', 'classes', 'within']
+__all__ = ['Doing', 'run_diagnose', 'run_compare', 'run_table', 'run_classes', 'run_within']
 
 # %% ../../nbs/lib/app/commands.ipynb #166466a6
 def _aim(job: Job) -> dict[str, Any]:
@@ -46,7 +46,7 @@ def _read(job: Job, doing: Doing, **changes: Any) -> tuple[FileCases, dict[str, 
     return cases, {**cases.sampling, "direction": direction, "nan_policy": "pairwise" if job.pairwise else "omit"}
 
 # %% ../../nbs/lib/app/commands.ipynb #ad3795c5
-def diagnose(job: Job, doing: Doing) -> Outcome:
+def run_diagnose(job: Job, doing: Doing) -> Outcome:
     """Diagnose one column of scores."""
     if len(job.score) > 1:
         raise InputError("Give ", Argument("score"), " once, or use `rocshape compare` for several models.")
@@ -75,7 +75,7 @@ def diagnose(job: Job, doing: Doing) -> Outcome:
     )
 
 # %% ../../nbs/lib/app/commands.ipynb #b24d69b0
-def compare(job: Job, doing: Doing) -> Outcome:
+def run_compare(job: Job, doing: Doing) -> Outcome:
     """Compare several columns of scores."""
     if not 2 <= len(job.score) <= MAX_MODELS:
         found = f" once for each of 2 to {MAX_MODELS} models, not {len(job.score)}."
@@ -98,7 +98,7 @@ def compare(job: Job, doing: Doing) -> Outcome:
     )
 
 
-def table(job: Job, doing: Doing) -> Outcome:
+def run_table(job: Job, doing: Doing) -> Outcome:
     """A row for each marker."""
     cases, sample = _read(job, doing)
     rule = job.pick("cost_fp cost_fn prevalence sensitivity specificity ppv all_pairs")
@@ -106,7 +106,7 @@ def table(job: Job, doing: Doing) -> Outcome:
     return Outcome(result, cases.source, result.curves, "marker")
 
 
-def classes(job: Job, doing: Doing) -> Outcome:
+def run_classes(job: Job, doing: Doing) -> Outcome:
     """Diagnose a score for each class, or for each of several labels."""
     labels = job.label if len(job.label) > 1 else []  # These are read as numbers, in front of the scores.
     names = job.classes or labels or job.score
@@ -124,7 +124,7 @@ def classes(job: Job, doing: Doing) -> Outcome:
     return Outcome(result, source, curves.curves, "class", result.findings)
 
 
-def within(job: Job, doing: Doing) -> Outcome:
+def run_within(job: Job, doing: Doing) -> Outcome:
     """The area among pairs from the same group."""
     if len(job.score) > 1 or job.by is None:
         raise InputError("Give one ", Argument("score"), ", and the column of users or strata as ", Argument("by"), ".")

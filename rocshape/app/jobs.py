@@ -19,7 +19,7 @@ from ..diagnostics.findings import LEVELS, Finding
 from ..display.blocks import Block
 from ..io.formats import FileSource
 from ..io.outputs import Writer, check_targets, write_files, write_points
-from ..io.scans import Request, Rows, Scan, Source
+from ..io.scans import Parsed, Request, Scan, Source
 from ..io.tables import Layout, find_named
 from ..measured.empirical import EmpiricalCurve
 
@@ -61,10 +61,10 @@ def scan_of(job: Job, **changes: Any) -> Scan:
     return Scan(_input(job), request._replace(**changes))
 
 
-def watched(scan: Scan, doing: Callable[[str], None]) -> Iterator[Rows]:
+def watched(scan: Scan, doing: Callable[[str], None]) -> Iterator[Parsed]:
     """The scan's batches, with word of how far it has come."""
     for batch in scan:
-        doing(f"Read {scan.tally.n_rows:,} rows")
+        doing(f"Read {scan.account.n_rows:,} rows")
         yield batch
     doing("Computing")
 

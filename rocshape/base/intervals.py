@@ -12,7 +12,7 @@ from typing import Any
 
 from .results import Result
 from ..display.blocks import Block, Table
-from ..display.words import printable
+from ..display.words import printable, show_percent
 
 # %% auto #0
 __all__ = ['Interval']
@@ -59,7 +59,7 @@ class Interval(Result):
 
     def __str__(self) -> str:
         estimate, low, high = self.shown()
-        return f"{estimate} ({100 * self.confidence_level:.10g}% interval {low} to {high})"
+        return f"{estimate} ({show_percent(self.confidence_level)} interval {low} to {high})"
 
     def __repr__(self) -> str:
         estimate, low, high = self.shown()

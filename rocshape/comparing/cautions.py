@@ -5,26 +5,18 @@
 # %% ../../nbs/lib/comparing/cautions.ipynb #d876b09b
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.findings import Finding, gravest_first
 from ..display.blocks import Block, Notice
-from ..display.words import quoted
+from ..display.words import continued, quoted, show_names
 
 # %% auto #0
-__all__ = ['listed', 'with_caution', 'notices']
+__all__ = ['with_caution', 'notices']
 
 # %% ../../nbs/lib/comparing/cautions.ipynb #af1771d2
-def listed(names: Sequence[Any], most: int = 4) -> str:
-    """Names for a sentence. Of more than `most`, the last are only counted."""
-    words = [quoted(name) for name in names]
-    if len(words) > most:
-        words[most - 1 :] = [f"{len(words) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
-
-
 def _suspects(diagnoses: Mapping[Any, Diagnosis], each: int | None = None) -> list[tuple[Finding, list[Any]]]:
     """The first finding under each title, gravest first, and the models that have it among their first `each`."""
     held = {name: [found for found in d.findings if found.grave][:each] for name, d in diagnoses.items()}
@@ -34,14 +26,10 @@ def _suspects(diagnoses: Mapping[Any, Diagnosis], each: int | None = None) -> li
     return [(f, [name for name in held if any(own.title == f.title for own in held[name])]) for f in titles.values()]
 
 
-def _continued(sentence: str) -> str:
-    return sentence[0].lower() + sentence[1:]
-
-
 def with_caution(verdict: str, diagnoses: Mapping[Any, Diagnosis]) -> str:
     """The verdict, led by the models that should be checked before it is believed."""
-    causes = [f"{listed(names, len(names))} ({_continued(found.title)})" for found, names in _suspects(diagnoses, 1)]
-    return f"First check {'; and '.join(causes)}. As the scores stand, {_continued(verdict)}" if causes else verdict
+    causes = [f"{show_names(names, len(names))} ({continued(found.title)})" for found, names in _suspects(diagnoses, 1)]
+    return f"First check {'; and '.join(causes)}. As the scores stand, {continued(verdict)}" if causes else verdict
 
 
 def notices(diagnoses: Mapping[Any, Diagnosis]) -> list[Block]:
@@ -50,6 +38,6 @@ def notices(diagnoses: Mapping[Any, Diagnosis]) -> list[Block]:
     for found, (first, *others) in _suspects(diagnoses):
         (notice,) = found._blocks()
         assert isinstance(notice, Notice)
-        likewise = f" Likewise {listed(others, len(others))}." if others else ""
-        blocks.append(notice._replace(title=f"{quoted(first)}: {_continued(found.title)}", seen=notice.seen + likewise))
+        likewise = f" Likewise {show_names(others, len(others))}." if others else ""
+        blocks.append(notice._replace(title=f"{quoted(first)}: {continued(found.title)}", seen=notice.seen + likewise))
     return blocks

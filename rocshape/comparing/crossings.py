@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..base.values import Floats, Frozen, read_only
 from rocshape.comparing.resamples import (
-    FEWEST_CASES,
+    FEWEST_RESAMPLED,
     Copies,
     flagged,
     simultaneous_margin,
@@ -114,7 +114,7 @@ def measure_gap(
     gap, fpr = other - one, (one + other) / 2
     cases = smallest_class(first, second)
     drawn = np.subtract(*(read_curves(points, flagged(*curves), curves.fpr) for curves in copies))
-    margin = simultaneous_margin(drawn, risk, cases) if cases >= FEWEST_CASES else np.ones(len(points))
+    margin = simultaneous_margin(drawn, risk, cases) if cases >= FEWEST_RESAMPLED else np.ones(len(points))
     leads = runs(np.sign(gap).astype(int) * (np.abs(gap) > margin))
     crossings = []
     for before, after in pairwise(leads):

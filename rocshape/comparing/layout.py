@@ -8,11 +8,21 @@ from __future__ import annotations
 from itertools import combinations
 from typing import TYPE_CHECKING
 
-from .cautions import listed, notices
+from .cautions import notices
 from .pairs import Pair, pair_words, shortfall_words
-from .standings import as_table, show_differences
+from .standings import show_differences
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.words import counted, quoted, short_names, show_amounts, show_intervals, show_p, show_share
+from rocshape.display.words import (
+    counted,
+    quoted,
+    short_names,
+    show_amounts,
+    show_intervals,
+    show_names,
+    show_p,
+    show_percent,
+    show_share,
+)
 
 if TYPE_CHECKING:
     from rocshape.comparing.comparison import Comparison
@@ -45,9 +55,11 @@ def _area_words(comparison: Comparison) -> list[str]:
         return [pair_words(alone[0])]
     words = [_sentence(comparison, "auc")]
     if beaten := [name for name, pair in rivals.items() if pair.dominant == standing.best]:
-        words.append(f"{quoted(standing.best)} dominates {listed(beaten, 3)}.")
+        words.append(f"{quoted(standing.best)} dominates {show_names(beaten, 3)}.")
     if higher := [name for name, pair in rivals.items() if name in {lead.model for lead in pair.leads}]:
-        words.append(f"In places its curve is below that of {listed(higher, 3)}, so the choice depends on the costs.")
+        words.append(
+            f"In places its curve is below that of {show_names(higher, 3)}, so the choice depends on the costs."
+        )
     held = [pair for name, pair in rivals.items() if name not in higher and pair._shortfall]
     return words + [shortfall_words(pair) for pair in held[:1]]
 
@@ -95,7 +107,7 @@ def models_table(comparison: Comparison) -> Table:
     columns["Curve"] = ["", *map(_second_curve, rivals)]
     if not comparison.paired:
         columns |= {"Positives": [f"{c.n_pos:,}" for c in curves], "Negatives": [f"{c.n_neg:,}" for c in curves]}
-    return as_table(columns, "models")
+    return Table.of_columns(columns, "models")
 
 
 def pairs_table(comparison: Comparison) -> Table:
@@ -105,13 +117,13 @@ def pairs_table(comparison: Comparison) -> Table:
     columns = {
         "Pair": [f"{labels[pair.first]} - {labels[pair.second]}" for pair in pairs],
         "Curve": [_second_curve(pair) for pair in pairs],
-        f"Difference ({100 * comparison.confidence_level:.10g}% interval)": show_differences(
+        f"Difference ({show_percent(comparison.confidence_level)} interval)": show_differences(
             [p.interval for p in pairs]
         ),
     }
     p_values = {"p": "p_value", "Adjusted p": "p_adjusted", "Curve p": "curve_p_value"}
     columns |= {head: [show_p(getattr(pair, name)) for pair in pairs] for head, name in p_values.items()}
-    return as_table(columns, "pairs")
+    return Table.of_columns(columns, "pairs")
 
 # %% ../../nbs/lib/comparing/layout.ipynb #b3bfe859
 def _measure_blocks(comparison: Comparison) -> list[Block]:

@@ -32,6 +32,7 @@ from rocshape.display.words import (
     show_column,
     show_intervals,
     show_p,
+    show_percent,
     show_share,
 )
 from ..inference.operating_points import OperatingPoint, show_counts, show_ratios
@@ -146,7 +147,7 @@ def _notes(table: MarkerTable) -> str:
     low, high = show_share(min(shares)), show_share(max(shares))
     prevalence = low if low == high else f"{low} to {high}"
     words = (
-        f"In brackets are {100 * table.confidence_level:.10g}% intervals. PPV is the share of flags that are right, "
+        f"In brackets are {show_percent(table.confidence_level)} intervals. PPV is the share of flags that are right, "
         f"and NPV that of passes, at a prevalence of {prevalence}. "
         "A flag multiplies the odds by LR+, and a pass by LR-."
     )

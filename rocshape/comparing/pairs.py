@@ -20,7 +20,7 @@ from .cost_curves import CheaperRanges, CostRange, cheaper_ranges, cheaper_stake
 from .crossings import Gap, Shortfall, measure_gap, tie_shortfall
 from .measures import Measure, cost_measure, difference_of, partial_measure, rate_measure
 from .models import Models
-from .resamples import DRAWS, FEWEST_CASES, Copies, smallest_class
+from .resamples import COPIES, FEWEST_RESAMPLED, Copies, smallest_class
 from .whole_curve import area_between, whole_curve_p_value
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import quoted, show_amounts, show_p, show_share
@@ -81,7 +81,7 @@ class _CurvePair(Result):
 
     @property
     def _too_few(self) -> bool:
-        return smallest_class(*self._tables) < FEWEST_CASES
+        return smallest_class(*self._tables) < FEWEST_RESAMPLED
 
     def _name(self, sign: float) -> Any:
         return self.first if sign > 0 else self.second
@@ -124,7 +124,7 @@ class _CurvePair(Result):
             return "cross"
         if self.leads:
             return "leads" if self.dominant is None else "dominates"
-        testable = not self._too_few and self._risk >= 1 / (DRAWS + 1)
+        testable = not self._too_few and self._risk >= 1 / (COPIES + 1)
         return "differ" if testable and self.curve_p_value <= self._risk else "unclear"
 
     def _difference(self, measure: Callable[..., Measure], *where: Any) -> Interval:
@@ -199,7 +199,7 @@ def pair_words(pair: Pair) -> str:
         return f"{names} rank these cases in the same order, so they have the same curve."
     if pair._too_few:
         unit = "clusters" if min(pair._tables, key=smallest_class).design.clustered else "cases"
-        return f"A class has fewer than {FEWEST_CASES} {unit}' worth of data: too few to tell {names} apart."
+        return f"A class has fewer than {FEWEST_RESAMPLED} {unit}' worth of data: too few to tell {names} apart."
     name, shown = "adjusted p" if pair._models.n_pairs > 1 else "p", show_p(pair.p_adjusted)
     p_value = f"{name} {shown}" if shown.startswith("<") else f"{name} = {shown}"
     if pair.p_adjusted > 1 - pair._level:

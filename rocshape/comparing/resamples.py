@@ -18,7 +18,7 @@ from ..table.members import Members
 from ..table.ranking import Ranking, sums
 
 # %% auto #0
-__all__ = ['DRAWS', 'MOST_LOTS', 'FEWEST_CASES', 'flagged', 'spaced_points', 'corners_at', 'Lots', 'deal_lots', 'lot_shares',
+__all__ = ['COPIES', 'MOST_LOTS', 'FEWEST_RESAMPLED', 'flagged', 'spaced_points', 'corners_at', 'Lots', 'deal_lots', 'lot_shares',
            'Copies', 'bootstrap', 'smallest_class', 'student', 'standard_error', 'simultaneous_margin']
 
 # %% ../../nbs/lib/comparing/resamples.ipynb #275db890
@@ -46,7 +46,7 @@ def corners_at(table: CountTable, points: Floats, share: float = 0.5) -> Positio
     return corners_around((flagged(table.fpr, table.tpr, share), points + 1e-12))
 
 # %% ../../nbs/lib/comparing/resamples.ipynb #996d52b3
-DRAWS, MOST_LOTS = 999, 500
+COPIES, MOST_LOTS = 999, 500
 
 
 class Lots(NamedTuple):
@@ -105,7 +105,7 @@ class Copies(NamedTuple):
 
 def _with_strays(shares: Floats, size: float, rng: np.random.Generator) -> Floats:
     """Rates, from each row's shares and the two half cases."""
-    top, bottom = np.c_[[0.5, 0.5], rng.standard_gamma(0.5, (2, DRAWS))] / size
+    top, bottom = np.c_[[0.5, 0.5], rng.standard_gamma(0.5, (2, COPIES))] / size
     shares[:, 0] += top
     shares[:, -1] += bottom
     rates = np.c_[np.zeros(len(shares)), shares.cumsum(axis=1)]
@@ -134,16 +134,16 @@ def bootstrap(
     """
     table = ranking.table
     if lots:
-        weights = shared.standard_exponential((DRAWS + 1, lots.size))
+        weights = shared.standard_exponential((COPIES + 1, lots.size))
         weights[0] = 1
         neg, pos = (weights @ shares for shares in lot_shares(ranking, lots, corners))
     else:
-        drawn = zip((table.fpr, table.tpr), table.merge(corners).design.resample(DRAWS, own), strict=True)
+        drawn = zip((table.fpr, table.tpr), table.merge(corners).design.resample(COPIES, own), strict=True)
         neg, pos = (np.diff(np.vstack([rate[corners], copies])) for rate, copies in drawn)
     return Copies(_with_strays(neg, table.design.neg.size, own), _with_strays(pos, table.design.pos.size, own))
 
 # %% ../../nbs/lib/comparing/resamples.ipynb #0633b1d7
-FEWEST_CASES = 5  # In a class, below which resampling claims nothing
+FEWEST_RESAMPLED = 5  # In a class, below which resampling claims nothing
 
 
 def smallest_class(*tables: CountTable) -> float:

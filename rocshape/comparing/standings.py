@@ -13,17 +13,16 @@ from typing import TYPE_CHECKING, Any, Literal
 from ..base.intervals import Interval
 from ..base.results import Result
 from ..base.values import FrozenDict
-from .cautions import listed
 from .measures import Measure, difference_of
-from .resamples import FEWEST_CASES
+from .resamples import FEWEST_RESAMPLED
 from ..display.blocks import Block, Table
-from ..display.words import counted, quoted, short_names, show_amounts, show_column
+from ..display.words import counted, quoted, short_names, show_amounts, show_column, show_names, show_percent
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # %% auto #0
-__all__ = ['show_differences', 'Standing', 'as_table', 'rank_models']
+__all__ = ['show_differences', 'Standing', 'rank_models']
 
 # %% ../../nbs/lib/comparing/standings.ipynb #fcfd6496
 def show_differences(intervals: Sequence[Interval], least: int = 3) -> list[str]:
@@ -71,9 +70,9 @@ class Standing(Result):
         (other, gap), *more = self.behind.items()
         best, (heading, _, of_two, of_many) = quoted(self.best), _WORDS[self.measure]
         if not any(found.estimate > 1e-12 * self.values[name] for name, found in self.behind.items()):
-            return f"{listed(list(self.values))} have the same {heading.lower().replace('auc', 'area')}."
+            return f"{show_names(list(self.values))} have the same {heading.lower().replace('auc', 'area')}."
         if more:
-            close = counted(len(self.close), "other") if again else listed(self.close, 3)
+            close = counted(len(self.close), "other") if again else show_names(self.close, 3)
             noise = f"but is within noise of {close}" if self.close else "beyond noise"
             return f"{best} also {of_many}, {noise}." if again else f"{best} {of_many}, {noise}."
         amount = show_amounts([gap.estimate], 2)[0] + (" a case" if self.measure == "cost" else "")
@@ -92,11 +91,11 @@ class Standing(Result):
             "Model": list(short_names(self.values).values()),
             "Standing": [mark, *("within noise" if name in self.close else "behind" for name in self.behind)],
             heading: values,
-            f"Behind by ({100 * gaps[0].confidence_level:.10g}% interval)": ["", *behind],
+            f"Behind by ({show_percent(gaps[0].confidence_level)} interval)": ["", *behind],
         }
 
     def _blocks(self) -> list[Block]:
-        return [as_table(self._columns(), "costs" if self.measure == "cost" else "focus")]
+        return [Table.of_columns(self._columns(), "costs" if self.measure == "cost" else "focus")]
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each model, the best first."""
@@ -109,17 +108,12 @@ class Standing(Result):
         )
 
 # %% ../../nbs/lib/comparing/standings.ipynb #26500c02
-def as_table(columns: Mapping[str, Sequence[str]], name: str) -> Table:
-    """A table, from each column's cells under its heading."""
-    return Table(list(zip(*columns.values(), strict=True)), list(columns), name)
-
-
 def rank_models(measure: Literal["cost", "partial_auc"], found: Mapping[Any, Measure], level: float) -> Standing:
     """Rank the models, and compare the best with each of the rest."""
     best, *rest = sorted(found, key=lambda name: found[name].value * (1 if measure == "cost" else -1))
     couples = {name: (found[name], found[best]) if measure == "cost" else (found[best], found[name]) for name in rest}
     strict = 1 - (1 - level) / math.comb(len(found), 2)
-    few = min(one.cases for one in found.values()) < FEWEST_CASES
+    few = min(one.cases for one in found.values()) < FEWEST_RESAMPLED
     return Standing(
         measure,
         FrozenDict({name: found[name].value for name in [best, *rest]}),

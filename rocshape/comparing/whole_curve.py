@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from ..base.values import Floats
-from .resamples import DRAWS, Lots, corners_at, flagged, lot_shares, spaced_points
+from .resamples import COPIES, Lots, corners_at, flagged, lot_shares, spaced_points
 from ..table.counts import CountTable
 from ..table.ranking import Ranking
 from ..table.sampling import Tally
@@ -38,7 +38,7 @@ def _flagged_parts(table: CountTable, points: Floats, share: float) -> Floats:
 
 def _swapped(shares: list[list[Floats]], parts: list[Floats], rng: np.random.Generator) -> list[Floats]:
     """Each class's rate under the first model minus its rate under the second, with ranks swapped at random."""
-    tosses = 2.0 * rng.integers(2, size=(DRAWS, len(shares[0][0])), dtype=np.int8) - 1
+    tosses = 2.0 * rng.integers(2, size=(COPIES, len(shares[0][0])), dtype=np.int8) - 1
     return [tosses @ (first @ parts[0] - second @ parts[1]) for first, second in zip(*shares, strict=True)]
 
 # %% ../../nbs/lib/comparing/whole_curve.ipynb #ef2289df
@@ -52,7 +52,7 @@ def _pooled(tallies: list[Tally], parts: list[Floats], rng: np.random.Generator)
         rows.append(part[used])
     count, worth = np.concatenate(counts), np.concatenate(weights)[:, None] * np.concatenate(rows)
     cases = [np.clip(round(size * count.sum() / sum(sizes)), 1, 2**62) for size in sizes]
-    first, second = (rng.multinomial(n, count / count.sum(), size=DRAWS) @ worth for n in cases)
+    first, second = (rng.multinomial(n, count / count.sum(), size=COPIES) @ worth for n in cases)
     return first / first[:, -1:] - second / second[:, -1:]
 
 # %% ../../nbs/lib/comparing/whole_curve.ipynb #e6fe5355
@@ -76,4 +76,4 @@ def whole_curve_p_value(rankings: list[Ranking], lots: Lots | None, rng: np.rand
     slope = np.diff(np.interp(ends, along, (first + second) / 2), axis=0) / np.diff(ends, axis=0)
     shuffled = np.trapezoid(np.abs(tpr - fpr - slope * flagged(fpr, tpr, share)), along)
     seen = np.trapezoid(np.abs(first - second), along)
-    return float((1 + np.count_nonzero(shuffled >= seen * (1 - 1e-9) - 1e-13)) / (DRAWS + 1))
+    return float((1 + np.count_nonzero(shuffled >= seen * (1 - 1e-9) - 1e-13)) / (COPIES + 1))

@@ -18,7 +18,7 @@ from ..base.values import Floats
 Cells = dict[str, NDArray[Any]]
 
 # %% auto #0
-__all__ = ['Cells', 'disjoint', 'gather', 'places', 'rulers', 'finer_rulers']
+__all__ = ['Cells', 'disjoint', 'into_bins', 'places', 'rulers', 'finer_rulers']
 
 # %% ../../nbs/lib/dataframes/binning.ipynb #01cfabd9
 def _merge(cells: Cells, starts: NDArray[np.intp]) -> Cells:
@@ -38,7 +38,7 @@ def _shares(cells: Cells) -> tuple[Floats, Floats]:
     return cells["pos"] / cells["pos"].sum(), cells["neg"] / cells["neg"].sum()
 
 # %% ../../nbs/lib/dataframes/binning.ipynb #34161eeb
-def gather(cells: Cells, bins: int) -> Cells:
+def into_bins(cells: Cells, bins: int) -> Cells:
     """Disjoint cells, merged into at most `bins`."""
     if len(cells["score"]) <= bins:
         return cells

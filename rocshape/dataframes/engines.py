@@ -9,14 +9,13 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
-from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
 import narwhals.stable.v2 as nw
 
 from ..base.errors import Argument, InputError
-from ..display.words import list_values
+from ..display.words import did_you_mean, list_values
 
 Rows = nw.LazyFrame[Any]
 
@@ -47,9 +46,7 @@ def _position(names: list[Any], argument: str, name: Any) -> int:
             Argument(argument, name), f" names {names.count(name)} columns of the frame. Rename all but one."
         )
     if name not in names:
-        by_text = {str(column).lower(): column for column in names}
-        close = get_close_matches(str(name).lower(), by_text, n=1)
-        guess = f" Did you mean {by_text[close[0]]!r}?" if close else ""
+        guess = did_you_mean(name, names)
         raise InputError(Argument(argument, name), f" is not a column.{guess} The frame has: {list_values(names, 20)}.")
     return names.index(name)
 

@@ -17,7 +17,7 @@ from ..base.errors import Argument, InputError
 from ..base.groups import group_rows
 from ..base.validation import NanPolicy
 from ..base.values import Direction
-from .binning import Cells, disjoint, finer_rulers, gather, places, rulers
+from .binning import Cells, disjoint, finer_rulers, into_bins, places, rulers
 from .census import Census, take_census
 from .engines import Rows, fetch, first_rows
 from ..display.words import printable
@@ -127,7 +127,7 @@ def _binned_cells(census: Census, bins: int, limit: int) -> tuple[Cells, dict[An
 
 # %% ../../nbs/lib/dataframes/frames.ipynb #d40d29c4
 def _count_table(cells: Cells, bins: int | None, levels: tuple[Any, ...] | None, direction: Direction) -> CountTable:
-    cells = cells if bins is None else gather(cells, bins)
+    cells = cells if bins is None else into_bins(cells, bins)
     top = cells.get("top", cells["score"])
     mixed = cells["score"] != top
     table = count_sums(

@@ -14,9 +14,9 @@ from ..base.intervals import Interval
 from ..base.results import Result
 from ..base.values import FrozenDict
 from .diagnosis import diagnose_curve
-from .findings import Finding, finding, gravest_first, show_names
+from .findings import Finding, finding, gravest_first
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.words import counted, list_values, quoted, short_names, show_area, show_intervals
+from ..display.words import counted, list_values, quoted, short_names, show_area, show_intervals, show_names
 from ..measured.classes import MOST_SHOWN, ClassCurves
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..base.parameters import steady_rng
 from ..base.values import Floats
-from .shape import LEVEL, TOLERANCE, p_value, probe, simulate_like
+from .shape import FALSE_ALARMS, TOLERANCE, p_value, probe, simulate_like
 from ..table.counts import CountTable
 from ..table.geometry import turn
 
@@ -80,7 +80,7 @@ def find_dent(table: CountTable, among: int = 1) -> Dent | None:
         return None
     _, drawn_depth = _hull_lift(*simulate_like(table, along, hull, steady_rng(None)))
     chance = p_value(depth[deepest] - TOLERANCE, drawn_depth.max(axis=1), among)
-    if chance > LEVEL:
+    if chance > FALSE_ALARMS:
         return None
     touching = along[depth < 1e-9]
     marks = np.array([touching[touching < along[deepest]][-1], along[deepest], touching[touching > along[deepest]][0]])

@@ -23,9 +23,10 @@ from .diagnosis_layout import GROUP_HEAD, details, group_blocks
 from .findings import Finding, explained, gravest_first, located
 from .group_findings import together
 from .rules import Examination, apply_rules
-from .score_messages import area_in_words, sample_in_words, strength
+from .score_messages import sample_in_words, strength
 from .shape import FEWEST_CASES, ShapeTest
 from ..display.blocks import Block, Paragraph, Table
+from ..display.words import area_in_words
 from ..measured.classes import ClassCurves
 from ..measured.empirical import EmpiricalCurve, score_name
 from ..table.counts import CountTable

@@ -5,7 +5,7 @@
 # %% ../../nbs/lib/diagnostics/findings.ipynb #c80fe9f1
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -16,12 +16,12 @@ from ..base.cases import Cases
 from ..base.results import Result
 from ..base.values import FrozenDict, Mask, Positions, read_only
 from ..display.blocks import Block, Notice
-from ..display.words import list_values, quoted
+from ..display.words import list_values
 from ..table.counts import CountTable
 
 # %% auto #0
-__all__ = ['Class', 'LEVELS', 'LEVEL_OF', 'score_at', 'show_score', 'show_names', 'ScoreRange', 'between', 'Finding', 'finding',
-           'located', 'explained', 'gravest_first']
+__all__ = ['Class', 'LEVELS', 'LEVEL_OF', 'score_at', 'show_score', 'ScoreRange', 'between', 'Finding', 'finding', 'located',
+           'explained', 'gravest_first']
 
 # %% ../../nbs/lib/diagnostics/findings.ipynb #aa72737e
 Class = Literal["positives", "negatives", "cases"]
@@ -36,12 +36,6 @@ def score_at(table: CountTable, row: int) -> Any:
 def show_score(score: Any, digits: int = 6) -> str:
     """A score, for a sentence."""
     return f"{score + 0.0:.{digits}g}" if isinstance(score, float) else list_values([score])
-
-
-def show_names(names: Sequence[Any], most: int) -> str:
-    """The first few groups or classes, for a sentence."""
-    shown = ", ".join(map(quoted, names[:most]))
-    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 class ScoreRange(NamedTuple):

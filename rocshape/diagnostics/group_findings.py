@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from .findings import Finding, explained, gravest_first, show_names
+from .findings import Finding, explained, gravest_first
 from .groups import group_differs
 from .scales import scales_differ
-from ..display.words import counted
+from ..display.words import counted, show_names
 from ..table.counts import CountTable
 
 # %% auto #0

@@ -13,20 +13,20 @@ import numpy as np
 from ..base.parameters import steady_rng
 from ..base.values import Floats
 from .findings import Finding, finding
-from .shape import FEWEST_CASES, LEVEL, TOLERANCE, discounted, p_value, simulate_like
+from .shape import FALSE_ALARMS, FEWEST_CASES, TOLERANCE, discounted, p_value, simulate_like
 from ..display.words import quoted, show_area
 from ..table.counts import CountTable
 from ..table.geometry import read_curves, turn
 
 # %% auto #0
-__all__ = ['worth', 'group_differs']
+__all__ = ['group_weight', 'group_differs']
 
 # %% ../../nbs/lib/diagnostics/groups.ipynb #96e2c8c8
 _ALONG = np.linspace(0, 1, 31)
 _PLACES = slice(3, -1, 3)
 
 
-def worth(table: CountTable) -> float:
+def group_weight(table: CountTable) -> float:
     """A group's weight in an average of curves: the inverse of its area's variance, up to a constant."""
     return 1 / sum(1 / size for size in table.design.sizes)
 
@@ -63,12 +63,12 @@ def group_differs(tables: Mapping[Any, CountTable]) -> Finding | None:
     names = [name for name, table in tables.items() if table.design.smallest >= FEWEST_CASES]
     if len(names) < 2:
         return None
-    weight = np.array([worth(tables[name]) for name in names])
+    weight = np.array([group_weight(tables[name]) for name in names])
     features, draws = _features([tables[name] for name in names], weight)
     rest, odd = list(range(len(names))), dict[int, float]()
     while len(odd) < min(len(names) // 2, 10):
         place, chance = _oddest(features[rest], draws[rest], weight[rest])
-        if chance > LEVEL:
+        if chance > FALSE_ALARMS:
             break
         odd[rest.pop(place)] = chance
     return _describe(names, features[:, 0], weight, odd) if odd else None

@@ -28,7 +28,7 @@ from ..theory.archetype import Archetype
 from ..theory.families import BetaCurve, BinormalCurve
 
 # %% auto #0
-__all__ = ['PERFECT', 'MOST', 'LOOSEST_PRECISION', 'Examination', 'apply_rules']
+__all__ = ['PERFECT', 'LARGEST_REGULAR_TIE', 'LOOSEST_PRECISION', 'Examination', 'apply_rules']
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #5ef5f2d8
 PERFECT = 0.999  # At most one pair in a thousand is out of order.
@@ -99,7 +99,7 @@ class Examination:
         return best if best.distance < min(self.shape.distance / 2, TOLERANCE + self.shape.noise) else None
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #7739cd14
-MOST = 0.5  # A tie with more of the cases than this leaves too little curve to call regular.
+LARGEST_REGULAR_TIE = 0.5  # A tie with more of the cases than this leaves too little curve to call regular.
 
 
 def _grain(exam: Examination) -> list[Finding]:
@@ -118,7 +118,7 @@ def _grain(exam: Examination) -> list[Finding]:
     large_tie = np.max(pos * neg, initial=0) >= 0.005 and largest * rows >= 10
     if found or not (few_levels or large_tie):
         return found
-    row = int(shared[shares.argmax()]) if largest > MOST or not few_levels else None
+    row = int(shared[shares.argmax()]) if largest > LARGEST_REGULAR_TIE or not few_levels else None
     return [about_score.coarse(table, largest, float(pos @ neg), row)]
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #50df958f
@@ -201,6 +201,6 @@ def _is_luck(exam: Examination, found: Finding) -> bool:
 def apply_rules(exam: Examination) -> tuple[Finding, ...]:
     """One curve's findings, the most telling first."""
     found = _grain(exam) + _beside_spikes(exam, _course(exam))
-    if found[0].code == "coarse" and found[0].evidence["largest_tie"] > MOST:
+    if found[0].code == "coarse" and found[0].evidence["largest_tie"] > LARGEST_REGULAR_TIE:
         found = [item for item in found if item.code != "archetypal"]
     return gravest_first(replace(it, level="note") if exam.among > 1 and _is_luck(exam, it) else it for it in found)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..base.values import Floats, Positions
 from .findings import Finding, finding, score_at, show_score
-from .groups import worth
+from .groups import group_weight
 from .shape import TOLERANCE
 from ..display.words import quoted, show_area
 from ..table.counts import CountTable, running_share
@@ -39,7 +39,7 @@ def scales_differ(whole: CountTable, tables: Mapping[Any, CountTable]) -> Findin
     """The finding, if the pooled area is below the average area within groups by more than 0.01 and noise."""
     if len(tables) < 2:
         return None
-    weight = np.array([worth(table) for table in tables.values()])
+    weight = np.array([group_weight(table) for table in tables.values()])
     areas, sums = np.array([t.auc for t in tables.values()]), np.array([(t.n_pos, t.n_neg) for t in tables.values()])
     within, least = float(np.average(areas, weights=weight)), float((areas @ sums / sums.sum(axis=0)).min())
     noise = np.sqrt(_gap_variance(whole, list(tables.values()), weight / weight.sum(), whole.auc))

@@ -13,19 +13,13 @@ import numpy as np
 from ..base.intervals import Interval
 from .findings import Finding, ScoreRange, finding, score_at, show_score
 from .ties import Repeats, Spike
-from ..display.words import counted, show_area, show_share
+from ..display.words import area_in_words, counted, show_area, show_share
 from ..table.counts import CountTable
 
 # %% auto #0
-__all__ = ['area_in_words', 'strength', 'sample_in_words', 'hard_labels', 'coarse', 'spike', 'repeated_rows', 'inverted',
-           'no_signal', 'perfect']
+__all__ = ['strength', 'sample_in_words', 'hard_labels', 'coarse', 'spike', 'repeated_rows', 'inverted', 'no_signal', 'perfect']
 
 # %% ../../nbs/lib/diagnostics/score_messages.ipynb #697bf24e
-def area_in_words(interval: Interval) -> str:
-    """An area with its 95% interval."""
-    return f"{show_area(interval.estimate)} (95% interval {show_area(interval.low)} to {show_area(interval.high)})"
-
-
 def strength(area: float) -> str:
     """How good an area above 0.5 is. The steps are a convention."""
     words = ["barely above chance", "weak", "moderate", "strong", "very strong"]

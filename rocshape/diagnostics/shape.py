@@ -13,19 +13,19 @@ import numpy as np
 from ..base.parameters import steady_rng
 from ..base.values import Floats
 from ..inference.archetype_match import turned_archetype
-from ..inference.fits import measure
+from ..inference.fits import distance_to
 from ..table.counts import CountTable
 from ..table.geometry import turn
 from ..table.sampling import Design, Tally, normal_quantile
 from ..theory.archetype import Archetype
 
 # %% auto #0
-__all__ = ['TOLERANCE', 'LEVEL', 'DRAWS', 'FEWEST_CASES', 'p_value', 'discounted', 'probe', 'simulate_like', 'noise_scale',
+__all__ = ['TOLERANCE', 'FALSE_ALARMS', 'DRAWS', 'FEWEST_CASES', 'p_value', 'discounted', 'probe', 'simulate_like', 'noise_scale',
            'ShapeTest', 'judge_shape']
 
 # %% ../../nbs/lib/diagnostics/shape.ipynb #7fadf2fa
 TOLERANCE = 0.01  # The smallest distance that matters. Equal-variance normal scores stay within half of it.
-LEVEL = 0.025  # Half of the 5% that the findings share
+FALSE_ALARMS = 0.025  # Half of the 5% that the findings share
 DRAWS = 399
 FEWEST_CASES = 10  # In each class, for any test of shape
 
@@ -161,7 +161,7 @@ class ShapeTest:
     @property
     def departs(self) -> bool:
         """Whether the curve is measurably not an archetype."""
-        return self.p_value <= LEVEL
+        return self.p_value <= FALSE_ALARMS
 
     @property
     def lopsided(self) -> bool:
@@ -179,7 +179,7 @@ def judge_shape(table: CountTable, archetype: Archetype, among: int = 1) -> Shap
     noise = _noise(table, along, archetype.s) * foreshorten
     scale = noise_scale(noise)
     extremes = np.abs(noise / scale).max(axis=1)
-    fit = measure(table, archetype)
+    fit = distance_to(table, archetype)
     # The lopsided part is the gap's projection on one full wave, less any part that is only a bulge.
     waves = np.sin(np.pi * np.outer(along, [2, 1]))
     spacing = np.sqrt(np.gradient(along))

@@ -13,9 +13,9 @@ from ..base.intervals import Interval
 from .dents import Dent
 from .ends import End
 from .findings import Finding, ScoreRange, between, finding
-from .score_messages import area_in_words, sample_in_words, strength
+from .score_messages import sample_in_words, strength
 from .shape import DRAWS, FEWEST_CASES, TOLERANCE, ShapeTest
-from ..display.words import show_area, show_share
+from ..display.words import area_in_words, show_area, show_share
 from ..inference.fits import Fit
 from ..table.counts import CountTable
 from ..table.sampling import Design

@@ -15,7 +15,7 @@ from ..base.values import Mask
 from .column_conditions import column_name
 from .findings import Finding, finding, located, show_score
 from .slice_effects import Effect
-from .slice_search import Found
+from .slice_search import FoundSlice
 from ..display.words import show_area, show_share
 
 # %% auto #0
@@ -86,7 +86,7 @@ def _mending(effect: Effect) -> tuple[str, float]:
     return words if abs(gain) >= 0.001 else "", gain
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #bd0a2d72
-def slice_differs(cases: Cases, found: Found, listed: Mask) -> Finding:
+def slice_differs(cases: Cases, found: FoundSlice, listed: Mask) -> Finding:
     """The finding for one slice, which knows its rows. `listed` marks the cases of the slices before it."""
     (rule, effect), inside = found, found.rule.mask
     (does, advice), (mending, gain) = _WORDS[effect.kind], _mending(effect)

@@ -17,20 +17,20 @@ from scipy.special import log_ndtr
 from ..base.values import Floats, Mask
 from .column_bins import Bins
 from .column_conditions import Condition, Menu
-from .shape import LEVEL
-from .slice_tests import Test
+from .shape import FALSE_ALARMS
+from .slice_tests import SliceTest
 
 # %% auto #0
-__all__ = ['Rule', 'surprising_rules', 'sharpened']
+__all__ = ['SliceRule', 'surprising_rules', 'sharpened']
 
 # %% ../../nbs/lib/diagnostics/slice_rules.ipynb #cb06661a
 _LEADS, _SECONDS = 6, 2  # Leads, and second conditions kept for each
 _WORTH = attrgetter("worth")
 _SHARES = 6  # The level is shared by three tests, each with rules of one condition and of two.
-_MARGIN = math.log(_SHARES / LEVEL)
+_MARGIN = math.log(_SHARES / FALSE_ALARMS)
 
 
-class Rule(NamedTuple):
+class SliceRule(NamedTuple):
     """One or two conditions, and the evidence that their cases differ.
 
     Attributes
@@ -65,7 +65,7 @@ class Rule(NamedTuple):
 class _Scan:
     """A test, within the cases that meet some conditions."""
 
-    def __init__(self, test: Test, within: Sequence[Condition] = ()) -> None:
+    def __init__(self, test: SliceTest, within: Sequence[Condition] = ()) -> None:
         self.test, self.cases = test, test.terms[0].sum()
         self.rows = np.flatnonzero(within[0].mask) if within else slice(None)
         self.terms = np.ascontiguousarray(test.terms[:, self.rows])
@@ -75,18 +75,18 @@ class _Scan:
         running = np.cumsum([np.bincount(codes, term, bins.size + 2) for term in self.terms], axis=1)
         return self.test.surprise(running[:, stops] - running[:, starts], self.cases)
 
-    def best(self, menu: Menu, effect: float, columns: int) -> Rule:
+    def best(self, menu: Menu, effect: float, columns: int) -> SliceRule:
         surprises = self.surprises(menu.bins, menu.starts, menu.stops) / effect
         at = (surprises - menu.costs).argmax()
         condition = Condition(menu.bins, int(menu.starts[at]), int(menu.stops[at]))
-        return Rule((condition,), float(surprises[at]), float(menu.costs[at]) + math.log(columns))
+        return SliceRule((condition,), float(surprises[at]), float(menu.costs[at]) + math.log(columns))
 
 # %% ../../nbs/lib/diagnostics/slice_rules.ipynb #72e81ff4
-def _proposals(test: Test, menus: Sequence[Menu]) -> Iterator[Rule]:
+def _proposals(test: SliceTest, menus: Sequence[Menu]) -> Iterator[SliceRule]:
     effect, whole = test.effect(), _Scan(test)
     singles = {menu.bins.name: whole.best(menu, effect, len(menus)) for menu in menus}
 
-    def best_within(lead: Condition, among: Sequence[Menu]) -> list[Rule]:
+    def best_within(lead: Condition, among: Sequence[Menu]) -> list[SliceRule]:
         scan = _Scan(test, [lead])
         return nlargest(_SECONDS, (scan.best(menu, effect, len(menus)) for menu in among), key=_WORTH)
 
@@ -98,18 +98,18 @@ def _proposals(test: Test, menus: Sequence[Menu]) -> Iterator[Rule]:
                 yield single._replace(conditions=(lead,))
             for second in best_within(lead, others) if others else []:
                 (first,) = best_within(second.conditions[0], own)  # Undiluted, the lead may do better.
-                pair = Rule(first.conditions + second.conditions, first.surprise, first.cost + second.cost)
+                pair = SliceRule(first.conditions + second.conditions, first.surprise, first.cost + second.cost)
                 if pair.worth > max(single.worth, singles[second.conditions[0].bins.name].worth) + _MARGIN:
                     yield pair
 
 
-def surprising_rules(test: Test, menus: Sequence[Menu]) -> Iterator[Rule]:
+def surprising_rules(test: SliceTest, menus: Sequence[Menu]) -> Iterator[SliceRule]:
     """The rules whose surprise is beyond chance, allowing for the search and for clusters."""
     rules = (rule._replace(surprise=test.of(rule.mask)) for rule in _proposals(test, menus))
-    return (rule for rule in rules if rule.p_value <= LEVEL)
+    return (rule for rule in rules if rule.p_value <= FALSE_ALARMS)
 
 # %% ../../nbs/lib/diagnostics/slice_rules.ipynb #7e7e7f39
-def sharpened(rule: Rule, test: Test) -> Rule:
+def sharpened(rule: SliceRule, test: SliceTest) -> SliceRule:
     """The rule with each closed edge where the surprise is greatest."""
     conditions = list(rule.conditions)
     for place, (bins, start, stop) in enumerate(conditions):

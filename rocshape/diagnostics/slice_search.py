@@ -15,28 +15,28 @@ from ..base.cases import Cases
 from ..base.values import Mask, Positions
 from .column_bins import FEWEST_ROWS, Bins
 from .column_conditions import Menu, menu_of
-from .shape import FEWEST_CASES, LEVEL
+from .shape import FALSE_ALARMS, FEWEST_CASES
 from .slice_effects import LEAST_GAIN, Effect, measure_slice
-from .slice_rules import Rule, sharpened, surprising_rules
+from .slice_rules import SliceRule, sharpened, surprising_rules
 from .slice_tests import level_test, score_tests
 from ..table.ranking import rank_cases
 
 # %% auto #0
-__all__ = ['MOST_SLICES', 'Found', 'find_slices']
+__all__ = ['MOST_SLICES', 'FoundSlice', 'find_slices']
 
 # %% ../../nbs/lib/diagnostics/slice_search.ipynb #c512406c
 MOST_SLICES = 3
 _MOST_MEASURED = 20  # Rules, in the search for one slice
 
 
-class Found(NamedTuple):
+class FoundSlice(NamedTuple):
     """A rule, and what is different about its cases."""
 
-    rule: Rule
+    rule: SliceRule
     effect: Effect
 
 
-def _priority(found: Found) -> tuple[int, float]:
+def _priority(found: FoundSlice) -> tuple[int, float]:
     rule, effect = found
     gain = effect.auc_elsewhere - effect.auc_overall
     leaks = effect.kind in ("perfect", "stronger") and effect.auc >= 0.95
@@ -49,22 +49,22 @@ def _is_new(inside: Mask, kept: Mask) -> bool:
     return bool(inside[kept].sum() > inside.sum() / 2)
 
 
-def _strongest(cases: Cases, row: Positions, menus: Sequence[Menu], kept: Mask) -> Found | None:
-    left, measured = cases.take(kept), dict[bytes, Found]()
+def _strongest(cases: Cases, row: Positions, menus: Sequence[Menu], kept: Mask) -> FoundSlice | None:
+    left, measured = cases.take(kept), dict[bytes, FoundSlice]()
     each = [[(rule, test) for rule in surprising_rules(test, menus)] for test in score_tests(cases, row, kept)]
     for rule, test in filter(None, chain.from_iterable(zip_longest(*each))):
         inside = (rule := sharpened(rule, test)).mask
         if _is_new(inside, kept) and inside.tobytes() not in measured:
-            measured[inside.tobytes()] = Found(rule, measure_slice(left, row[kept], inside[kept]))
+            measured[inside.tobytes()] = FoundSlice(rule, measure_slice(left, row[kept], inside[kept]))
         if len(measured) == _MOST_MEASURED:
             break
     for rule, effect in sorted(measured.values(), key=_priority, reverse=True):
         if effect.kind and (kept.all() or (effect := measure_slice(cases, row, rule.mask)).kind):
-            return Found(rule, effect)
+            return FoundSlice(rule, effect)
     return None
 
 # %% ../../nbs/lib/diagnostics/slice_search.ipynb #fcf31d62
-def _describing(cases: Cases, marked: Mask, menus: Sequence[Menu]) -> Rule | None:
+def _describing(cases: Cases, marked: Mask, menus: Sequence[Menu]) -> SliceRule | None:
     if not FEWEST_ROWS <= marked.sum() <= len(marked) - FEWEST_ROWS:
         return None
     test, fitting = level_test(marked, float(marked.mean()), np.ones(len(marked)), cases.cluster), []
@@ -77,16 +77,16 @@ def _describing(cases: Cases, marked: Mask, menus: Sequence[Menu]) -> Rule | Non
     return max((rule for held, rule in fitting if held >= 0.97 * most), key=lambda rule: rule.worth, default=None)
 
 
-def _given_away(cases: Cases, row: Positions, menus: Sequence[Menu], spikes: Sequence[Mask]) -> Iterator[Found]:
-    def as_kind(rule: Rule, effect: Effect, kind: str) -> Found:
-        return Found(rule, effect if effect.kind == "perfect" else effect._replace(kind=kind))
+def _given_away(cases: Cases, row: Positions, menus: Sequence[Menu], spikes: Sequence[Mask]) -> Iterator[FoundSlice]:
+    def as_kind(rule: SliceRule, effect: Effect, kind: str) -> FoundSlice:
+        return FoundSlice(rule, effect if effect.kind == "perfect" else effect._replace(kind=kind))
 
     beyond = (cases.scores["score"] < 0) | (cases.scores["score"] > 1)
     if rule := _describing(cases, beyond ^ (beyond.mean() > 0.5), menus):
         inside, tests = rule.mask, score_tests(cases, row, np.ones(len(row), bool))
         rule = rule._replace(surprise=max(test.of(inside) for test in tests[:2]), cost=0.0)
         effect = measure_slice(cases, row, inside)
-        matters = rule.p_value <= LEVEL and effect.auc_rescaled - effect.auc_overall >= LEAST_GAIN / 5
+        matters = rule.p_value <= FALSE_ALARMS and effect.auc_rescaled - effect.auc_overall >= LEAST_GAIN / 5
         if matters and min(beyond[inside].mean(), beyond[~inside].mean()) < 0.02:
             yield as_kind(rule, effect, "rescaled" if len(np.unique(row[inside])) > 1 else "filled")
     for spike in spikes:
@@ -94,12 +94,12 @@ def _given_away(cases: Cases, row: Positions, menus: Sequence[Menu], spikes: Seq
             yield as_kind(rule, measure_slice(cases, row, rule.mask), "filled")
 
 # %% ../../nbs/lib/diagnostics/slice_search.ipynb #6930898a
-def find_slices(cases: Cases, columns: Sequence[Bins], spikes: Sequence[Mask] = ()) -> list[Found]:
+def find_slices(cases: Cases, columns: Sequence[Bins], spikes: Sequence[Mask] = ()) -> list[FoundSlice]:
     """Up to three slices, none of which lies mostly inside the ones before it."""
     (ranking,), row, kept = rank_cases(cases), np.empty(len(cases.positive), np.intp), np.ones_like(cases.positive)
     assert ranking.pos and ranking.neg
     row[cases.positive], row[~cases.positive] = ranking.pos.row, ranking.neg.row
-    menus, slices = [menu for menu in map(menu_of, columns) if len(menu.costs)], list[Found]()
+    menus, slices = [menu for menu in map(menu_of, columns) if len(menu.costs)], list[FoundSlice]()
     given_away = _given_away(cases, row, menus, spikes)
     while menus and len(slices) < MOST_SLICES and np.bincount(cases.positive[kept], minlength=2).min() >= FEWEST_CASES:
         found = next((found for found in given_away if _is_new(found.rule.mask, kept)), None)

@@ -18,10 +18,10 @@ from ..table.counts import running_share
 from ..table.ranking import sums
 
 # %% auto #0
-__all__ = ['Test', 'level_test', 'score_tests']
+__all__ = ['SliceTest', 'level_test', 'score_tests']
 
 # %% ../../nbs/lib/diagnostics/slice_tests.ipynb #9f1135d2
-class Test(NamedTuple):
+class SliceTest(NamedTuple):
     """A statistic of any set of the cases.
 
     Attributes
@@ -69,14 +69,14 @@ def _surprise(excess: Floats, variance: Floats, whole: Floats, whole_variance: F
     return (excess - share * whole) ** 2 / (2 * variance * (1 - share) + 1e-9 * whole_variance)
 
 
-def level_test(seen: Mask, expected: Floats | float, weight: Floats, cluster: Positions | None) -> Test:
+def level_test(seen: Mask, expected: Floats | float, weight: Floats, cluster: Positions | None) -> SliceTest:
     """Whether `seen` is true more often in a slice than expected, or less. A case with no weight takes no part."""
     terms = np.array([weight > 0, *_errors(seen, expected, weight)])
     whole = terms[1:].sum(axis=1)
-    return Test(terms, lambda totals: _surprise(*totals, *whole), terms[1], cluster)
+    return SliceTest(terms, lambda totals: _surprise(*totals, *whole), terms[1], cluster)
 
 # %% ../../nbs/lib/diagnostics/slice_tests.ipynb #377d3898
-def _slope_test(seen: Mask, expected: Floats, weight: Floats, cluster: Positions | None, rank: Floats) -> Test:
+def _slope_test(seen: Mask, expected: Floats, weight: Floats, cluster: Positions | None, rank: Floats) -> SliceTest:
     errors, variance = _errors(seen, expected, weight)
     rank = rank - np.average(rank, weights=variance + 1e-12)
     terms = np.array([weight > 0, errors, errors * rank, variance, variance * rank, variance * rank**2])
@@ -86,10 +86,10 @@ def _slope_test(seen: Mask, expected: Floats, weight: Floats, cluster: Positions
         return totals[1] - centre * totals[0], totals[4] - centre * totals[3]
 
     whole = about_centre(terms[1:].sum(axis=1))
-    return Test(terms, lambda totals: _surprise(*about_centre(totals), *whole), terms[2], cluster)
+    return SliceTest(terms, lambda totals: _surprise(*about_centre(totals), *whole), terms[2], cluster)
 
 # %% ../../nbs/lib/diagnostics/slice_tests.ipynb #d4b389e1
-def _leak_test(cases: Cases, row: Positions, weight: Floats) -> Test:
+def _leak_test(cases: Cases, row: Positions, weight: Floats) -> SliceTest:
     pos, neg = weight * cases.positive, weight * ~cases.positive
     tpr, fpr = (running_share(sums(row, side)) for side in (pos, neg))
     faults = np.where(cases.positive, fpr[row] + fpr[row + 1], 2 - tpr[row] - tpr[row + 1]) / 2
@@ -103,10 +103,10 @@ def _leak_test(cases: Cases, row: Positions, weight: Floats) -> Test:
         return np.where(weights.min(axis=0) > 1e-6, shape * (ratio - 1 - np.log(ratio)), 0)
 
     terms = np.array([weight > 0, pos, neg, pos * faults, neg * faults, pos**2, neg**2])
-    return Test(terms, formula, (pos / pos.sum() + neg / neg.sum()) * (faults - usual), cases.cluster)
+    return SliceTest(terms, formula, (pos / pos.sum() + neg / neg.sum()) * (faults - usual), cases.cluster)
 
 # %% ../../nbs/lib/diagnostics/slice_tests.ipynb #1c60bb26
-def score_tests(cases: Cases, row: Positions, kept: Mask) -> list[Test]:
+def score_tests(cases: Cases, row: Positions, kept: Mask) -> list[SliceTest]:
     """The tests of level, of slope and of a leak. `row` is each case's row in the count table."""
     weight = kept * (1.0 if cases.weight is None else cases.weight / cases.weight.mean())
     mass, pos = sums(row, weight), sums(row, weight * cases.positive)

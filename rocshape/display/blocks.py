@@ -5,7 +5,7 @@
 # %% ../../nbs/lib/display/blocks.ipynb #53f80e1f
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 # %% auto #0
@@ -39,6 +39,11 @@ class Table(NamedTuple):
     rows: Sequence[Sequence[str]]
     head: Sequence[str] = ()  # Empty for a list of names and values
     name: str = ""  # Lets a page link to it
+
+    @classmethod
+    def of_columns(cls, columns: Mapping[str, Iterable[str]], name: str) -> Table:
+        """A table, from each column's cells under its heading."""
+        return cls(list(zip(*columns.values(), strict=True)), list(columns), name)
 
 
 class Notice(NamedTuple):

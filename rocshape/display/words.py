@@ -9,7 +9,7 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from itertools import count, groupby
@@ -18,8 +18,9 @@ from typing import Any
 from zlib import crc32
 
 # %% auto #0
-__all__ = ['printable', 'inert', 'text_width', 'short_names', 'list_values', 'bounded', 'quoted', 'counted', 'places_for',
-           'show_area', 'show_share', 'show_p', 'show_column', 'show_intervals', 'show_amounts']
+__all__ = ['printable', 'inert', 'text_width', 'short_names', 'list_values', 'bounded', 'quoted', 'show_names', 'continued',
+           'did_you_mean', 'counted', 'rows_dropped', 'show_percent', 'places_for', 'show_area', 'show_share',
+           'area_in_words', 'show_p', 'show_column', 'show_intervals', 'show_amounts']
 
 # %% ../../nbs/lib/display/words.ipynb #e4a24a83
 def printable(text: object) -> str:
@@ -162,10 +163,42 @@ def quoted(name: Any) -> str:
     """The name of a model, a group or a class, for a sentence."""
     return f"“{bounded(name)}”"
 
+
+def show_names(names: Sequence[Any], most: int = 4, show: Callable[[Any], str] = quoted) -> str:
+    """Names for a sentence. Of more than `most`, the last are only counted."""
+    words = [show(name) for name in names]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def continued(sentence: str) -> str:
+    """A sentence, as the second half of another."""
+    return sentence[0].lower() + sentence[1:]
+
+
+def did_you_mean(name: Any, names: Iterable[Any]) -> str:
+    """A question to add to a message about a name that was not found, if one of `names` is close."""
+    from difflib import get_close_matches  # Here, since only a mistake needs it.
+
+    by_text = {str(other).casefold(): other for other in names}
+    close = get_close_matches(str(name).casefold(), by_text, n=1, cutoff=0.5)
+    return f" Did you mean {list_values([by_text[close[0]]])}?" if close else ""
+
 # %% ../../nbs/lib/display/words.ipynb #0ecc599a
 def counted(number: float, noun: str) -> str:
     """A number of things, such as "1 row" or "1,200 rows"."""
     return f"1 {noun}" if round(number) == 1 else f"{number:,.0f} {noun}s"
+
+
+def rows_dropped(count: int) -> list[str]:
+    """A sentence on the rows that had a missing value, if any did."""
+    return [f"Rows dropped for a missing value: {count:,}."] if count else []
+
+
+def show_percent(share: float) -> str:
+    """A share that the user chose, such as a confidence level, with every digit."""
+    return f"{100 * share:.10g}%"
 
 
 def places_for(share: float, least: int = 3) -> int:
@@ -184,6 +217,11 @@ def show_share(share: float) -> str:
         return f"{Decimal(f'{100 * share:.2g}'):f}%" if share > 1e-12 else "<0.0000000001%"
     near_an_end = 0 < share < 0.095 or 0.99 < share < 1
     return f"{share:.{places_for(share, 3 if near_an_end else 2) - 2}%}"
+
+
+def area_in_words(interval: Any) -> str:
+    """An area with its 95% interval."""
+    return f"{show_area(interval.estimate)} (95% interval {show_area(interval.low)} to {show_area(interval.high)})"
 
 
 def show_p(p_value: float) -> str:

@@ -18,6 +18,7 @@ from ..base.parameters import check_level
 from ..base.results import Result
 from ..base.values import Floats, read_only
 from ..display.blocks import Block, Paragraph, Table
+from ..display.words import show_percent
 from .area_intervals import stray_weights
 from ..table.counts import CountTable
 from ..table.geometry import height, telling_corners
@@ -148,7 +149,7 @@ class Band(Result):
         shown = [0.01, 0.05, 0.1, 0.2, 0.5]
         edges = zip(shown, np.interp(shown, self.fpr, self.low), np.interp(shown, self.fpr, self.high), strict=True)
         rows = [(f"tpr at fpr {fpr}", f"{low:.4f} to {high:.4f}") for fpr, low, high in edges]
-        return [Table(rows), Paragraph(f"A {100 * self.confidence_level:.10g}% band for the whole curve.", "aside")]
+        return [Table(rows), Paragraph(f"A {show_percent(self.confidence_level)} band for the whole curve.", "aside")]
 
 
 def band(table: CountTable, confidence_level: float = 0.95) -> Band:

@@ -21,7 +21,7 @@ from ..theory.families import BetaCurve, BinormalCurve
 _Family = TypeVar("_Family", bound=Curve, covariant=True)
 
 # %% auto #0
-__all__ = ['signed_distance', 'Fit', 'measure', 'fit_family', 'fit_binormal', 'fit_beta']
+__all__ = ['signed_distance', 'Fit', 'distance_to', 'fit_family', 'fit_binormal', 'fit_beta']
 
 # %% ../../nbs/lib/inference/fits.ipynb #5e93b218
 def signed_distance(fpr: Floats, tpr: Floats, curve: Curve) -> Floats:
@@ -65,7 +65,7 @@ def _corners(table: CountTable, cells: int) -> tuple[Floats, Floats]:
     return table.fpr[kept], table.tpr[kept]
 
 
-def measure(table: CountTable, curve: _Family) -> Fit[_Family]:  # type: ignore[misc]
+def distance_to(table: CountTable, curve: _Family) -> Fit[_Family]:  # type: ignore[misc]
     """The largest perpendicular distance from the table's corners to `curve`.
 
     Parameters
@@ -108,7 +108,7 @@ def fit_family(
     simplex = np.vstack([near, near + 0.05 * np.eye(len(near))])
     search: Any = {"method": "Nelder-Mead", "options": {"initial_simplex": simplex, "xatol": 5e-3, "fatol": 1e-4}}
     best = minimize(worst, near, bounds=[(-8, 8)] * len(near), **search)
-    return measure(table, make(*map(float, best.x)))
+    return distance_to(table, make(*map(float, best.x)))
 
 
 def fit_binormal(table: CountTable) -> Fit[BinormalCurve]:

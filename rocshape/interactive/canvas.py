@@ -20,10 +20,10 @@ from PIL import Image
 from ..plots.style import ink, line_style
 
 # %% auto #0
-__all__ = ['Panel', 'Mark', 'legend_above', 'Canvas']
+__all__ = ['Backdrop', 'Mark', 'legend_above', 'Canvas']
 
 # %% ../../nbs/lib/interactive/canvas.ipynb #533721cf
-Panel = Callable[[Axes], object]
+Backdrop = Callable[[Axes], object]
 
 
 class Mark(NamedTuple):
@@ -74,7 +74,7 @@ def legend_above(ax: Axes, keys: Sequence[Mark]) -> None:
 class Canvas:
     """Panels side by side."""
 
-    def __init__(self, panels: Sequence[Panel], width: int = 880, height: int = 370) -> None:
+    def __init__(self, panels: Sequence[Backdrop], width: int = 880, height: int = 370) -> None:
         self.figure = Figure(figsize=(width / 100, height / 100), dpi=100, layout="constrained")
         self.axes = self.figure.subplots(1, len(panels), squeeze=False)[0]
         for prepare, ax in zip(panels, self.axes, strict=True):

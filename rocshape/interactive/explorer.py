@@ -16,11 +16,11 @@ import ipywidgets as w
 from ..diagnostics.diagnosis import diagnose
 from ..display.blocks import Block
 from ..display.markup import to_markup
-from .canvas import Canvas, Mark, Panel
+from .canvas import Backdrop, Canvas, Mark
 from ..measured.empirical import EmpiricalCurve
 
 # %% auto #0
-__all__ = ['Scene', 'side_by_side', 'LiveFindings', 'Explorer']
+__all__ = ['Scene', 'LiveFindings', 'Explorer']
 
 # %% ../../nbs/lib/interactive/explorer.ipynb #44be4762
 class Scene(NamedTuple):
@@ -32,7 +32,7 @@ class Scene(NamedTuple):
         The curve whose findings are listed
     """
 
-    panels: Mapping[Panel, Sequence[Mark]]
+    panels: Mapping[Backdrop, Sequence[Mark]]
     readout: Sequence[Block]
     sample: EmpiricalCurve | None = None  # The curve whose findings are listed
 
@@ -47,7 +47,7 @@ class Scene(NamedTuple):
         return [notice._replace(advice="") for notice in notices]
 
 
-def side_by_side(blocks: Sequence[Block]) -> str:
+def _in_a_row(blocks: Sequence[Block]) -> str:
     """Blocks as HTML, in as few rows as fit."""
     row = "display:flex;flex-wrap:wrap;gap:0 2em;align-items:flex-start;line-height:1.5"
     return f'<div style="{row}">{"".join(to_markup([block]) for block in blocks)}</div>'
@@ -142,7 +142,7 @@ class Explorer(w.VBox):
             return
         self.scene = scene = self._move(**values)
         self.picture.value = self._canvas(tuple(scene.panels)).draw(scene.panels.values())
-        self.readout.value = side_by_side(scene.readout)
+        self.readout.value = _in_a_row(scene.readout)
         if scene.sample is not None:
             self.findings.follow(scene)
 

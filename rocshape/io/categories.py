@@ -21,7 +21,7 @@ from ..base.errors import Argument, InputError
 from ..base.validation import PAIRS, label_key
 from ..display.words import list_values
 from .numerals import MISSING_WORDS
-from .tables import Table, tidy, to_numpy
+from .tables import FileTable, cell_text, to_numpy
 
 # %% auto #0
 __all__ = ['CategoryColumn', 'RatingColumn', 'missing_labels']
@@ -46,7 +46,7 @@ class CategoryColumn:
     """
 
     name: str
-    table: Table
+    table: FileTable
     codes: Sequence[str] = ()  # The user's own ways to write a missing value
     strict: bool = True  # Whether to refuse text that did not decode
     found: dict[str, int] = field(default_factory=dict)  # Each value's number
@@ -61,11 +61,11 @@ class CategoryColumn:
     def read(self, cells: Any, rows: NDArray[np.int64]) -> Column:
         """The number of each cell's value, and where there is none."""
         if isinstance(cells, list):
-            cells = pa.array([tidy(cell).encode(errors="backslashreplace") for cell in cells], pa.string())
+            cells = pa.array([cell_text(cell).encode(errors="backslashreplace") for cell in cells], pa.string())
         self.ordered = isinstance(cells, pa.DictionaryArray)
         cells = cells if self.ordered else cells.dictionary_encode()
         places = to_numpy(cells.indices.cast(pa.int32()).fill_null(-1) if cells.null_count else cells.indices)
-        texts, gaps = [tidy(value) for value in cells.dictionary.to_pylist()], set(map(label_key, self.codes))
+        texts, gaps = [cell_text(value) for value in cells.dictionary.to_pylist()], set(map(label_key, self.codes))
         numbers = np.full(len(texts) + 1, -1, dtype=np.int32)
         for place, text in enumerate(texts):
             if self.strict and "\ufffd" in text:
@@ -92,8 +92,8 @@ class CategoryColumn:
 class RatingColumn:
     """Reads one column of scores as positions among the levels that the user gave."""
 
-    def __init__(self, name: str, table: Table, codes: Sequence[str], levels: Sequence[Any]) -> None:
-        self.name, self.levels, self.words = name, tuple(map(tidy, levels)), CategoryColumn(name, table, codes)
+    def __init__(self, name: str, table: FileTable, codes: Sequence[str], levels: Sequence[Any]) -> None:
+        self.name, self.levels, self.words = name, tuple(map(cell_text, levels)), CategoryColumn(name, table, codes)
         self.ranks = {label_key(level): rank for rank, level in enumerate(self.levels) if level}
         if len(self.ranks) < max(len(levels), 2):
             raise InputError(Argument("levels"), f" is {list_values(levels)}. List two or more, each once.")
@@ -116,7 +116,7 @@ class RatingColumn:
 def missing_labels(labels: Sequence[str], pos_label: Any = None) -> list[str]:
     """Those of a file's distinct labels that stand for a missing one."""
     keys = set(map(label_key, labels))
-    words = keys.intersection(MISSING_WORDS) - {label_key(tidy(pos_label))}
+    words = keys.intersection(MISSING_WORDS) - {label_key(cell_text(pos_label))}
     words -= {word for pair in PAIRS if keys.issuperset(pair) for word in pair}
     if len(keys) == 2 and len(words) == 1 and not any(keys - words <= set(pair) for pair in PAIRS):
         return []

@@ -23,7 +23,17 @@ from pyarrow import csv as arrow_csv
 from ..base.errors import Argument, InputError
 from ..display.words import counted, list_values
 from .numerals import could_be_score
-from .tables import Batch, Layout, Table, count_matches, find_header, headed, tidy, to_numpy, top_rows
+from rocshape.io.tables import (
+    Batch,
+    FileTable,
+    Layout,
+    cell_text,
+    count_matches,
+    find_header,
+    headed,
+    to_numpy,
+    top_rows,
+)
 
 # %% auto #0
 __all__ = ['read_delimited']
@@ -188,7 +198,7 @@ class _Body:
     @cached_property
     def named(self) -> int:
         """The header's width, without the empty cells at its end."""
-        return max(at for at, name in enumerate(self.header) if tidy(name)) + 1
+        return max(at for at, name in enumerate(self.header) if cell_text(name)) + 1
 
     def _check_lines(self, columns: list[Any], rows: NDArray[np.int64], broken: NDArray[np.bool_]) -> None:
         for at in np.flatnonzero(broken).tolist():
@@ -204,7 +214,7 @@ def read_delimited(
     wanted: Sequence[str],
     layout: Layout,
     block: int = 1 << 22,  # Characters to parse at a time
-) -> Table:
+) -> FileTable:
     """Delimited text, as a table.
 
     Parameters
@@ -222,7 +232,7 @@ def read_delimited(
     start = find_header(top_rows(re.split(f'["{marks}]|  ', line) for line in lines), wanted, layout)
     dialect = _sniff(lines[start - 1 :], layout)
     header = dialect.split(lines[start - 1 :]) or [lines[start - 1].strip()]
-    table = headed(Table(header, any_locale=dialect.delimiter != ","), start, layout)
+    table = headed(FileTable(header, any_locale=dialect.delimiter != ","), start, layout)
     if len(header) == 1 or any(mark in name for mark in _DELIMITERS for name in header):
         advice = " If cells were not split as they should be, name the ", Argument("delimiter"), "."
         table = table._replace(advice=advice)

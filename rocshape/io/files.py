@@ -23,7 +23,7 @@ from ..display.words import list_values
 from .categories import CategoryColumn
 from .formats import FileSource
 from .numerals import MISSING_WORDS, NumberColumn
-from .scans import Request, Rows, Scan, Source, listed
+from .scans import Parsed, Request, Scan, Source, as_list
 from .tables import Layout
 
 if TYPE_CHECKING:
@@ -78,13 +78,13 @@ class FileCases(NamedTuple):
     source: Source
 
 
-def hold(scan: Scan, batches: Iterable[Rows], limit: float = MAX_HELD) -> FileCases:
+def hold(scan: Scan, batches: Iterable[Parsed], limit: float = MAX_HELD) -> FileCases:
     """The cases of all of a scan's batches."""
     held: list[dict[Any, Any]] = []
     for batch in batches:
         held.append(batch)
         most = limit // max(len(scan.scores), len(scan.others) / 5)  # A searched cell costs a fifth of a score.
-        if scan.tally.n_cases > most:
+        if scan.account.n_cases > most:
             raise InputError(f"This needs all the cases in memory, and takes at most {most:,.0f}. Use a random sample.")
     source, classes = scan.finish()
     parts = {}
@@ -228,7 +228,7 @@ def read_predictions(
     """
     check_nan_policy(nan_policy)
     roles, layout = (weight, count, by, cluster, columns), Layout(sheet, delimiter, encoding, quotes, ragged, header)
-    request = Request(label, listed(score), *roles, pos_label, nan_policy, missing, decimal, layout, levels)
+    request = Request(label, as_list(score), *roles, pos_label, nan_policy, missing, decimal, layout, levels)
     scan = Scan(source, request)
     y, scores, sampling, others, account = hold(scan, scan, MAX_HELD if count else 2**62)
     keep = np.ones(len(y.values), dtype=bool)

@@ -20,7 +20,7 @@ from ..base.errors import Argument, InputError
 from .delimited import read_delimited
 from .parquet import read_parquet, read_parts
 from .records import read_json
-from .tables import Layout, Table
+from .tables import FileTable, Layout
 from .workbooks import read_workbook
 
 FileSource = str | os.PathLike[str] | IO[bytes]
@@ -39,11 +39,11 @@ def _encoding_of(head: bytes) -> str:
     if len(head) == _SAMPLE:  # Whole lines, and so whole characters
         head = head[: head.rfind(b"\n") + 1]
         head += b"\0" * (len(head) % 2)
-    fits = from_bytes(head, cp_isolation=_ENCODINGS, threshold=1e9, preemptive_behaviour=False)
-    return min((name for fit in fits for name in fit.could_be_from_charset), key=_ENCODINGS.index, default="utf_8")
+    fit = from_bytes(head, steps=1, chunk_size=1, threshold=1e9, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    return getattr(fit.best(), "encoding", "utf_8")
 
 
-def _read_text(file: IO[bytes], name: str, wanted: Sequence[str], layout: Layout) -> Table:
+def _read_text(file: IO[bytes], name: str, wanted: Sequence[str], layout: Layout) -> FileTable:
     stream: Any = io.BufferedReader(file, _SAMPLE)
     head = stream.peek()
     encoding = layout.encoding or _encoding_of(head)
@@ -60,7 +60,7 @@ def _read_text(file: IO[bytes], name: str, wanted: Sequence[str], layout: Layout
     return table
 
 
-def _read_file(source: FileSource, wanted: Sequence[str], layout: Layout, stack: ExitStack) -> Table:
+def _read_file(source: FileSource, wanted: Sequence[str], layout: Layout, stack: ExitStack) -> FileTable:
     file: Any = stack.enter_context(open(source, "rb")) if isinstance(source, str | os.PathLike) else source  # noqa: SIM115
     if file is source or not file.seekable():
         copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -97,7 +97,7 @@ def _checked(layout: Layout) -> Layout:
 
 
 @contextmanager
-def open_table(source: FileSource, wanted: Sequence[str], layout: Layout) -> Iterator[Table]:
+def open_table(source: FileSource, wanted: Sequence[str], layout: Layout) -> Iterator[FileTable]:
     """The table that has the wanted columns. Damage that shows while it is read is an `InputError` too."""
     if isinstance(source, io.TextIOBase) or not (isinstance(source, str | os.PathLike) or hasattr(source, "read")):
         raise InputError(f"`source` is a {type(source).__name__}. Pass a path, or a file opened in binary mode.")

@@ -21,7 +21,7 @@ from ..base.columns import Column
 from ..base.errors import Argument, InputError
 from ..base.values import Mask
 from ..display.words import list_values
-from .tables import Table, tidy, to_numpy
+from .tables import FileTable, cell_text, to_numpy
 
 # %% auto #0
 __all__ = ['MISSING_WORDS', 'could_be_score', 'NumberColumn']
@@ -42,7 +42,7 @@ _RESPELT = {"−": "-", "^(true|yes)$": "1", "^(false|no)$": "0"}  # Predicted c
 
 def could_be_score(cell: Any) -> bool:
     """Whether a column of scores could hold this cell."""
-    text = tidy(cell).casefold()
+    text = cell_text(cell).casefold()
     return text in MISSING_WORDS or any(re.match(pattern, text) for pattern in [*_NUMBER.values(), *_RESPELT])
 
 # %% ../../nbs/lib/io/numerals.ipynb #aa2359dc
@@ -69,7 +69,7 @@ def _as_arrow(cells: Any) -> Any:
 
 def _ranks(cells: Any, codes: Sequence[str]) -> Column:
     """An ordered categorical, as positions among its categories."""
-    coded = [at for at, level in enumerate(cells.dictionary.to_pylist()) if tidy(level).casefold() in codes]
+    coded = [at for at, level in enumerate(cells.dictionary.to_pylist()) if cell_text(level).casefold() in codes]
     ranks = to_numpy(cells.indices.cast(pa.int32()).fill_null(-1))
     return Column(ranks, np.isin(ranks, [-1, *coded]))
 
@@ -104,7 +104,7 @@ class NumberColumn:
     """
 
     name: str
-    table: Table
+    table: FileTable
     marks: dict[str, str]  # The decimal mark of each of the file's columns, once it is known
     codes: Sequence[str] = ()  # The user's own ways to write a missing value
     levels: tuple[Any, ...] | None = None  # Of an ordered categorical, whose numbers are positions in it

@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..base.errors import InputError
-from .tables import Batch, Table
+from .tables import Batch, FileTable
 
 # %% auto #0
 __all__ = ['read_parquet', 'read_parts']
@@ -68,12 +68,12 @@ def _lost_orders(schema: Any, footers: list[Any]) -> list[str]:
     return [name for name in schema.names if name in ordered - kept]
 
 
-def _table(schema: Any, footers: list[Any], batches: Callable[..., Iterable[Any]], notes: list[str]) -> Table:
+def _table(schema: Any, footers: list[Any], batches: Callable[..., Iterable[Any]], notes: list[str]) -> FileTable:
     lost = _lost_orders(schema, footers)
-    return Table(schema.names, partial(_read, schema, batches, lost), notes, order_lost=lost)
+    return FileTable(schema.names, partial(_read, schema, batches, lost), notes, order_lost=lost)
 
 
-def read_parquet(file: IO[bytes]) -> Table:
+def read_parquet(file: IO[bytes]) -> FileTable:
     """A Parquet file, as a table."""
     from pyarrow.parquet import ParquetFile
 
@@ -81,7 +81,7 @@ def read_parquet(file: IO[bytes]) -> Table:
     return _table(parquet.schema_arrow, [parquet.metadata], parquet.iter_batches, [])
 
 
-def read_parts(folder: str) -> Table:
+def read_parts(folder: str) -> FileTable:
     """All the Parquet files in a folder, as one table. A subfolder such as `site=A` gives a column."""
     from pyarrow import dataset, fs
 

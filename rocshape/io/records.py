@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 from ..base.errors import InputError
 from ..display.words import list_values
-from .tables import Batch, Layout, Table, count_matches, find_header, gather
+from .tables import Batch, FileTable, Layout, count_matches, find_header, in_batches
 
 # %% auto #0
 __all__ = ['read_json']
@@ -71,7 +71,7 @@ def _records(text: TextIO, wanted: Sequence[str]) -> Iterator[tuple[int, dict[st
         yield number, record
 
 
-def read_json(text: TextIO, wanted: Sequence[str]) -> Table:
+def read_json(text: TextIO, wanted: Sequence[str]) -> FileTable:
     """JSON as a table, whose columns are the keys of the first thousand records."""
     rest = _records(text, wanted)
     top = list(islice(rest, 1000))
@@ -79,6 +79,6 @@ def read_json(text: TextIO, wanted: Sequence[str]) -> Table:
     find_header({1: header} if header else {}, wanted, Layout())
 
     def read(positions: list[int]) -> Iterator[Batch]:
-        return gather((number, [record.get(header[at]) for at in positions]) for number, record in chain(top, rest))
+        return in_batches((number, [record.get(header[at]) for at in positions]) for number, record in chain(top, rest))
 
-    return Table(header, read, unit="record")
+    return FileTable(header, read, unit="record")

@@ -32,10 +32,10 @@ from ..display.words import counted, list_values
 from .categories import CategoryColumn, RatingColumn, missing_labels
 from .formats import FileSource, name_of, open_table
 from .numerals import MISSING_WORDS, NumberColumn, could_be_score
-from .tables import Layout, Table, find_named, select, tidy
+from .tables import FileTable, Layout, cell_text, find_named, select
 
 # %% auto #0
-__all__ = ['Rows', 'Request', 'listed', 'Source', 'Scan']
+__all__ = ['Parsed', 'Request', 'as_list', 'Source', 'Scan']
 
 # %% ../../nbs/lib/io/scans.ipynb #505ff407
 _OPTIONAL = ("weight", "count", "by", "cluster")
@@ -88,20 +88,20 @@ class Request(NamedTuple):
     def codes(self, name: str, header: Sequence[Any]) -> list[str]:
         """The user's ways to write a missing value in a column."""
         found = []
-        for entry in listed(self.missing):
+        for entry in as_list(self.missing):
             for column, codes in entry.items() if isinstance(entry, Mapping) else [(name, entry)]:
-                if tidy(header[find_named(header, column)[0]]) == name:
-                    found += [tidy(code).casefold() for code in listed(codes)]
+                if cell_text(header[find_named(header, column)[0]]) == name:
+                    found += [cell_text(code).casefold() for code in as_list(codes)]
         return found
 
     def ratings(self) -> dict[int, list[Any]]:
         """The levels that were given, by their score's role."""
         if not isinstance(self.levels, Mapping):
-            return {} if self.levels is None else dict.fromkeys(range(len(self.scores)), listed(self.levels))
-        return {find_named(self.scores, name, "score")[0]: listed(levels) for name, levels in self.levels.items()}
+            return {} if self.levels is None else dict.fromkeys(range(len(self.scores)), as_list(self.levels))
+        return {find_named(self.scores, name, "score")[0]: as_list(levels) for name, levels in self.levels.items()}
 
 
-def listed(given: Any) -> list[Any]:
+def as_list(given: Any) -> list[Any]:
     """None, one value or a list of them, as a list."""
     return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
 
@@ -164,7 +164,7 @@ class Source(Result):
         return [Paragraph(first, "aside"), *map(Paragraph, notes)]
 
 # %% ../../nbs/lib/io/scans.ipynb #738e6774
-Rows = dict[Any, Column]  # By role; `missing` is always a mask
+Parsed = dict[Any, Column]  # By role; `missing` is always a mask
 
 
 def _described(name: str, gap: Sighting) -> str:
@@ -172,7 +172,7 @@ def _described(name: str, gap: Sighting) -> str:
     return f"{gap.rows:,} in {name!r}{written}, the first {gap.where}"
 
 
-class _Tally:
+class _Account:
     """What the validator needs to know of the rows so far."""
 
     def __init__(self, names: Mapping[Any, str], unit: str, request: Request) -> None:
@@ -194,7 +194,7 @@ class _Tally:
         before = seen.get(key, Sighting(value, 0, f"in {self.unit} {row}"))
         seen[key] = before._replace(rows=before.rows + int(count))
 
-    def add(self, batch: Rows, rows: NDArray[np.int64], texts: Sequence[str]) -> None:
+    def add(self, batch: Parsed, rows: NDArray[np.int64], texts: Sequence[str]) -> None:
         complete = np.ones(len(rows), dtype=bool)
         for role, column in batch.items():
             gaps: Any = column.missing
@@ -221,7 +221,7 @@ class _Tally:
             advice = "Give each class a score, and name each score's class with "
             raise InputError(found, advice, Argument("labels"), ".")
 
-    def _weigh(self, batch: Rows, rows: NDArray[np.int64], complete: Any, texts: Sequence[str]) -> int:
+    def _weigh(self, batch: Parsed, rows: NDArray[np.int64], complete: Any, texts: Sequence[str]) -> int:
         """Check the weights or the counts, and return the number of cases."""
         is_count = "count" in batch
         column: Any = batch["count" if is_count else "weight"]
@@ -261,7 +261,7 @@ _BY_POSITION = (
 def _check_header(label: str, scores: Sequence[str], labels: Iterable[str], request: Request) -> None:
     """Refuse column names that could be a first case, given the `labels` that were read below them."""
     is_label = could_be_score(label) or label_key(label) in map(label_key, labels)
-    levels = {label_key(tidy(level)) for levels in request.ratings().values() for level in levels}
+    levels = {label_key(cell_text(level)) for levels in request.ratings().values() for level in levels}
     if is_label and all(could_be_score(name) or label_key(name) in levels for name in scores):
         found = f"The column names {list_values([label, *scores])} look like a case."
         raise InputError(found, *_BY_POSITION, " If they are names, pass ", Argument("header", True), ".")
@@ -274,7 +274,7 @@ class Scan:
         self.file, self.request, self.roles = file, request, request.roles()
         self.others: dict[str, list[Any]] = {}  # The batches of each of `request.columns`, as they were read
 
-    def __iter__(self) -> Iterator[Rows]:
+    def __iter__(self) -> Iterator[Parsed]:
         with open_table(self.file, list(self.roles.values()), self.request.layout) as self.table:
             places = self._prepare(self.table)
             for rows, cells in select(self.table, places):
@@ -283,13 +283,13 @@ class Scan:
                 }
                 for batches, held in zip(self.others.values(), cells[len(batch) :], strict=True):
                     batches.append(held)
-                self.tally.add(batch, rows, self.texts("label"))
+                self.account.add(batch, rows, self.texts("label"))
                 if "by" in batch and not self.request.many_groups:
                     check_group_count(len(self.readers["by"].found))
                 yield batch
 
-    def _prepare(self, table: Table) -> list[list[int]]:
-        request, header = self.request, [tidy(cell) for cell in table.header]
+    def _prepare(self, table: FileTable) -> list[list[int]]:
+        request, header = self.request, [cell_text(cell) for cell in table.header]
         advice = list(table.advice)
         if table.header_guessed and any(map(could_be_score, header)):
             advice += _BY_POSITION
@@ -302,11 +302,11 @@ class Scan:
             found = f"The column {names['label']!r} is given for both "
             raise InputError(found, Argument("label"), " and ", Argument("score"), ". Name two different columns.")
         unused = [name for name in header if name and name not in names.values()]
-        asked = unused if request.columns == "all" else listed(request.columns)
+        asked = unused if request.columns == "all" else as_list(request.columns)
         others = {header[copies[0]]: copies for copies in (find_named(header, name) for name in asked)}
         self.marks = dict.fromkeys(header, request.decimal) if request.decimal else {}
         self.readers = {role: self._reader(role, name) for role, name in names.items()}
-        self.others, self.tally = {name: [] for name in others}, _Tally(names, table.unit, request)
+        self.others, self.account = {name: [] for name in others}, _Account(names, table.unit, request)
         return [*places.values(), *others.values()]
 
     def _reader(self, role: Any, name: str) -> Any:
@@ -315,7 +315,7 @@ class Scan:
             return CategoryColumn(name, table, codes)
         if role in (ratings := self.request.ratings()):
             return RatingColumn(name, table, codes, ratings[role])
-        if name in self.scores and name in map(tidy, table.order_lost):
+        if name in self.scores and name in map(cell_text, table.order_lost):
             found = f"The column {name!r} was an ordered categorical, and Parquet has not kept its order. "
             raise InputError(found, "List its levels with ", Argument("levels"), ", lowest first.")
         return NumberColumn(name, table, self.marks, codes)
@@ -326,26 +326,28 @@ class Scan:
 
     def finish(self) -> tuple[Source, dict[int, Any]]:
         """The account of the file, and for each label's code that is not missing, its class: True if positive."""
-        request, names, tally = self.request, self.names, self.tally
+        request, names, account = self.request, self.names, self.account
         if self.table.header_guessed:
-            _check_header(names["label"], self.scores, tally.labels, request)
-        if not tally.n_rows:
+            _check_header(names["label"], self.scores, account.labels, request)
+        if not account.n_rows:
             raise InputError("The file has column names, but no rows. It needs a row for each case.")
-        named = tally.classes
-        for word in missing_labels([text for text in tally.labels if label_key(text) not in named], request.pos_label):
-            seen, before = tally.labels.pop(word), tally.gaps.get(names["label"], Sighting(None, 0))
-            tally.gaps[names["label"]] = Sighting(word, seen.rows + before.rows, before.where or seen.where)
+        named = account.classes
+        for word in missing_labels(
+            [text for text in account.labels if label_key(text) not in named], request.pos_label
+        ):
+            seen, before = account.labels.pop(word), account.gaps.get(names["label"], Sighting(None, 0))
+            account.gaps[names["label"]] = Sighting(word, seen.rows + before.rows, before.where or seen.where)
         policy, sides = request.nan_policy.replace("pairwise", "omit"), [None, None]
         classes: dict[str, Any]
         if named:
-            check_rows(tally.summary(), policy)
+            check_rows(account.summary(), policy)
             classes = {
-                text: text if text in request.classes else named.get(label_key(text), text) for text in tally.labels
+                text: text if text in request.classes else named.get(label_key(text), text) for text in account.labels
             }
         else:
-            positive, negative = validate(tally.summary(), request.pos_label, policy)
-            classes, sides = {text: text in positive for text in tally.labels}, [positive[0], negative[0]]
-        n_dropped = tally.n_rows - sum(seen.rows for seen in tally.labels.values())
+            positive, negative = validate(account.summary(), request.pos_label, policy)
+            classes, sides = {text: text in positive for text in account.labels}, [positive[0], negative[0]]
+        n_dropped = account.n_rows - sum(seen.rows for seen in account.labels.values())
         alike = [note for role in ("by", "cluster") if role in names for note in self.readers[role].look_alikes()]
         source = Source(
             file=PurePath(name_of(self.file)).name,
@@ -354,8 +356,8 @@ class Scan:
             **{role: names.get(role) for role in _OPTIONAL},
             positive=sides[0],
             negative=sides[1],
-            n_rows=tally.n_rows,
+            n_rows=account.n_rows,
             n_dropped=n_dropped,
-            notes=(*self.table.notes, *tally.notes(n_dropped), *alike),
+            notes=(*self.table.notes, *account.notes(n_dropped), *alike),
         )
         return source, {self.readers["label"].found[text]: side for text, side in classes.items()}

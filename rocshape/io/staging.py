@@ -20,7 +20,7 @@ from ..base.errors import Argument, InputError
 from ..base.groups import in_order
 from ..base.values import Direction
 from .files import FileCases, hold
-from .scans import Rows, Scan, Source
+from .scans import Parsed, Scan, Source
 from ..measured.empirical import EmpiricalCurve
 
 # %% auto #0
@@ -53,12 +53,12 @@ def _database() -> Iterator[Any]:
             ) from None
 
 
-def _complete(batch: Rows) -> dict[str, Any]:
+def _complete(batch: Parsed) -> dict[str, Any]:
     keep = ~np.logical_or.reduce([column.missing for column in batch.values()])  # type: ignore[arg-type]
     return {str(_NAMES.get(role, role)): column.values[keep] for role, column in batch.items()}
 
 
-def _store(database: Any, batches: Iterable[Rows]) -> None:
+def _store(database: Any, batches: Iterable[Parsed]) -> None:
     kinds: dict[str, Any] = {}
     for columns in map(_complete, batches):
         if not kinds:
@@ -84,7 +84,7 @@ class FileCurves(NamedTuple):
     source: Source
 
 
-def _count(scan: Scan, batches: Iterable[Rows], **options: Any) -> FileCurves:
+def _count(scan: Scan, batches: Iterable[Parsed], **options: Any) -> FileCurves:
     from rocshape.dataframes.frames import roc_from_frame, rocs_by_group
 
     with _database() as database:
@@ -106,13 +106,13 @@ def _count(scan: Scan, batches: Iterable[Rows], **options: Any) -> FileCurves:
 
     groups = {scan.texts("by")[code]: named(group) for code, group in by_code.items()}
     groups = {name: groups[name] for name in in_order(groups, scan.readers["by"].levels if groups else None)}
-    n_dropped = source.n_dropped if source.count is None else scan.tally.n_cases - curve.n_pos - curve.n_neg
+    n_dropped = source.n_dropped if source.count is None else scan.account.n_cases - curve.n_pos - curve.n_neg
     return FileCurves(replace(named(curve), n_dropped=n_dropped), groups, source)
 
 
 def hold_or_count(
     scan: Scan,  # Of one score
-    batches: Iterable[Rows],  # The scan's
+    batches: Iterable[Parsed],  # The scan's
     direction: Direction,
     bins: int | None,  # As for `roc_from_frame`
     max_scores: int,  # As for `roc_from_frame`
@@ -137,7 +137,7 @@ def hold_or_count(
     first, rest = [], iter(batches)
     for batch in rest:
         first.append(batch)
-        if bins is not None or scan.tally.n_cases > max_scores:
+        if bins is not None or scan.account.n_cases > max_scores:
             break
     else:
         return hold(scan, first, max_scores)

@@ -5,7 +5,6 @@
 # %% ../../nbs/lib/io/tables.ipynb #ec299100
 from __future__ import annotations
 
-import difflib
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -16,10 +15,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
-from ..display.words import list_values
+from ..display.words import did_you_mean, list_values
 
 # %% auto #0
-__all__ = ['Layout', 'Batch', 'Table', 'gather', 'to_numpy', 'tidy', 'folded', 'find_named', 'select', 'top_rows',
+__all__ = ['Layout', 'Batch', 'FileTable', 'in_batches', 'to_numpy', 'cell_text', 'folded', 'find_named', 'select', 'top_rows',
            'count_matches', 'find_header', 'headed']
 
 # %% ../../nbs/lib/io/tables.ipynb #dd7110dd
@@ -49,7 +48,7 @@ class Batch(NamedTuple):
     cells: list[Any]  # For each column, an Arrow array or a list of Python values
 
 
-class Table(NamedTuple):
+class FileTable(NamedTuple):
     """An open file.
 
     Attributes
@@ -80,7 +79,7 @@ class Table(NamedTuple):
     order_lost: Sequence[str] = ()  # Columns of ordered categories, whose order the file does not hold
 
 
-def gather(rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[Batch]:
+def in_batches(rows: Iterable[tuple[int, Sequence[Any]]]) -> Iterator[Batch]:
     """Batches from single rows, each a row number and its cells."""
     rows = iter(rows)
     while some := list(islice(rows, 50_000)):
@@ -93,7 +92,7 @@ def to_numpy(array: Any) -> NDArray[Any]:
     return np.from_dlpack(array.cast(pa.uint8())).view(bool) if array.type == pa.bool_() else np.from_dlpack(array)
 
 # %% ../../nbs/lib/io/tables.ipynb #4fb65067
-def tidy(value: Any) -> str:
+def cell_text(value: Any) -> str:
     """A cell as text, without stray spaces or invisible marks. The number 1.0 is "1", and a date has no midnight."""
     if value is None or value != value:
         return ""
@@ -103,42 +102,39 @@ def tidy(value: Any) -> str:
 
 def folded(name: Any) -> str:
     """What two spellings of a name share."""
-    return tidy(name).casefold().removeprefix("# ")  # NumPy writes its header as a comment.
+    return cell_text(name).casefold().removeprefix("# ")  # NumPy writes its header as a comment.
 
 
 def find_named(header: Sequence[Any], name: str, kind: str = "column", advice: Sequence[Any] = ()) -> list[int]:
     """The positions of the columns, or the sheets, that `name` means."""
-    names, keys, key = [tidy(cell) for cell in header], [folded(cell) for cell in header], folded(name)
+    names, keys, key = [cell_text(cell) for cell in header], [folded(cell) for cell in header], folded(name)
     if close := [at for at, other in enumerate(keys) if other and other == key]:
-        return [at for at in close if names[at] == tidy(name)] or close
-    nearest = difflib.get_close_matches(key, keys, n=1, cutoff=0.5)
-    hint = f" Did you mean {list_values([names[keys.index(nearest[0])]])}?" if nearest else ""
-    listed = list_values([text for text in names if text], limit=30)
-    raise InputError(f"There is no {kind} {name!r}.{hint} The {kind}s are {listed}.", *advice)
+        return [at for at in close if names[at] == cell_text(name)] or close
+    hint, known = did_you_mean(key, names), list_values([text for text in names if text], limit=30)
+    raise InputError(f"There is no {kind} {name!r}.{hint} The {kind}s are {known}.", *advice)
 
 # %% ../../nbs/lib/io/tables.ipynb #a404d3a4
 def _alike(first: Any, second: Any) -> bool:
     values = (cells if isinstance(cells, list) else cells.to_pylist() for cells in (first, second))
-    return first == second or all(tidy(one) == tidy(other) for one, other in zip(*values, strict=True))
+    return first == second or all(cell_text(one) == cell_text(other) for one, other in zip(*values, strict=True))
 
 
-def select(table: Table, places: Sequence[list[int]]) -> Iterator[Batch]:
+def select(table: FileTable, places: Sequence[list[int]]) -> Iterator[Batch]:
     """Batches with one column for each list of positions."""
     positions = list(dict.fromkeys(at for copies in places for at in copies))
     for rows, cells in table.read(positions):
         columns = dict(zip(positions, cells, strict=True))
         for first, *others in places:
             if differing := [at for at in others if not _alike(columns[first], columns[at])]:
-                raise InputError(
-                    f"The columns {first + 1} and {differing[0] + 1} are both called {tidy(table.header[first])!r}, "
-                    "and their values differ. Rename one."
-                )
+                both, name = f"The columns {first + 1} and {differing[0] + 1}", cell_text(table.header[first])
+                raise InputError(f"{both} are both called {name!r}, and their values differ. Rename one.")
         yield Batch(rows, [columns[copies[0]] for copies in places])
 
 # %% ../../nbs/lib/io/tables.ipynb #9d8f344f
 def top_rows(rows: Iterable[Sequence[Any]]) -> dict[int, Sequence[Any]]:
     """The first hundred rows that are not blank, by their numbers."""
-    return dict(islice(((number, row) for number, row in enumerate(rows, 1) if row and any(map(tidy, row))), 100))
+    filled = ((number, row) for number, row in enumerate(rows, 1) if row and any(map(cell_text, row)))
+    return dict(islice(filled, 100))
 
 
 def count_matches(row: Iterable[Any], wanted: Sequence[str]) -> int:
@@ -152,14 +148,14 @@ def find_header(top: Mapping[int, Sequence[Any]], wanted: Sequence[str], layout:
 
     def merit(number: int) -> tuple[int, int]:
         matches = count_matches(top[number], wanted)
-        return matches, 0 if matches == len(wanted) else sum(tidy(cell)[:1].isalpha() for cell in top[number])
+        return matches, 0 if matches == len(wanted) else sum(cell_text(cell)[:1].isalpha() for cell in top[number])
 
     if not top:
         raise InputError("The file is empty. It needs a row of column names, then a row for each case.")
     return min(top) if layout.header is False else max(top, key=merit)
 
 
-def headed(table: Table, number: int, layout: Layout) -> Table:
+def headed(table: FileTable, number: int, layout: Layout) -> FileTable:
     """The table whose header was found on row `number`, or whose columns go by their positions."""
     if layout.header is False:
         return table._replace(header=range(1, len(table.header) + 1))

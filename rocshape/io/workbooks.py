@@ -17,14 +17,14 @@ from ..base.errors import Argument, InputError
 from ..display.words import list_values
 from rocshape.io.tables import (
     Batch,
+    FileTable,
     Layout,
-    Table,
+    cell_text,
     count_matches,
     find_header,
     find_named,
-    gather,
     headed,
-    tidy,
+    in_batches,
     top_rows,
 )
 
@@ -98,17 +98,17 @@ def _read(sheet: _Sheet, header: Sequence[Any], above: int, positions: list[int]
         rows = {
             number: [row[at] if at < len(row) else None for at in positions]
             for number, row in enumerate(sheet.rows(), 1)
-            if row and number > above and any(map(tidy, row[:width]))
+            if row and number > above and any(map(cell_text, row[:width]))
         }
     for letters, first, last in re.findall(_MERGED, xml):
         if _position(letters) in positions and int(first) in rows:
             at = positions.index(_position(letters))
             for number in filter(rows.__contains__, range(int(first), int(last) + 1)):
                 rows[number][at] = rows[int(first)][at]
-    return gather(rows.items())
+    return in_batches(rows.items())
 
 # %% ../../nbs/lib/io/workbooks.ipynb #6625d609
-def read_workbook(file: IO[bytes], wanted: Sequence[str], layout: Layout) -> Table:
+def read_workbook(file: IO[bytes], wanted: Sequence[str], layout: Layout) -> FileTable:
     """The right sheet of a spreadsheet, as a table."""
     with _parsing():
         sheets = {sheet.name: sheet for sheet in _sheets(file)}
@@ -126,7 +126,7 @@ def read_workbook(file: IO[bytes], wanted: Sequence[str], layout: Layout) -> Tab
         raise InputError(found, Argument("sheet", best), ".")
     start = find_header(tops[best], wanted, layout)
     cells = tops[best][start]
-    header = cells[: max(at for at, cell in enumerate(cells) if tidy(cell)) + 1]
+    header = cells[: max(at for at, cell in enumerate(cells) if cell_text(cell)) + 1]
     notes = [f"Read the sheet {best!r}, one of {list_values(names)}."] if len(names) > 1 else []
     read = partial(_read, sheets[best], header, start - 1 if layout.header is False else start)
-    return headed(Table(header, read, notes, advice=[f" {note}" for note in notes]), start, layout)
+    return headed(FileTable(header, read, notes, advice=[f" {note}" for note in notes]), start, layout)

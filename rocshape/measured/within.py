@@ -19,7 +19,7 @@ from ..base.parameters import check_choice, check_level
 from ..base.validation import NanPolicy
 from ..base.values import Direction, Positions
 from ..display.blocks import Block, Paragraph
-from ..display.words import counted, show_intervals
+from ..display.words import counted, show_intervals, show_percent
 from ..inference.mean_areas import deviations, mean_ends, placements, shares_of
 
 # %% auto #0
@@ -56,7 +56,7 @@ class WithinArea(Interval):
         return f"{super().__repr__().replace('Interval', 'WithinArea', 1)[:-1]}, {counts})"
 
     def _blocks(self) -> list[Block]:
-        (area,), level = show_intervals([self]), f"{100 * self.confidence_level:.10g}%"
+        (area,), level = show_intervals([self]), show_percent(self.confidence_level)
         scope = "these very groups" if self.method.endswith("fixed") else "all groups like these"
         note = f"Only pairs from one group are counted. The {level} interval is for {scope}."
         if self.n_dropped:

@@ -17,7 +17,7 @@ from ..base.curves import check_prevalence
 from ..comparing.comparison import Comparison
 from ..comparing.cost_curves import least_cost
 from ..comparing.pairs import Pair
-from ..display.words import counted, show_share
+from ..display.words import counted, show_percent, show_share
 from .curves import draw_faintly, plot_overlay
 from .panels import Panel, low_end_panels, mark_limit, plot_panels, ranking_panels
 from .style import add_legend, axes_or_new, chance_style, ink, line_style, name_labels, tidy
@@ -55,7 +55,7 @@ def _draw_curves(comparison: Comparison, ax: Axes) -> None:
 
 # %% ../../nbs/lib/plots/comparisons.ipynb #5eb09565
 def _draw_gap(comparison: Comparison, ax: Axes) -> None:
-    pair, level = _top_pair(comparison), f"{100 * comparison.confidence_level:.10g}%"
+    pair, level = _top_pair(comparison), show_percent(comparison.confidence_level)
     labels, gap = list(name_labels([pair.first, pair.second], ax, among=comparison.curves).values()), pair.gap
     fpr, height, margin = np.r_[0, gap.fpr, 1], np.pad(gap.gap, 1), np.pad(gap.margin, 1)
     ax.axhline(0, **chance_style(ax))

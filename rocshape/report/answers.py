@@ -14,7 +14,7 @@ from ..base.curves import check_max_fpr
 from ..base.errors import Argument, InputError
 from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Block, Paragraph
-from ..display.words import list_values, quoted, show_amounts, show_share
+from ..display.words import list_values, quoted, show_amounts, show_percent, show_share
 from ..inference.operating_points import OperatingPoint, check_stakes, show_counts
 from ..measured.empirical import EmpiricalCurve
 
@@ -84,7 +84,7 @@ class Aim:
             rates["specificity"] = 1 - self.max_fpr
         point = curve.threshold_for(**rates, prevalence=self.prevalence)
         kind, rate = next((kind, rate) for kind, rate in rates.items() if rate is not None)
-        return self.priced(curve, point), f"the best threshold that reaches a {kind} of {100 * rate:.10g}%"
+        return self.priced(curve, point), f"the best threshold that reaches a {kind} of {show_percent(rate)}"
 
 # %% ../../nbs/lib/report/answers.ipynb #ff1274fa
 def _outcome(curve: EmpiricalCurve, point: OperatingPoint) -> str:

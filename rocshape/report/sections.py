@@ -82,7 +82,7 @@ def _thresholds(heading: str, points: Mapping[str, OperatingPoint], note: str, a
     note = f"{note} {stakes} Costs, PPV and NPV are for {at}. In brackets are 95% intervals."
     if weighted:
         note += " The three counts are sums of weights, not numbers of rows."
-    table = Table(list(zip(*columns.values(), strict=True)), list(columns), "thresholds")
+    table = Table.of_columns(columns, "thresholds")
     return Section("Thresholds", [table, Paragraph(note, "aside")], name="thresholds")
 
 

@@ -21,7 +21,7 @@ from matplotlib.ticker import MaxNLocator
 
 from rocshape.display.blocks import Block
 from rocshape.display.markup import to_markup
-from rocshape.interactive.canvas import Canvas, Mark, Panel
+from rocshape.interactive.canvas import Canvas, Mark, Backdrop
 from rocshape.interactive.explorer import Explorer
 
 CALL = re.compile(r"\brs\.(explore\w*)\(")
@@ -121,7 +121,7 @@ class Book:
 
     def __init__(self) -> None:
         self.pieces: dict[Any, int] = {}
-        self._panels: dict[Panel, tuple[Any, str]] = {}
+        self._panels: dict[Backdrop, tuple[Any, str]] = {}
         self._marks: dict[Any, int] = {}
 
     def add(self, piece: Any) -> int:
@@ -132,7 +132,7 @@ class Book:
             piece if isinstance(piece, str) else tuple(map(self.add, piece)), len(self.pieces)
         )
 
-    def panel(self, panel: Panel, marks: list[Mark]) -> list[Any]:
+    def panel(self, panel: Backdrop, marks: list[Mark]) -> list[Any]:
         """The background as SVG, where the threshold can be picked up, and the marks."""
         if panel not in self._panels:
             canvas, file = Canvas([panel], *SIZE), io.StringIO()
