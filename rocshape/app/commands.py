@@ -19,7 +19,8 @@ from ..base.errors import Argument, InputError
 from ..base.models import MAX_MODELS
 from ..io.files import FileCases, hold
 from ..io.staging import hold_or_count
-from ..report.answers import Aim, answer_blocks
+from ..measured.aims import Aim
+from ..report.answers import answer_blocks
 
 _TRUTHS = ["1", "0", "true", "false", "yes", "no"]
 Doing = Callable[[str], None]
@@ -70,7 +71,7 @@ def run_diagnose(job: Job, doing: Doing) -> Outcome:
         None if job.by is None else "group",
         result.findings,
         aim,
-        more_blocks=lambda: answer_blocks(result, **aim),
+        more_blocks=lambda: answer_blocks(result, Aim(**aim)),
         summary=lambda found: found | {"threshold": point},
     )
 
@@ -94,7 +95,7 @@ def run_compare(job: Job, doing: Doing) -> Outcome:
 
     findings = (item for diagnosis in result.diagnoses.values() for item in diagnosis.findings)
     return Outcome(
-        result, cases.source, result.curves, "model", findings, aim, lambda: answer_blocks(result, **aim), summary
+        result, cases.source, result.curves, "model", findings, aim, lambda: answer_blocks(result, Aim(**aim)), summary
     )
 
 

@@ -31,7 +31,7 @@ _PLANTED = "The first model, with a PLANTED fault: those of 65 or more get the o
 
 
 def _in_brief(heading: str, result: Diagnosis) -> list[Block]:
-    notices = [block for finding in result.findings for block in finding._blocks()]
+    notices = [finding._notice for finding in result.findings]
     return [Heading(f"{heading}: AUC {show_intervals([result.auc_interval])[0]}"), *notices]
 
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .options import Job
@@ -17,6 +16,7 @@ from ..base.errors import Argument, InputError
 from ..base.results import json_safe
 from ..diagnostics.findings import LEVELS, Finding
 from ..display.blocks import Block
+from ..inference.thresholds import typed_threshold
 from ..io.formats import FileSource
 from ..io.outputs import Writer, check_targets, write_files, write_points
 from ..io.scans import Parsed, Request, Scan, Source
@@ -78,16 +78,8 @@ def by_score(given: Sequence[str], names: Sequence[str]) -> dict[str, str]:
 
 def thresholds_of(job: Job, scores: Mapping[str, Any]) -> dict[str, Any] | None:
     """The thresholds that were given, for scores or count tables that have `levels`."""
-
-    def parsed(name: str, text: str) -> Any:
-        if levels := scores[name].levels:
-            return next((level for level in levels if str(level) == text), text)
-        for kind in (int, float):
-            with suppress(ValueError):
-                return kind(text)
-        raise InputError(Argument("threshold", text), " is not a number. Write it with a point, such as 0.5.")
-
-    return {name: parsed(name, text) for name, text in by_score(job.threshold, list(scores)).items()} or None
+    given = by_score(job.threshold, list(scores))
+    return {name: typed_threshold(text, scores[name].levels) for name, text in given.items()} or None
 
 # %% ../../nbs/lib/app/jobs.ipynb #f193152a
 class Outcome(NamedTuple):

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from .columns import Column, read_column
 from .errors import Argument, InputError
 from .groups import numbered
+from .parameters import by_name
 from .validation import MAX_LABELS, Sighting, Summary, bad_weights, validate
 from .values import Direction, Floats, Mask, Positions
 from ..display.words import list_values
@@ -40,8 +41,9 @@ def as_numbers(column: Column, name: str) -> NDArray[Any]:
     if values.dtype.kind in "iuf":
         return values
     items = [item.item() if isinstance(item, np.generic) else item for item in values.tolist()]
-    for item in values[:1] if values.dtype.kind in "Mm" else items:
-        if values.dtype.kind in "Mm" or not isinstance(item, Real | Decimal):
+    are_times = values.dtype.kind in "Mm"  # As items, these may be integers.
+    for item in values[:1] if are_times else items:
+        if are_times or not isinstance(item, Real | Decimal):
             kind = "text" if isinstance(item, str | bytes) else f"{type(item).__name__} values"
             way_out = "Convert it to real numbers or, for ratings, to an ordered categorical."
             if isinstance(item, list | tuple | np.ndarray):
@@ -203,16 +205,25 @@ class Cases(NamedTuple):
     cluster: Positions | None = None  # Numbered from 0
     given_at: Positions | None = None  # Each case's position in the user's arrays; None if all were kept
 
+    @property
+    def weights(self) -> Floats:
+        """Each case's weight, which is 1 if none was given."""
+        return np.ones(len(self.positive)) if self.weight is None else self.weight
+
+    @property
+    def places(self) -> Positions:
+        """Each case's position in the user's arrays."""
+        return np.arange(len(self.positive)) if self.given_at is None else self.given_at
+
     def take(self, rows: NDArray[Any]) -> Cases:
         """The cases that a mask or an array of positions picks."""
-        given_at = np.arange(len(self.positive)) if self.given_at is None else self.given_at
         return self._replace(
             positive=self.positive[rows],
             scores={name: score[rows] for name, score in self.scores.items()},
             weight=None if self.weight is None else self.weight[rows],
             group=self.group and self.group._replace(values=self.group.values[rows]),
             cluster=None if self.cluster is None else self.cluster[rows],
-            given_at=given_at[rows],
+            given_at=self.places[rows],
         )
 
 
@@ -226,12 +237,8 @@ def check_direction(direction: Any) -> Direction:
 
 def check_directions(direction: Any, names: Collection[Any]) -> dict[Any, Direction]:
     """Each score's direction, from one for all, or from a mapping in which "higher" may be left out."""
-    if not isinstance(direction, Mapping):
-        return dict.fromkeys(names, check_direction(direction))
-    if unknown := [name for name in direction if name not in names]:
-        found = f" names {list_values(unknown)}, which is not among the scores: {list_values(list(names), 20)}."
-        raise InputError(Argument("direction"), found)
-    return {name: check_direction(direction.get(name, "higher")) for name in names}
+    given = by_name(direction, names, "direction")
+    return {name: check_direction(given.get(name, "higher")) for name in names}
 
 # %% ../../nbs/lib/base/cases.ipynb #d45a2d9e
 def check_cases(

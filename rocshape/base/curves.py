@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .parameters import check_choice, check_number, check_rates
+from .parameters import check_choice, check_number, check_rates, check_share
 from .values import Floats, Frozen
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 View = Literal["roc", "log", "det", "pr", "gain"]
 
 # %% auto #0
-__all__ = ['View', 'check_max_fpr', 'standardize_partial_auc', 'check_prevalence', 'to_view', 'equal_error', 'Curve']
+__all__ = ['View', 'check_max_fpr', 'standardize_partial_auc', 'check_prevalence', 'flagged_share', 'to_view', 'equal_error',
+           'Curve']
 
 # %% ../../nbs/lib/base/curves.ipynb #3ea86542
 def check_max_fpr(max_fpr: Any) -> float:
@@ -37,15 +38,19 @@ def standardize_partial_auc(area: Any, max_fpr: float) -> Any:
 # %% ../../nbs/lib/base/curves.ipynb #89e97453
 def check_prevalence(prevalence: Any, default: float) -> float:
     """The share of cases that are positive, which is `default` if it is None."""
-    wanted = "a share above 0 and below 1, such as 0.05"
-    return default if prevalence is None else check_number(prevalence, "prevalence", wanted, 0, 1, strict=True)
+    return default if prevalence is None else check_share(prevalence, "prevalence", 0.05)
+
+
+def flagged_share(fpr: Floats, tpr: Floats, prevalence: float = 0.5) -> Floats:
+    """The share of all cases that are flagged."""
+    return prevalence * tpr + (1 - prevalence) * fpr
 
 
 def to_view(view: str, fpr: Any, tpr: Any, prevalence: float) -> tuple[Floats, Floats]:
     """Where rates lie in a view. The precision is NaN where nobody is flagged."""
     check_choice(view, "view", get_args(View))
     fpr, tpr = np.asarray(fpr, dtype=np.float64), np.asarray(tpr, dtype=np.float64)
-    flagged = prevalence * tpr + (1 - prevalence) * fpr
+    flagged = flagged_share(fpr, tpr, prevalence)
     with np.errstate(invalid="ignore"):
         views = {"det": (fpr, 1 - tpr), "pr": (tpr, prevalence * tpr / flagged), "gain": (flagged, tpr)}
     return views.get(view, (fpr, tpr))

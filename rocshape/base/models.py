@@ -60,7 +60,7 @@ def named_models(
         names, models = frame.columns, {column.name: column.to_native() for column in frame.iter_columns()}
     found = f"`{argument}` has {counted(len(names), noun)}"
     if len(names) < least:
-        raise InputError(f"{found}. Give at least {least}{', or use `diagnose` for one' * bool(names)}.")
+        raise InputError(f"{found}. Give at least {least}{', or use `diagnose` for one' if names else ''}.")
     if len(names) > most:
         raise InputError(f"{found}, and the limit is {most:,}. Shortlist them with `marker_table` first.")
     if None in names:

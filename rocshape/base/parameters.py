@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -19,8 +19,8 @@ from ..display.words import list_values
 Seed = int | np.random.Generator | None
 
 # %% auto #0
-__all__ = ['Seed', 'check_number', 'float_or_inf', 'check_shapes', 'check_size', 'check_rng', 'check_rates', 'check_choice',
-           'check_level', 'check_draws', 'steady_rng']
+__all__ = ['Seed', 'check_number', 'float_or_inf', 'check_pair', 'check_shapes', 'check_size', 'check_rng', 'check_rates',
+           'check_choice', 'check_share', 'check_level', 'check_draws', 'steady_rng', 'by_name', 'check_no_rows']
 
 # %% ../../nbs/lib/base/parameters.ipynb #6657be37
 def check_number(
@@ -57,10 +57,15 @@ def float_or_inf(number: Any) -> float:
         return math.inf if number > 0 else -math.inf
 
 
+def check_pair(pair: Any, name: str, wanted: str) -> None:
+    """Refuse anything but a list of two."""
+    if not isinstance(pair, tuple | list | np.ndarray) or np.array(pair, dtype=object).shape != (2,):
+        raise InputError(f"`{name}` is {list_values([pair])}. Give {wanted}.")
+
+
 def check_shapes(shapes: Any, name: str) -> tuple[float, float]:
     """The two shapes of a beta distribution."""
-    if not isinstance(shapes, tuple | list | np.ndarray) or np.shape(np.array(shapes, dtype=object)) != (2,):
-        raise InputError(f"`{name}` is {list_values([shapes])}. Give two beta shapes, such as `(2, 1)`.")
+    check_pair(shapes, name, "two beta shapes, such as `(2, 1)`")
     first, second = (check_number(shapes[i], f"{name}[{i}]", "a shape above 0", 0, strict=True) for i in (0, 1))
     return first, second
 
@@ -101,11 +106,14 @@ def check_choice(value: Any, name: str, choices: Sequence[str]) -> None:
         raise InputError(Argument(name), f" is {list_values([value])}. Use {', '.join(others)} or {last}.")
 
 
+def check_share(value: Any, name: str, example: float) -> float:
+    """A share that can be neither 0 nor 1."""
+    return check_number(value, name, f"a share above 0 and below 1, such as {example}", 0, 1, strict=True)
+
+
 def check_level(confidence_level: Any) -> float:
     """A confidence level, as a float."""
-    return check_number(
-        confidence_level, "confidence_level", "a share above 0 and below 1, such as 0.95", 0, 1, strict=True
-    )
+    return check_share(confidence_level, "confidence_level", 0.95)
 
 
 def check_draws(n_resamples: Any) -> int:
@@ -118,3 +126,21 @@ def check_draws(n_resamples: Any) -> int:
 def steady_rng(rng: Any) -> np.random.Generator:
     """A generator from a seed or a generator. None is a fixed seed, so that a result is the same on every run."""
     return check_rng(0 if rng is None else rng)
+
+# %% ../../nbs/lib/base/parameters.ipynb #73804516
+def by_name(value: Any, names: Collection[Any], argument: str) -> Mapping[Any, Any]:
+    """An option's value for each score that has one."""
+    if not isinstance(value, Mapping):
+        return dict.fromkeys(names, value)
+    if unknown := [name for name in value if name not in names]:
+        found = f" names {list_values(unknown)}, which is not among the scores: {list_values(list(names), 20)}."
+        raise InputError(Argument(argument), found)
+    return value
+
+
+def check_no_rows(direction: Any = "higher", **options: Any) -> None:
+    """Refuse the options that were given beside a curve."""
+    options["direction"] = None if direction == "higher" else direction
+    if given := [name for name, value in options.items() if value is not None]:
+        way_out = "Pass the curve alone, or pass the labels and scores."
+        raise InputError(Argument(given[0]), f" was given with a curve, which is already counted. {way_out}")

@@ -181,7 +181,8 @@ def bad_weights(weight: NDArray[Any], counts: bool = False) -> Mask:
 def check_rows(summary: Summary, nan_policy: str) -> None:
     """Refuse missing values, unless they are to be dropped, and bad weights."""
     check_nan_policy(nan_policy)
-    for name, gap in summary.gaps.items() if nan_policy == "raise" else ():
+    if summary.gaps and nan_policy == "raise":
+        name, gap = next(iter(summary.gaps.items()))
         written = "" if gap.value is None else f", written {list_values([gap.value])}"
         a_class = written and name == summary.label
         raise InputError(

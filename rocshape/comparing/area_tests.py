@@ -11,7 +11,7 @@ from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr
 
 from ..base.intervals import Interval
 from ..base.threads import side_by_side
@@ -20,7 +20,7 @@ from ..inference.area_intervals import binning_slack
 from ..table.counts import CountTable
 from ..table.members import Members, member_variances
 from ..table.ranking import Ranking
-from ..table.sampling import normal_quantile
+from ..table.sampling import normal_quantile, student_quantile
 
 TestMethod = Literal["welch", "delong"]
 
@@ -112,7 +112,7 @@ def area_test(first: Ranking, second: Ranking, level: float, method: TestMethod)
     elif freedom == math.inf:
         p_value, reach = math.erfc(sure / error / math.sqrt(2)), normal_quantile(level) * error
     else:
-        p_value, reach = 2 * float(stdtr(freedom, -sure / error)), -float(stdtrit(freedom, (1 - level) / 2)) * error
+        p_value, reach = 2 * float(stdtr(freedom, -sure / error)), student_quantile(level, freedom) * error
     low, high = max(difference - reach - slack, -1.0), min(difference + reach + slack, 1.0)
     z = math.copysign(sure / se, difference) + 0.0 if se else 0.0
     return AreaTest(Interval(low, high, difference, level, method), se, z, p_value)

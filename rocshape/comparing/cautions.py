@@ -9,35 +9,34 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.findings import Finding, gravest_first
-from ..display.blocks import Block, Notice
+from ..diagnostics.findings import LEVELS, Finding, grave_in
+from ..display.blocks import Block
 from ..display.words import continued, quoted, show_names
 
 # %% auto #0
 __all__ = ['with_caution', 'notices']
 
 # %% ../../nbs/lib/comparing/cautions.ipynb #af1771d2
-def _suspects(diagnoses: Mapping[Any, Diagnosis], each: int | None = None) -> list[tuple[Finding, list[Any]]]:
-    """The first finding under each title, gravest first, and the models that have it among their first `each`."""
-    held = {name: [found for found in d.findings if found.grave][:each] for name, d in diagnoses.items()}
-    titles: dict[str, Finding] = {}
-    for found in gravest_first([found for findings in held.values() for found in findings]):
-        titles.setdefault(found.title, found)
-    return [(f, [name for name in held if any(own.title == f.title for own in held[name])]) for f in titles.values()]
+def _suspects(diagnoses: Mapping[Any, Diagnosis], each: int | None = None) -> list[dict[Any, Finding]]:
+    """For each title, gravest first, the models that have it among their first `each` findings."""
+    titles = grave_in({name: diagnosis.findings[:each] for name, diagnosis in diagnoses.items()}, "title")
+    return sorted(titles.values(), key=lambda own: -LEVELS.index(next(iter(own.values())).level))
 
 
 def with_caution(verdict: str, diagnoses: Mapping[Any, Diagnosis]) -> str:
     """The verdict, led by the models that should be checked before it is believed."""
-    causes = [f"{show_names(names, len(names))} ({continued(found.title)})" for found, names in _suspects(diagnoses, 1)]
+    causes = []
+    for own in _suspects(diagnoses, 1):
+        causes.append(f"{show_names(list(own), len(own))} ({continued(next(iter(own.values())).title)})")
     return f"First check {'; and '.join(causes)}. As the scores stand, {continued(verdict)}" if causes else verdict
 
 
 def notices(diagnoses: Mapping[Any, Diagnosis]) -> list[Block]:
     """Each check and problem once, with the numbers of the first model that has it."""
     blocks: list[Block] = []
-    for found, (first, *others) in _suspects(diagnoses):
-        (notice,) = found._blocks()
-        assert isinstance(notice, Notice)
+    for own in _suspects(diagnoses):
+        first, *others = own
+        notice = own[first]._notice
         likewise = f" Likewise {show_names(others, len(others))}." if others else ""
-        blocks.append(notice._replace(title=f"{quoted(first)}: {continued(found.title)}", seen=notice.seen + likewise))
+        blocks.append(notice._replace(title=f"{quoted(first)}: {continued(notice.title)}", seen=notice.seen + likewise))
     return blocks

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any, get_args
 from numpy.typing import ArrayLike
 
 from ..base.curves import Curve, check_max_fpr
-from ..base.errors import Argument, InputError
+from ..base.errors import InputError
 from ..base.models import check_models, named_models
-from ..base.parameters import check_choice, check_level, steady_rng
+from ..base.parameters import check_choice, check_level, check_no_rows, steady_rng
 from ..base.results import Result, json_safe
 from ..base.validation import NanPolicy, check_nan_policy
 from ..base.values import Direction, FrozenDict
@@ -32,7 +32,7 @@ from .standings import Standing, rank_models
 from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Block
 from ..display.words import counted, list_values
-from ..inference.operating_points import Stakes, check_stakes
+from ..inference.stakes import Stakes, check_stakes
 from ..measured.empirical import EmpiricalCurve
 from ..table.ranking import Ranking, rank_cases
 
@@ -333,9 +333,7 @@ def _separate_samples(curves: Any, seed: int, rows: Mapping[str, Any]) -> Models
             raise InputError(f"{list_values([name])} is a {type(curve).__name__}, not the curve of a sample. {_USAGE}")
         if curve.is_hull:
             raise InputError(f"{list_values([name])} is a hull, whose area is optimistic. Pass the curve itself.")
-    for name, value in rows.items():
-        if value is not None and not (name == "direction" and value == "higher"):
-            raise InputError(Argument(name), " was given with curves, which are already counted. Pass it to `roc`.")
+    check_no_rows(**rows)
     return Models(FrozenDict(curves), {name: Ranking(curve.table) for name, curve in curves.items()}, seed)
 
 

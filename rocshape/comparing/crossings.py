@@ -12,15 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..base.curves import flagged_share
 from ..base.values import Floats, Frozen, read_only
-from rocshape.comparing.resamples import (
-    FEWEST_RESAMPLED,
-    Copies,
-    flagged,
-    simultaneous_margin,
-    smallest_class,
-    standard_error,
-)
+from .resamples import FEWEST_RESAMPLED, Copies, simultaneous_margin, smallest_class, standard_error
 from ..table.counts import CountTable
 from ..table.geometry import read_curves
 
@@ -105,7 +99,7 @@ def measure_gap(
     risk
         The chance allowed for any false lead
     """
-    along = [flagged(table.fpr, table.tpr) for table in (first, second)]
+    along = [flagged_share(table.fpr, table.tpr) for table in (first, second)]
 
     def rates(at: Floats) -> tuple[Floats, Floats]:
         return np.interp(at, along[0], first.fpr), np.interp(at, along[1], second.fpr)
@@ -113,7 +107,7 @@ def measure_gap(
     one, other = rates(points)
     gap, fpr = other - one, (one + other) / 2
     cases = smallest_class(first, second)
-    drawn = np.subtract(*(read_curves(points, flagged(*curves), curves.fpr) for curves in copies))
+    drawn = np.subtract(*(read_curves(points, flagged_share(*curves), curves.fpr) for curves in copies))
     margin = simultaneous_margin(drawn, risk, cases) if cases >= FEWEST_RESAMPLED else np.ones(len(points))
     leads = runs(np.sign(gap).astype(int) * (np.abs(gap) > margin))
     crossings = []

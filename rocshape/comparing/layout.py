@@ -23,6 +23,7 @@ from rocshape.display.words import (
     show_percent,
     show_share,
 )
+from ..inference.stakes import Stakes
 
 if TYPE_CHECKING:
     from rocshape.comparing.comparison import Comparison
@@ -42,7 +43,7 @@ def _cost_words(comparison: Comparison) -> str:
     setting = (
         f"With a miss costing {miss:,.12g} and a false alarm {alarm:,.12g}, at a prevalence of {show_share(share)}"
     )
-    unaided, plan = min((miss * share, "nobody"), (alarm * (1 - share), "everybody"))
+    unaided, plan = Stakes(alarm, miss, share).without_model
     if standing.values[standing.best] >= unaided * (1 - 1e-9):
         return f"{setting}, no model is cheaper than flagging {plan}."
     return f"{setting}, {standing}"
@@ -129,8 +130,7 @@ def pairs_table(comparison: Comparison) -> Table:
 def _measure_blocks(comparison: Comparison) -> list[Block]:
     blocks: list[Block] = []
     if comparison.costs:
-        (alarm, miss), share = comparison.costs, comparison.prevalence
-        unaided = show_amounts([min(miss * share, alarm * (1 - share))])[0]
+        (unaided,) = show_amounts([Stakes(*comparison.costs, comparison.prevalence).without_model[0]])
         note = f"Each model is at its own cheapest threshold. With no model, a case costs {unaided}."
         blocks += [Heading("Costs"), *comparison.standings["cost"]._blocks(), Paragraph(note, "aside")]
     if comparison.max_fpr:

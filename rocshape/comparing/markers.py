@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -18,7 +18,7 @@ from ..base.cases import check_directions
 from ..base.errors import Argument, InputError
 from ..base.intervals import Interval
 from ..base.models import MAX_MODELS, check_models, is_named, named_models
-from ..base.parameters import check_choice, check_level
+from ..base.parameters import by_name, check_choice, check_level
 from ..base.results import Result, json_safe
 from ..base.values import Direction, FrozenDict
 from .area_tests import holm
@@ -26,18 +26,17 @@ from .comparison import compare
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     inert,
-    list_values,
     quoted,
     short_names,
     show_column,
     show_intervals,
+    show_names,
     show_p,
-    show_percent,
     show_share,
 )
-from ..inference.operating_points import OperatingPoint, show_counts, show_ratios
-from ..measured.empirical import EmpiricalCurve, score_name
-from ..table.ranking import count_cases
+from ..inference.operating_points import OperatingPoint, point_terms, show_counts, show_ratios
+from ..measured.aims import Aim
+from ..measured.empirical import EmpiricalCurve, curve_of, score_name
 
 if TYPE_CHECKING:
     from os import PathLike
@@ -88,7 +87,7 @@ class MarkerTable(Result):
     points: Mapping[Any, OperatingPoint]  # Each marker's cut-off
     pairs: tuple[Mapping[str, Any], ...]  # With `all_pairs`, the rows of `pairs_frame`
     confidence_level: float  # Of each interval on its own
-    _chosen_by: str  # The rule, in words
+    _chosen_by: str  # The rule, in words; empty if every cut-off was given
 
     @cached_property
     def _rows(self) -> list[dict[str, Any]]:
@@ -146,14 +145,10 @@ def _notes(table: MarkerTable) -> str:
     shares = [point.prevalence for point in points]
     low, high = show_share(min(shares)), show_share(max(shares))
     prevalence = low if low == high else f"{low} to {high}"
-    words = (
-        f"In brackets are {show_percent(table.confidence_level)} intervals. PPV is the share of flags that are right, "
-        f"and NPV that of passes, at a prevalence of {prevalence}. "
-        "A flag multiplies the odds by LR+, and a pass by LR-."
-    )
-    if any(point._rule for point in points):
+    words = point_terms(f"prevalence of {prevalence}", table.confidence_level)
+    if table._chosen_by:
         words += (
-            f" These data chose cut-offs for {table._chosen_by}, so their rates are optimistic. "
+            f" Where these data chose a cut-off, it is {table._chosen_by}, and its rates are optimistic. "
             "The corrected rates are those to expect on new cases."
         )
     if any(curve.table.design.weighted for curve in curves):
@@ -165,7 +160,7 @@ def _describe(table: MarkerTable) -> list[Block]:
     rows, points, names = table._rows, table.points.values(), short_names(table.curves)
 
     def tabled(name: str, columns: Mapping[str, Any]) -> Table:
-        return Table(list(zip(names.values(), *columns.values(), strict=True)), ["Marker", *columns], name)
+        return Table.of_columns({"Marker": names.values(), **columns}, name)
 
     def intervals(key: str) -> list[str]:
         return (show_ratios if key in _RATIOS else show_intervals)([row[key] for row in rows])
@@ -173,7 +168,7 @@ def _describe(table: MarkerTable) -> list[Block]:
     sizes = {"Positives": "n_pos", "Negatives": "n_neg", "Left out": "n_dropped"}
     areas = {"AUC": intervals("auc")} | {head: [f"{row[key]:,}" for row in rows] for head, key in sizes.items()}
     rates = {"Cut-off": [point.cutoff for point in points]} | {key.title(): intervals(key) for key in _SHARES[:2]}
-    if any(point._rule for point in points):
+    if table._chosen_by:
         corrected = show_column(row[f"corrected_{key}"] for row in rows for key in _SHARES[:2])
         rates["Corrected"] = [", ".join(both) for both in zip(corrected[::2], corrected[1::2], strict=True)]
     counts = dict(
@@ -198,47 +193,29 @@ def _describe(table: MarkerTable) -> list[Block]:
 
 
 def _backwards(table: MarkerTable) -> list[str]:
-    names = [quoted(row["marker"]) for row in table._rows if row["auc"].high < 0.5]
-    words = f"The area is below 0.5 for {', '.join(names)}: the positives lie at the other end. Check the direction."
-    return [words] if names else []
-
-# %% ../../nbs/lib/comparing/markers.ipynb #4ece112e
-def _chooser(
-    rates: dict[str, float | None], costs: tuple[float | None, float | None], prevalence: float | None
-) -> tuple[Callable[[EmpiricalCurve], OperatingPoint], str]:
-    """What picks a curve's cut-off, and the same in words."""
-    required = {name: rate for name, rate in rates.items() if rate is not None}
-    cost_fp, cost_fn = (1 if cost is None else cost for cost in costs)
-    if required and costs != (None, None):
-        raise InputError("Give costs or ", Argument(next(iter(required))), ", and not both: each chooses the cut-off.")
-    if required:
-        name, rate = next(iter(required.items()))
-        words = f"a {name.replace('ppv', 'PPV')} of at least {rate}"
-        return lambda curve: curve.threshold_for(**required, prevalence=prevalence), words
-    if costs != (None, None):
-        return lambda curve: curve.best_threshold(cost_fp, cost_fn, prevalence), "the least cost"
-    return lambda curve: curve.youden_threshold(prevalence), "the greatest sum of sensitivity and specificity"
-
-
-def _thresholds(threshold: Any, names: list[Any], required: bool) -> Mapping[Any, Any]:
-    """The cut-offs that were given, under their markers' names."""
-    if not isinstance(threshold, Mapping):
-        if required and threshold is not None:
-            raise InputError("Give ", Argument("threshold"), " or a required rate, and not both.")
-        return {} if threshold is None else dict.fromkeys(names, threshold)
-    if unknown := [name for name in threshold if name not in names]:
-        found = f" names {list_values(unknown)}, which is not among the markers: {list_values(names, 20)}."
-        raise InputError(Argument("threshold"), found)
-    return threshold
+    names = [row["marker"] for row in table._rows if row["auc"].high < 0.5]
+    which = show_names(names, len(names))
+    return (
+        [f"The area is below 0.5 for {which}: the positives lie at the other end. Check the direction."]
+        if names
+        else []
+    )
 
 # %% ../../nbs/lib/comparing/markers.ipynb #9005c6b3
+def _cut_off(curve: EmpiricalCurve, aim: Aim) -> tuple[OperatingPoint, str]:
+    """The point that the data choose, and how. Papers use Youden's, where a report would count the errors."""
+    if aim.is_open:
+        return curve.youden_threshold(aim.prevalence), "the one with the greatest sum of sensitivity and specificity"
+    return aim.choose(curve)
+
+
 def _curves(
     y: Any, markers: dict[Any, Any], directions: dict[Any, Direction], options: dict[str, Any]
 ) -> dict[Any, EmpiricalCurve]:
     cases = check_models(
         y, markers, "markers", 1, math.inf, direction={name: directions[name] for name in markers}, **options
     )
-    return {name: EmpiricalCurve(count_cases(cases, name), cases.n_dropped, name=str(name)) for name in markers}
+    return {name: curve_of(cases, name) for name in markers}
 
 
 def _own_curve(
@@ -336,9 +313,12 @@ def marker_table(
     )
     if all_pairs and len(named) > MAX_MODELS:
         raise InputError(Argument("all_pairs"), f" takes up to {MAX_MODELS} markers. Shortlist them without it.")
-    rates = {"sensitivity": sensitivity, "specificity": specificity, "ppv": ppv}
-    choose, words = _chooser(rates, (cost_fp, cost_fn), prevalence)
-    given = _thresholds(threshold, list(named), any(rate is not None for rate in rates.values()))
+    aim = Aim(cost_fp, cost_fn, prevalence, sensitivity=sensitivity, specificity=specificity, ppv=ppv)
+    if aim.rates and aim.has_costs:
+        raise InputError("Give costs or ", Argument(*aim.rates), ", and not both: each chooses the cut-off.")
+    if aim.rates and not isinstance(threshold, Mapping | None):
+        raise InputError("Give ", Argument("threshold"), " or a required rate, and not both.")
+    given = {} if threshold is None else by_name(threshold, named, "threshold")
     directions = check_directions(direction, named)
     options = {"pos_label": pos_label, "sample_weight": sample_weight, "cluster": cluster}
     options["nan_policy"] = "omit" if alone else nan_policy
@@ -346,10 +326,14 @@ def marker_table(
         curves = {name: _own_curve(y, name, score, directions, options) for name, score in named.items()}
     else:
         curves = _curves(y, named, directions, options)
-    stakes = 1 if cost_fp is None else cost_fp, 1 if cost_fn is None else cost_fn, prevalence
-    points = {name: c.at_threshold(given[name], *stakes) if name in given else choose(c) for name, c in curves.items()}
+    points, how = {}, ""
+    for name, curve in curves.items():
+        if name in given:
+            points[name] = curve.at_threshold(given[name], *aim.stakes)
+        else:
+            points[name], how = _cut_off(curve, aim)
     sets = []
     if all_pairs and len(named) > 1:
         sets = [dict(two) for two in combinations(named.items(), 2)] if alone else [named]
     tests = [test for some in sets for test in _tests(y, some, directions, options | {"confidence_level": level})]
-    return MarkerTable(FrozenDict(curves), FrozenDict(points), _adjusted(tests), level, words)
+    return MarkerTable(FrozenDict(curves), FrozenDict(points), _adjusted(tests), level, how)

@@ -15,7 +15,7 @@ from ..base.values import Floats
 from .cost_curves import copied_costs, least_cost
 from .models import Models
 from .resamples import standard_error, student
-from ..inference.operating_points import Stakes
+from ..inference.stakes import Stakes
 from ..table.geometry import corners_around, read_curves
 
 # %% auto #0

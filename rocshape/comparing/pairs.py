@@ -24,7 +24,7 @@ from .resamples import COPIES, FEWEST_RESAMPLED, Copies, smallest_class
 from .whole_curve import area_between, whole_curve_p_value
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import quoted, show_amounts, show_p, show_share
-from ..inference.operating_points import check_stakes
+from ..inference.stakes import check_stakes
 from ..table.counts import CountTable
 
 # %% auto #0

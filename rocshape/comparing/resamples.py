@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
+from ..base.curves import flagged_share
 from ..base.values import Floats, Positions
 from ..table.counts import CountTable
 from ..table.geometry import corners_around
@@ -18,21 +19,16 @@ from ..table.members import Members
 from ..table.ranking import Ranking, sums
 
 # %% auto #0
-__all__ = ['COPIES', 'MOST_LOTS', 'FEWEST_RESAMPLED', 'flagged', 'spaced_points', 'corners_at', 'Lots', 'deal_lots', 'lot_shares',
-           'Copies', 'bootstrap', 'smallest_class', 'student', 'standard_error', 'simultaneous_margin']
+__all__ = ['COPIES', 'MOST_LOTS', 'FEWEST_RESAMPLED', 'spaced_points', 'corners_at', 'Lots', 'deal_lots', 'lot_shares', 'Copies',
+           'bootstrap', 'smallest_class', 'student', 'standard_error', 'simultaneous_margin']
 
 # %% ../../nbs/lib/comparing/resamples.ipynb #275db890
-def flagged(fpr: Floats, tpr: Floats, share: float = 0.5) -> Floats:
-    """The share of cases flagged, in a population where `share` of them are positive."""
-    return share * tpr + (1 - share) * fpr
-
-
 def spaced_points(tables: Sequence[CountTable], share: float = 0.5) -> Floats:
     """Shares flagged, strictly between 0 and 1, at which to read the curves."""
     fine = np.sin(np.linspace(0, np.pi / 2, 4001)) ** 2
     travelled = np.zeros(len(fine))
     for table in tables:
-        along = flagged(table.fpr, table.tpr, share)
+        along = flagged_share(table.fpr, table.tpr, share)
         for rate in (table.fpr, table.tpr):
             travelled += np.arcsin(np.sqrt(np.interp(fine, along, rate).clip(0, 1)))
     points = np.interp(np.linspace(0, np.pi * len(tables), 49)[1:-1], travelled, fine)
@@ -43,7 +39,7 @@ def spaced_points(tables: Sequence[CountTable], share: float = 0.5) -> Floats:
 
 def corners_at(table: CountTable, points: Floats, share: float = 0.5) -> Positions:
     """The corners to keep so that the merged curve is exact at `points`."""
-    return corners_around((flagged(table.fpr, table.tpr, share), points + 1e-12))
+    return corners_around((flagged_share(table.fpr, table.tpr, share), points + 1e-12))
 
 # %% ../../nbs/lib/comparing/resamples.ipynb #996d52b3
 COPIES, MOST_LOTS = 999, 500

@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..base.curves import flagged_share
 from ..base.values import Floats
-from .resamples import COPIES, Lots, corners_at, flagged, lot_shares, spaced_points
+from .resamples import COPIES, Lots, corners_at, lot_shares, spaced_points
 from ..table.counts import CountTable
 from ..table.ranking import Ranking
 from ..table.sampling import Tally
@@ -19,7 +20,7 @@ __all__ = ['area_between', 'whole_curve_p_value']
 # %% ../../nbs/lib/comparing/whole_curve.ipynb #069873c4
 def area_between(first: CountTable, second: CountTable) -> float:
     """The exact area enclosed between two curves, whichever is on top."""
-    along = [flagged(table.fpr, table.tpr) for table in (first, second)]
+    along = [flagged_share(table.fpr, table.tpr) for table in (first, second)]
     points = np.sort(np.concatenate(along), kind="stable")  # A stable sort merges two sorted runs in one pass.
     gap = np.interp(points, along[0], first.fpr) - np.interp(points, along[1], second.fpr)
     left, right = np.abs(gap[:-1]), np.abs(gap[1:])
@@ -31,7 +32,7 @@ def area_between(first: CountTable, second: CountTable) -> float:
 # %% ../../nbs/lib/comparing/whole_curve.ipynb #e47496ec
 def _flagged_parts(table: CountTable, points: Floats, share: float) -> Floats:
     """For each row of a table, how much of it is flagged at 0, at each of the points, and at 1."""
-    along = flagged(table.fpr, table.tpr, share)
+    along = flagged_share(table.fpr, table.tpr, share)
     parts = (points - along[:-1, None]) / np.maximum(np.diff(along), 1e-300)[:, None]
     return np.c_[np.zeros(len(table)), parts.clip(0, 1), np.ones(len(table))]
 
@@ -70,10 +71,10 @@ def whole_curve_p_value(rankings: list[Ranking], lots: Lots | None, rng: np.rand
         fpr = _pooled([table.design.neg for table in tables], parts, rng)
         tpr = _pooled([table.design.pos for table in tables], parts, rng)
     along = np.r_[0, points, 1]
-    first, second = (np.interp(along, flagged(t.fpr, t.tpr, share), t.tpr - t.fpr) for t in tables)
+    first, second = (np.interp(along, flagged_share(t.fpr, t.tpr, share), t.tpr - t.fpr) for t in tables)
     reach = np.maximum(np.gradient(along), 8 / sizes.sum(axis=1).min())
     ends = np.clip([along - reach, along + reach], 0, 1)
     slope = np.diff(np.interp(ends, along, (first + second) / 2), axis=0) / np.diff(ends, axis=0)
-    shuffled = np.trapezoid(np.abs(tpr - fpr - slope * flagged(fpr, tpr, share)), along)
+    shuffled = np.trapezoid(np.abs(tpr - fpr - slope * flagged_share(fpr, tpr, share)), along)
     seen = np.trapezoid(np.abs(first - second), along)
     return float((1 + np.count_nonzero(shuffled >= seen * (1 - 1e-9) - 1e-13)) / (COPIES + 1))

@@ -54,7 +54,8 @@ def _kinds(rows: Rows, measured: list[str]) -> _Kinds:
     keys = [role for role in ("label", "by") if role in schema] + list(flags)
     extremes = [nw.col(role).min().alias(f"min_{role}") for role in measured]
     extremes += [nw.col(role).max().alias(f"max_{role}") for role in measured]
-    extremes += [nw.col("count").sum().alias("cases")] * ("count" in measured)
+    if "count" in measured:
+        extremes.append(nw.col("count").sum().alias("cases"))
     query = rows.with_columns(**flags).group_by(keys).agg(nw.len().alias("rows"), *extremes)
     kinds = fetch(query, _MAX_KINDS).rows(named=True)
     for kind in kinds:

@@ -78,7 +78,7 @@ def _split(table: nw.DataFrame[Any], census: Census) -> tuple[Cells, dict[Any, C
 def too_many_scores(name: str, limit: int, grouped: bool = False) -> TooManyScores:
     """The refusal of a table longer than `limit`."""
     return TooManyScores(
-        f"`{printable(name)}` has more than {limit:,} distinct scores{', over all groups' * grouped}, "
+        f"`{printable(name)}` has more than {limit:,} distinct scores{', over all groups' if grouped else ''}, "
         "the most that are counted exactly. Pass ",
         Argument("bins", min(10_000, limit)),
         " for a curve with bounds on the exact area, or raise ",

@@ -5,7 +5,6 @@
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #441c72eb
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,9 +13,19 @@ from ..base.intervals import Interval
 from ..base.results import Result
 from ..base.values import FrozenDict
 from .diagnosis import diagnose_curve
-from .findings import Finding, finding, gravest_first
+from .findings import Finding, finding, grave_in, gravest_first
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.words import counted, list_values, quoted, short_names, show_area, show_intervals, show_names
+from rocshape.display.words import (
+    area_in_words,
+    continued,
+    list_values,
+    quoted,
+    rows_dropped,
+    short_names,
+    show_area,
+    show_intervals,
+    show_names,
+)
 from ..measured.classes import MOST_SHOWN, ClassCurves
 
 if TYPE_CHECKING:
@@ -80,15 +89,10 @@ def _absent(classes: ClassCurves) -> Finding:
 
 def _overall(classes: ClassCurves, outcomes: Mapping[Any, _Outcome]) -> tuple[Finding, ...]:
     found = [_misordered(classes, classes.likely_labels)] if classes.likely_labels else []
-    by_code: dict[str, dict[Any, Finding]] = defaultdict(dict)
-    for label, outcome in outcomes.items():
-        for item in outcome.findings:
-            if item.grave and not outcome.misplaced:
-                by_code[item.code].setdefault(label, item)
-    for own in by_code.values():
+    for own in grave_in({label: it.findings for label, it in outcomes.items() if not it.misplaced}).values():
         (label, first), *others = own.items()
         also = f" Also in {show_names([name for name, _ in others], 5)}." if others else ""
-        seen = f"For {quoted(label)} against the rest: {first.seen[0].lower()}{first.seen[1:]}{also}"
+        seen = f"For {quoted(label)} against the rest: {continued(first.seen)}{also}"
         found.append(replace(first, seen=seen, evidence={**first.evidence, "classes": tuple(own)}))
     return gravest_first(found + ([_absent(classes)] if classes.absent else []))
 
@@ -110,9 +114,7 @@ def _note(total: int, shown: int, dropped: int) -> Paragraph:
     )
     if total > shown:
         note += f" The other {total - shown:,} classes are in the data frame and the JSON."
-    if dropped:
-        note += f" Dropped for a missing value: {counted(dropped, 'row')}."
-    return Paragraph(note, "aside")
+    return Paragraph(" ".join([note, *rows_dropped(dropped)]), "aside")
 
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #a5207894
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,12 +168,12 @@ class ClassDiagnosis(Result):
             lead = f"No class needs a look{among}. The weakest is {quoted(label)}, at {area}"
         else:
             lead = "No class has enough cases to judge"
-        return "{}. Macro AUC {} (95% interval {} to {}).".format(lead, *map(show_area, [self.auc, *self.auc_interval]))
+        return f"{lead}. Macro AUC {area_in_words(self.auc_interval)}."
 
     def _blocks(self) -> list[Block]:
         total, dropped = len(self._outcomes), self.classes.n_dropped
         shown = max(MOST_SHOWN, min(sum(bool(outcome.concern) for outcome in self._outcomes.values()), 5 * MOST_SHOWN))
-        notices = [block for item in self.findings for block in item._blocks()]
+        notices = [item._notice for item in self.findings]
         table: list[Block] = [Heading("Classes"), _table(self._outcomes, shown), _note(total, shown, dropped)]
         return [Paragraph(self.verdict, "lead"), *notices, *table]
 

@@ -51,11 +51,14 @@ class Bins(NamedTuple):
         return len(self.lows)
 
 
+_MOST_BINS = 1000  # Enough to place an edge to a thousandth of the cases
+
+
 def _cut(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Codes, lows and highs of about a thousand bins. A value that would fill a bin has one to itself."""
-    ranked, step = np.sort(values), max(len(values) // 1000, 1)
+    ranked, step = np.sort(values), max(len(values) // _MOST_BINS, 1)
     starts = np.flatnonzero(run_starts(ranked))
-    if len(starts) > 1000:
+    if len(starts) > _MOST_BINS:
         common = np.diff(starts, append=len(values)) > step
         starts = starts[run_starts(starts // step) | common]
     lows = ranked[starts]
@@ -106,7 +109,8 @@ def _bin(name: Any, column: Column) -> Bins | str:
         except TypeError:  # They cannot be hashed.
             return "lists or records"
         counts = np.bincount(found)
-        if len(counts) > 50 and 2 * counts[counts >= FEWEST_ROWS].sum() < len(found):
+        mostly_rare = counts[counts >= FEWEST_ROWS].sum() < len(found) / 2
+        if mostly_rare and len(counts) > 50:  # In a small sample, a short list of true categories is mostly rare too.
             return "an ID or free text"
         lows = highs = distinct
     codes = np.full(len(present), len(lows), np.min_scalar_type(len(lows)))

@@ -67,9 +67,10 @@ class Condition(NamedTuple):
             return f"{column_name(name)} is {_show(lows[start])}"
         low = start > 0 and _show(lows[start], highs[start - 1])
         high = stop < size and _show(highs[stop - 1], lows[stop])
-        dated = isinstance(lows[0], np.datetime64)
-        one_end = f"{low or high} or {[['less', 'more'], ['earlier', 'later']][dated][bool(low)]}"
-        return f"{column_name(name)} is {f'from {low} to {high}' if low and high else one_end}"
+        if low and high:
+            return f"{column_name(name)} is from {low} to {high}"
+        less, more = ("earlier", "later") if isinstance(lows[0], np.datetime64) else ("less", "more")
+        return f"{column_name(name)} is {low} or {more}" if low else f"{column_name(name)} is {high} or {less}"
 
 # %% ../../nbs/lib/diagnostics/column_conditions.ipynb #6bbfa277
 class Menu(NamedTuple):
@@ -84,7 +85,8 @@ class Menu(NamedTuple):
 def menu_of(bins: Bins) -> Menu:
     """Common values, gaps and, if the values have an order, cuts and windows at every 32nd of the cases."""
     size, counts = bins.size, np.bincount(bins.codes, minlength=bins.size + 1)
-    common = np.flatnonzero(counts[:size] >= max(FEWEST_ROWS, len(bins.codes) / 400))
+    least = max(FEWEST_ROWS, len(bins.codes) / 400)  # A rarer value cannot move the whole area enough to matter.
+    common = np.flatnonzero(counts[:size] >= least)
     families = [[(at, at + 1) for at in common.tolist()]]
     families.append([(0, size), (size, size + 1)] if counts[size] else [])
     if bins.ordered and size > 2:

@@ -11,15 +11,14 @@ from ..base.cases import Cases
 from ..base.values import Floats, Positions
 from .column_bins import Bins
 from ..table.counts import area_of
-from ..table.ranking import sums
+from ..table.ranking import area_of_rows, score_rows, sums
 
 # %% auto #0
 __all__ = ['telling_area']
 
 # %% ../../nbs/lib/diagnostics/column_labels.ipynb #4c410bd0
 def _area_by(score: Floats, pos: Floats, neg: Floats) -> float:
-    row = np.unique(-score, return_inverse=True)[1]
-    return area_of(sums(row, pos), sums(row, neg))
+    return area_of_rows(score_rows(score)[1], pos, neg)
 
 
 def _held_out_rates(codes: Positions, pos: Floats, neg: Floats, cluster: Positions | None) -> Floats:
@@ -33,7 +32,7 @@ def _held_out_rates(codes: Positions, pos: Floats, neg: Floats, cluster: Positio
 def telling_area(cases: Cases, bins: Bins, auc: float) -> float | None:
     """The area that the column reaches alone, if that is telling beside the score's `auc`."""
     enough = min(max(1 - (1 - auc) / 3, 0.95), 0.98)
-    weight = np.ones(len(bins.codes)) if cases.weight is None else cases.weight
+    weight = cases.weights
     codes, pos, neg = bins.codes.astype(np.intp), weight * cases.positive, weight * ~cases.positive
     in_bins, areas = [sums(codes, part, bins.size + 1) for part in (pos, neg)], []
     if bins.ordered:

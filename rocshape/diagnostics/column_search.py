@@ -19,12 +19,11 @@ from .column_conditions import column_name
 from .column_labels import telling_area
 from .findings import Finding
 from .shape import FEWEST_CASES
-from .slice_effects import table_of
 from .slice_findings import slice_differs, telling_column
 from .slice_search import find_slices
 from ..display.blocks import Block, Paragraph
 from ..display.words import counted
-from ..measured.empirical import EmpiricalCurve
+from ..measured.empirical import EmpiricalCurve, part_curve
 from ..table.ranking import count_cases
 
 if TYPE_CHECKING:
@@ -101,8 +100,8 @@ class Search(Result):
 # %% ../../nbs/lib/diagnostics/column_search.ipynb #208963b1
 def _slice(cases: Cases, found: Finding) -> Slice:
     assert found.mask is not None
-    inside = found.mask if cases.given_at is None else found.mask[cases.given_at]
-    curve, rest = (EmpiricalCurve(table) if (table := table_of(cases, side)) else None for side in (inside, ~inside))
+    inside = found.mask[cases.places]
+    curve, rest = (part_curve(cases.take(side)) for side in (inside, ~inside))
     return Slice(found.evidence["rule"], found, curve, rest)
 
 

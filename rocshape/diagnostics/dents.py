@@ -85,7 +85,7 @@ def find_dent(table: CountTable, among: int = 1) -> Dent | None:
     touching = along[depth < 1e-9]
     marks = np.array([touching[touching < along[deepest]][-1], along[deepest], touching[touching > along[deepest]][0]])
     start, middle, end = turn(table.fpr, table.tpr)[0].searchsorted(marks - 1e-12).tolist()
-    first, last = marks[0] < 0.05, marks[2] > 0.95
+    first, last = marks[0] < 0.05, marks[2] > 0.95  # Noise may keep a hook from the very corner.
     side: Literal["start", "end"] = "start" if first else "end"
     return Dent(
         corners=(min(start, middle - 1), middle, min(max(end, middle + 1), len(table))),

@@ -14,11 +14,12 @@ from numpy.typing import ArrayLike
 
 from ..base.cases import Cases, check_cases
 from ..base.errors import Argument, InputError
-from ..base.groups import check_group_count, group_rows
+from ..base.groups import check_group_count
 from ..base.intervals import Interval
+from ..base.parameters import check_no_rows
 from ..base.results import Result
 from ..base.validation import NanPolicy
-from ..base.values import Direction, FrozenDict
+from ..base.values import Direction, FrozenDict, read_only
 from .diagnosis_layout import GROUP_HEAD, details, group_blocks
 from .findings import Finding, explained, gravest_first, located
 from .group_findings import together
@@ -28,9 +29,9 @@ from .shape import FEWEST_CASES, ShapeTest
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import area_in_words
 from ..measured.classes import ClassCurves
-from ..measured.empirical import EmpiricalCurve, score_name
+from ..measured.empirical import EmpiricalCurve, curve_of, part_curve, score_name
 from ..table.counts import CountTable
-from ..table.ranking import count_cases
+from ..table.splitting import split_groups
 from ..theory.archetype import Archetype
 from ..theory.families import BetaCurve, BinormalCurve
 
@@ -133,7 +134,7 @@ class Diagnosis(Result):
 
     def _blocks(self) -> list[Block]:
         facts = Paragraph(" ".join([f"From {sample_in_words(self.curve.table)}.", *details(self)]))
-        notices = [block for item in self.findings for block in item._blocks()]
+        notices = [item._notice for item in self.findings]
         searched = self.search._blocks() if self.search else []
         return [Paragraph(self.verdict, "lead"), facts, *notices, *searched, *group_blocks(self)]
 
@@ -250,29 +251,20 @@ def _with_groups(
 
 
 def _diagnose_cases(cases: Cases, name: str) -> Diagnosis:
-    rows = {} if cases.group is None else group_rows(cases.group)
-    pooled = diagnose_curve(EmpiricalCurve(count_cases(cases), cases.n_dropped, name=name), cases=cases)
-    if not rows:
+    pooled, parts = diagnose_curve(curve_of(cases, name=name), cases=cases), split_groups(cases)
+    if not parts:
         return pooled
-    parts = {group: cases.take(at) for group, at in rows.items()}
-    mixed = {group: part for group, part in parts.items() if part.positive.any() and not part.positive.all()}
-    curves = dict.fromkeys(parts) | {group: EmpiricalCurve(count_cases(p), name=name) for group, p in mixed.items()}
-    grouped = _with_groups(pooled, curves, parts)
+    grouped = _with_groups(pooled, {group: part_curve(part, name) for group, part in parts.items()}, parts)
 
     def placed(found: Finding) -> Finding:
         if found._rows is not None or "groups" not in found.evidence:
             return found
-        return located(found, cases, np.concatenate([rows[group] for group in found.evidence["groups"]]))
+        rows = np.concatenate([parts[group].places for group in found.evidence["groups"]])
+        return replace(found, _rows=read_only(rows), _n_given=cases.n_given)
 
     return replace(grouped, findings=tuple(map(placed, grouped.findings)))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #22b54ef2
-def _refuse(**given: Any) -> None:
-    if name := next((name for name, value in given.items() if value is not None), None):
-        way_out = ". Pass the curve alone, or pass the labels and scores."
-        raise InputError("A curve is already counted, and has no rows for ", Argument(name), way_out)
-
-
 def _diagnose_measured(curve: EmpiricalCurve, by: Any) -> Diagnosis:
     if by is None:
         return diagnose_curve(curve)
@@ -354,11 +346,10 @@ def diagnose(
     if isinstance(y, ClassCurves):
         from rocshape.diagnostics.class_diagnosis import diagnose_classes  # Here, because it imports this module.
 
-        _refuse(score=score, by=by, columns=columns, **options, direction=None if direction == "higher" else direction)
+        check_no_rows(direction, score=score, by=by, columns=columns, **options)
         return diagnose_classes(y)
     if isinstance(y, EmpiricalCurve):
-        other = None if direction in ("higher", y.direction) else direction
-        _refuse(score=score, columns=columns, **options, direction=other)
+        check_no_rows("higher" if direction == y.direction else direction, score=score, columns=columns, **options)
         return _diagnose_measured(y, by)
     if score is None:
         raise InputError(

@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.words import counted, short_names, show_area, show_intervals
+from ..display.words import counted, rows_dropped, short_names, show_area, show_intervals
 
 if TYPE_CHECKING:
     from rocshape.diagnostics.diagnosis import Diagnosis
@@ -21,8 +21,7 @@ def details(diagnosis: Diagnosis) -> list[str]:
     """The rows and the archetype, one sentence each."""
     curve, archetype, shape = diagnosis.curve, diagnosis.archetype, diagnosis.shape
     facts = ["Lower scores point to a positive."] if curve.table.direction == "lower" else []
-    if curve.n_dropped:
-        facts.append(f"Rows dropped for a missing value: {curve.n_dropped:,}.")
+    facts += rows_dropped(curve.n_dropped)
     if curve.table.binned:
         facts.append("The scores were binned; the exact area is from {:.6f} to {:.6f}.".format(*curve.auc_bounds))
     if archetype:

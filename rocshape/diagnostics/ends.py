@@ -45,10 +45,10 @@ def _returns_at_far_end(own: Floats, other: Floats, share: float, auc: float, n_
     """`own` and `other` are running shares from the far end; `share` of the own class is in the run."""
     mine, theirs = n_own * (1 - share), n_other
     spread = np.sqrt(1 / mine + 1 / theirs)
-    corners = (own + other).searchsorted([0.03, 0.05, 0.1, 0.2])
+    corners = (own + other).searchsorted([0.03, 0.05, 0.1, 0.2])  # Several depths, since a tail may be short or long
     own_rate, other_rate = np.minimum(own[corners] / (1 - share), 1), other[corners]
     pooled = (mine * own_rate + theirs * other_rate) / (mine + theirs)
-    has_signal = (auc - share) / (1 - share) > 0.5 + 3 * spread / np.sqrt(12)
+    has_signal = (auc - share) / (1 - share) > 0.5 + 3 * spread / np.sqrt(12)  # By three standard errors
     return bool(np.any(own_rate - other_rate > (1.5 if has_signal else 3) * spread * np.sqrt(pooled * (1 - pooled))))
 
 
@@ -75,6 +75,10 @@ class End:
     diffuse: bool  # The class is over-represented at the far end too
 
 
+_ALONE = 0.005  # The false alarms allowed at each end
+_TOGETHER = 0.02  # And for two runs, each of which is only among the longest tenth by itself
+
+
 def judge_ends(table: CountTable, archetype: Archetype, among: int = 1) -> list[End]:
     """The ends, if any, whose runs are longer than the archetype explains. The classes must overlap."""
     pos, neg = table.design.pos, table.design.neg
@@ -85,12 +89,12 @@ def judge_ends(table: CountTable, archetype: Archetype, among: int = 1) -> list[
         runs.append((float(share), archetype.tpr_at(1 - 0.5 ** (1 / other)), run_chance(share, own, other, archetype)))
     top, bottom = (chance for *_, chance in runs)
     both = top * bottom * (1 - np.log(top * bottom))  # Fisher's combination
-    together = max(top, bottom) < 0.1 and both < 0.02 / among
+    together = max(top, bottom) < 0.1 and both < _TOGETHER / among
     ends = []
-    if together or top < 0.005 / among:
+    if together or top < _ALONE / among:
         rates = 1 - table.tpr[::-1], 1 - table.fpr[::-1]
         ends.append(End("positives", *runs[0], _returns_at_far_end(*rates, shares[0], table.auc, pos.size, neg.size)))
-    if together or bottom < 0.005 / among:
+    if together or bottom < _ALONE / among:
         rates = table.fpr, table.tpr
         ends.append(End("negatives", *runs[1], _returns_at_far_end(*rates, shares[1], table.auc, neg.size, pos.size)))
     return ends

@@ -21,7 +21,7 @@ from ..table.counts import CountTable
 
 # %% auto #0
 __all__ = ['Class', 'LEVELS', 'LEVEL_OF', 'score_at', 'show_score', 'ScoreRange', 'between', 'Finding', 'finding', 'located',
-           'explained', 'gravest_first']
+           'explained', 'grave_in', 'gravest_first']
 
 # %% ../../nbs/lib/diagnostics/findings.ipynb #aa72737e
 Class = Literal["positives", "negatives", "cases"]
@@ -147,11 +147,15 @@ class Finding(Result):
         items = {"code": self.code, "level": self.level, "message": self.message} | super()._items()
         return items | {"where": [part._asdict() for part in self.where]}
 
-    def _blocks(self) -> list[Block]:
+    @property
+    def _notice(self) -> Notice:
         seen = self.seen
         if self.where and self.code != "spike":  # A spike's own words give its scores.
             seen += f" These are the {' and the '.join(map(str, self.where))}."
-        return [Notice(self.level, self.code, self.title, seen, self.advice)]
+        return Notice(self.level, self.code, self.title, seen, self.advice)
+
+    def _blocks(self) -> list[Block]:
+        return [self._notice]
 
     def __str__(self) -> str:
         return self.message
@@ -169,8 +173,7 @@ def finding(
 
 def located(found: Finding, cases: Cases, picked: NDArray[Any]) -> Finding:
     """The finding, knowing its rows. `picked` is a mask over the checked cases, or positions among them."""
-    rows = np.arange(len(cases.positive)) if cases.given_at is None else cases.given_at
-    return replace(found, _rows=read_only(rows[picked]), _n_given=cases.n_given)
+    return replace(found, _rows=read_only(cases.places[picked]), _n_given=cases.n_given)
 
 
 def explained(found: Finding) -> Finding:
@@ -183,6 +186,16 @@ def explained(found: Finding) -> Finding:
         title = f"Stronger at the {found.evidence['strong_end']}"
         found = replace(found, title=title, evidence={**found.evidence, "good_for": None})
     return replace(found, advice=first + found.advice.removeprefix(first))
+
+
+def grave_in(own: Mapping[Any, Iterable[Finding]], key: str = "code") -> dict[str, dict[Any, Finding]]:
+    """The checks and problems of some groups, classes or models: by code or by title, then by whose they are."""
+    found: dict[str, dict[Any, Finding]] = {}
+    for name, findings in own.items():
+        for item in findings:
+            if item.grave:
+                found.setdefault(getattr(item, key), {}).setdefault(name, item)
+    return found
 
 
 def gravest_first(found: Iterable[Finding]) -> tuple[Finding, ...]:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .findings import Finding, explained, gravest_first
+from .findings import Finding, explained, grave_in, gravest_first
 from .groups import group_differs
 from .scales import scales_differ
 from ..display.words import counted, show_names
@@ -59,12 +59,8 @@ def together(
     """
     scales, differs = scales_differ(whole, tables), group_differs(tables)
     kept = {item.code: item for item in pooled if not scales or item.code in _OF_THE_SCORE}
-    grave: dict[str, dict[Any, Finding]] = {}
-    for name, findings in own.items():
-        for item in filter(lambda item: item.grave, findings):
-            grave.setdefault(item.code, {})[name] = item
     lifted, local = [], False
-    for code, found in grave.items():
+    for code, found in grave_in(own).items():
         if not (shared := kept.get(code)) or not shared.grave:
             kept.pop(code, None)
             lifted.append(_lifted(found))

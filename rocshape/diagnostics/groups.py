@@ -23,7 +23,7 @@ __all__ = ['group_weight', 'group_differs']
 
 # %% ../../nbs/lib/diagnostics/groups.ipynb #96e2c8c8
 _ALONG = np.linspace(0, 1, 31)
-_PLACES = slice(3, -1, 3)
+_PLACES = slice(3, -1, 3)  # At each tenth of the way
 
 
 def group_weight(table: CountTable) -> float:

@@ -32,15 +32,20 @@ def _deviance(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
     return 2 * np.maximum(sum(xlogy(n, n) for n in cells) - sum(xlogy(n, n) for n in margins), 0.0)
 
 # %% ../../nbs/lib/diagnostics/hooks.ipynb #c90e9994
+_AT_THE_END = 0.05  # Of the negatives. A longer hook is deep enough to be found as a dent.
+_SEARCHES = 50
+_AT_EACH_END = 0.0025  # The false alarms allowed, on top of those of the shape test
+
+
 def _first_hook(table: CountTable) -> tuple[int, int, float]:
     """The corners that end the two stretches, and the p-value, for a thinned table."""
-    firsts = np.flatnonzero((table.tpr <= table.fpr) & (table.fpr <= 0.05))
+    firsts = np.flatnonzero((table.tpr <= table.fpr) & (table.fpr <= _AT_THE_END))
     hits, later_hits = _two_stretches(table.design.pos, firsts)
     strays, later_strays = _two_stretches(table.design.neg, firsts)
     matters = (strays >= 5) & (3 * hits * later_strays < later_hits * strays)
     deviance = np.where(matters, _deviance(hits, later_hits, strays, later_strays), 0)
     first, second = np.unravel_index(deviance.argmax(), deviance.shape)
-    return int(firsts[first]), int(second), 50 * float(ndtr(-np.sqrt(deviance.max())))
+    return int(firsts[first]), int(second), _SEARCHES * float(ndtr(-np.sqrt(deviance.max())))
 
 
 def find_hooks(table: CountTable, among: int = 1) -> list[Dent]:
@@ -49,7 +54,7 @@ def find_hooks(table: CountTable, among: int = 1) -> list[Dent]:
     thin, hooks = table.merge(kept), []
     for side, step in [(thin, 1), (thin.swapped(), -1)]:
         first, second, chance = _first_hook(side)
-        if chance * among <= 0.0025:
+        if chance * among <= _AT_EACH_END:
             start, middle, end = sorted(kept[::step][[0, first, second]].tolist())
             gain = float(side.fpr[first] * side.tpr[second] - side.tpr[first] * side.fpr[second])
             depth = gain / float(np.hypot(side.fpr[second], side.tpr[second]))

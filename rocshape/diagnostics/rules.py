@@ -19,7 +19,7 @@ from .ends import judge_ends
 from .findings import Finding, gravest_first
 from .hooks import find_hooks
 from .shape import FEWEST_CASES, TOLERANCE, ShapeTest, discounted, judge_shape
-from .ties import Repeats, Spike, find_repeats, find_spikes, has_ties, without
+from .ties import FEW_LEVELS, Repeats, Spike, find_repeats, find_spikes, has_ties, without
 from ..inference.archetype_match import match_archetype
 from ..inference.area_intervals import auc_interval
 from ..inference.fits import Fit, fit_beta, fit_binormal
@@ -114,8 +114,8 @@ def _grain(exam: Examination) -> list[Finding]:
     pos, neg = table.pos[shared] / table.pos.sum(), table.neg[shared] / table.neg.sum()
     shares = pos * table.prevalence + neg * (1 - table.prevalence)
     largest = float(shares.max(initial=0))
-    few_levels = len(table) <= 30 and rows >= 3 * len(table)
-    large_tie = np.max(pos * neg, initial=0) >= 0.005 and largest * rows >= 10
+    few_levels = len(table) <= FEW_LEVELS and rows >= 3 * len(table)
+    large_tie = np.max(pos * neg, initial=0) >= 0.005 and largest * rows >= 10  # One pair in 200, of ten cases or more
     if found or not (few_levels or large_tie):
         return found
     row = int(shared[shares.argmax()]) if largest > LARGEST_REGULAR_TIE or not few_levels else None
@@ -123,6 +123,7 @@ def _grain(exam: Examination) -> list[Finding]:
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #50df958f
 def _is_chance(interval: Interval) -> bool:
+    """Whether the area is surely within 0.05 of chance, and may be within 0.005."""
     return 0.45 < interval.low < 0.505 and 0.495 < interval.high < 0.55
 
 
@@ -173,6 +174,7 @@ def _course(exam: Examination) -> list[Finding]:
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #3f210aa3
 def _beside_spikes(exam: Examination, found: list[Finding]) -> list[Finding]:
+    """Those of the findings that no costly spike explains."""
     rows = [spike.row for spike in exam.spikes if spike.costly]
     grave = {item.code for item in found if item.grave}
     if not rows or "perfect" in grave:
@@ -187,6 +189,7 @@ def _beside_spikes(exam: Examination, found: list[Finding]) -> list[Finding]:
 
 
 def _is_luck(exam: Examination, found: Finding) -> bool:
+    """Whether one small curve of many could be like this by chance. A class has no whole, so it goes by a guess."""
     table, whole = exam.table, exam.whole
     if found.code == "perfect":
         return exam.strict.low <= (0.9 if whole is None else whole.auc) < PERFECT

@@ -43,7 +43,8 @@ def scales_differ(whole: CountTable, tables: Mapping[Any, CountTable]) -> Findin
     areas, sums = np.array([t.auc for t in tables.values()]), np.array([(t.n_pos, t.n_neg) for t in tables.values()])
     within, least = float(np.average(areas, weights=weight)), float((areas @ sums / sums.sum(axis=0)).min())
     noise = np.sqrt(_gap_variance(whole, list(tables.values()), weight / weight.sum(), whole.auc))
-    if within <= 0.5 or min(within, least) - whole.auc <= TOLERANCE + whole.design.quantile(0.995) * noise:
+    margin = whole.design.quantile(0.995) * noise  # One false alarm in 400, on top of those of the other findings
+    if within <= 0.5 or min(within, least) - whole.auc <= TOLERANCE + margin:
         return None
     step, names = -1 if whole.direction == "higher" else 1, list(tables)
     below = running_share((whole.pos + whole.neg)[::step])

@@ -15,19 +15,15 @@ from ..base.cases import Cases
 from ..base.values import Floats, Mask, Positions
 from .shape import FEWEST_CASES
 from ..inference.area_intervals import auc_interval
-from ..table.counts import CountTable, area_of
+from ..table.counts import CountTable
 from ..table.geometry import hull_corners
-from ..table.ranking import count_cases, sums
+from ..table.ranking import area_of_rows
+from ..table.splitting import count_part
 
 # %% auto #0
-__all__ = ['LEAST_GAIN', 'RESCALING_GAIN', 'table_of', 'Effect', 'measure_slice']
+__all__ = ['LEAST_GAIN', 'Effect', 'measure_slice']
 
 # %% ../../nbs/lib/diagnostics/slice_effects.ipynb #1149b600
-def table_of(cases: Cases, picked: Mask) -> CountTable | None:
-    """The count table of some of the cases, or None if they are all of one class."""
-    return count_cases(cases.take(picked)) if 0 < np.count_nonzero(cases.positive & picked) < picked.sum() else None
-
-
 def _meaning(table: CountTable | None, row: Positions, only: bool) -> Floats:
     """The rate of positives at each of `row`, among a table's cases. Without a table they are all `only`."""
     if table is None:
@@ -35,10 +31,6 @@ def _meaning(table: CountTable | None, row: Positions, only: bool) -> Floats:
     mass, starts = table.pos + table.neg, hull_corners(table)[:-1]
     total, pos, place = (np.add.reduceat(part, starts) for part in (mass, table.pos, mass * table.score))
     return np.interp(row, place / total, pos / total)
-
-
-def _area(row: Positions, pos: Floats, neg: Floats) -> float:
-    return area_of(sums(row, pos), sums(row, neg)) if pos.any() and neg.any() else math.nan
 
 
 class Effect(NamedTuple):
@@ -72,9 +64,9 @@ class Effect(NamedTuple):
 def measure_slice(cases: Cases, row: Positions, inside: Mask) -> Effect:
     """Compare the cases `inside` with the others. `row` is each case's row in the count table."""
     ranked = cases._replace(scores={"score": row}, levels={"score": None}, directions={"score": "lower"})
-    weight = np.ones(len(row)) if cases.weight is None else cases.weight
+    weight = cases.weights
     pos, neg = weight * cases.positive, weight * ~cases.positive
-    table, rest = table_of(ranked, inside), table_of(ranked, ~inside)
+    table, rest = count_part(ranked.take(inside)), count_part(ranked.take(~inside))
     expected = _meaning(rest, row, cases.positive[~inside][0])
     mended = np.where(inside, _meaning(table, row, cases.positive[inside][0]), expected)
     order = np.unique(1e-9 * row / len(row) - mended, return_inverse=True)[1]
@@ -82,17 +74,17 @@ def measure_slice(cases: Cases, row: Positions, inside: Mask) -> Effect:
         share=float(np.average(inside, weights=weight)),
         auc=table.auc if table else math.nan,
         auc_elsewhere=rest.auc if rest else math.nan,
-        auc_expected=_area(row, weight * inside * expected, weight * inside * (1 - expected)),
+        auc_expected=area_of_rows(row, weight * inside * expected, weight * inside * (1 - expected)),
         rate=float(np.average(cases.positive, weights=weight * inside)),
         rate_expected=float(np.average(expected, weights=weight * inside)),
-        auc_overall=_area(row, pos, neg),
-        auc_rescaled=_area(order, pos, neg),
+        auc_overall=area_of_rows(row, pos, neg),
+        auc_rescaled=area_of_rows(order, pos, neg),
     )
     return effect._replace(kind=_kind(effect, table, _apart(cases.scores["score"], inside)))
 
 # %% ../../nbs/lib/diagnostics/slice_effects.ipynb #0289df47
 LEAST_GAIN = 0.005  # In the whole area
-RESCALING_GAIN = 0.01
+_RESCALING_GAIN = 0.01  # More, since a rescaling is fitted to the labels that judge it
 _CLEAR = 0.1  # A clear difference between two areas
 
 
@@ -100,9 +92,8 @@ def _apart(score: NDArray[Any], inside: Mask) -> bool:
     """Whether one side's scores run far beyond the other's, which a mere shift in risk seldom makes them do."""
     finite = score.astype(np.float64).clip(-1e300, 1e300)
     ends = np.array([np.quantile(finite[side], [0.001, 0.999]) for side in (inside, ~inside)])
-    return bool(
-        np.abs(ends[0] - ends[1]).max() > 1.5 * np.diff(ends).min() and not 0 <= finite.min() <= finite.max() <= 1
-    )
+    are_probabilities = 0 <= finite.min() <= finite.max() <= 1
+    return bool(not are_probabilities and np.abs(ends[0] - ends[1]).max() > 1.5 * np.diff(ends).min())
 
 
 def _kind(effect: Effect, table: CountTable | None, apart: bool) -> str:
@@ -113,13 +104,13 @@ def _kind(effect: Effect, table: CountTable | None, apart: bool) -> str:
             return "perfect"
         if gain >= LEAST_GAIN and area <= min(elsewhere, expected) - _CLEAR:
             low, high = auc_interval(table)
-            if area < 0.4 and high < 0.5:
+            if area < 0.5 - _CLEAR and high < 0.5:
                 return "backwards"
-            return "useless" if 0.4 <= area < 0.6 and low < 0.55 else "weaker"
+            return "useless" if 0.5 - _CLEAR <= area < 0.5 + _CLEAR and low < 0.5 + _CLEAR / 2 else "weaker"
         better = area >= max(elsewhere + _CLEAR, min(expected + _CLEAR, (1 + expected) / 2))
         if gain <= -LEAST_GAIN and effect.share <= 0.5 and better:
             return "stronger"
-    if effect.auc_rescaled - effect.auc_overall < RESCALING_GAIN:
+    if effect.auc_rescaled - effect.auc_overall < _RESCALING_GAIN:
         return ""
     if not table:
         return "one_class"

@@ -16,7 +16,7 @@ from .column_conditions import column_name
 from .findings import Finding, finding, located, show_score
 from .slice_effects import Effect
 from .slice_search import FoundSlice
-from ..display.words import show_area, show_share
+from ..display.words import show_area, show_names, show_share
 
 # %% auto #0
 __all__ = ['slice_differs', 'telling_column']
@@ -53,7 +53,7 @@ _WORDS = {  # What the score does, and the advice
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #5d921d8b
 def _commonest(cases: Cases, inside: Mask) -> str:
     values, at = np.unique(cases.scores["score"][inside], return_inverse=True)
-    mass, levels = np.bincount(at, None if cases.weight is None else cases.weight[inside]), cases.levels["score"]
+    mass, levels = np.bincount(at, cases.weights[inside]), cases.levels["score"]
     (value,), share = values[[mass.argmax()]].tolist(), mass.max() / mass.sum()
     return f"{show_share(share)} of them score exactly {show_score(levels[value] if levels else value)}"
 
@@ -92,7 +92,7 @@ def slice_differs(cases: Cases, found: FoundSlice, listed: Mask) -> Finding:
     (does, advice), (mending, gain) = _WORDS[effect.kind], _mending(effect)
     names = tuple(condition.bins.name for condition in rule.conditions)
     share = f"{show_share(effect.share)} of {'cases' if cases.weight is None else 'the weight'}"
-    again = float(np.average(listed, weights=inside * (1 if cases.weight is None else cases.weight)))
+    again = float(np.average(listed, weights=inside * cases.weights))
     seen = f"Where {rule} ({share}) the score {does}: {_detail(cases, effect, inside)}.{mending}"
     if again > 0:
         seen += f" Another slice holds {show_share(again)} of these cases, and may explain part of this."
@@ -113,11 +113,10 @@ def slice_differs(cases: Cases, found: FoundSlice, listed: Mask) -> Finding:
 def telling_column(areas: Mapping[Any, float]) -> Finding:
     """The finding for the columns that each all but give the label."""
     names = sorted(areas, key=lambda name: -areas[name])
-    first, *others = map(column_name, names)
+    first, others = column_name(names[0]), names[1:]
     seen = f"With no model at all, {first} separates the classes, with an area of {show_area(areas[names[0]])}."
     if others:
-        more = ", and more" if len(others) > 5 else ""
-        seen += f" So {'does' if len(others) == 1 else 'do'} {', '.join(others[:5])}{more}."
+        seen += f" So {'does' if len(others) == 1 else 'do'} {show_names(others, 6, column_name)}."
     return finding(
         "telling_column",
         f"{first} all but gives the label",

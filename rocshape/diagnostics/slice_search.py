@@ -19,7 +19,7 @@ from .shape import FALSE_ALARMS, FEWEST_CASES
 from .slice_effects import LEAST_GAIN, Effect, measure_slice
 from .slice_rules import SliceRule, sharpened, surprising_rules
 from .slice_tests import level_test, score_tests
-from ..table.ranking import rank_cases
+from ..table.ranking import score_rows
 
 # %% auto #0
 __all__ = ['MOST_SLICES', 'FoundSlice', 'find_slices']
@@ -37,6 +37,7 @@ class FoundSlice(NamedTuple):
 
 
 def _priority(found: FoundSlice) -> tuple[int, float]:
+    """Likely leaks first, then slices that hold damage, then the rest."""
     rule, effect = found
     gain = effect.auc_elsewhere - effect.auc_overall
     leaks = effect.kind in ("perfect", "stronger") and effect.auc >= 0.95
@@ -46,6 +47,7 @@ def _priority(found: FoundSlice) -> tuple[int, float]:
 
 
 def _is_new(inside: Mask, kept: Mask) -> bool:
+    """Whether most of a slice's cases are in no earlier one."""
     return bool(inside[kept].sum() > inside.sum() / 2)
 
 
@@ -64,17 +66,23 @@ def _strongest(cases: Cases, row: Positions, menus: Sequence[Menu], kept: Mask) 
     return None
 
 # %% ../../nbs/lib/diagnostics/slice_search.ipynb #fcf31d62
+_OVERLAP = 0.3  # The rule's share of the mark, times the mark's of the rule: a little over half of each
+_RARER = 4  # How many times rarer the mark must be outside the rule
+_AS_FULL = 0.97  # A simpler rule may leave out a few strays, of the marked cases that another holds.
+
+
 def _describing(cases: Cases, marked: Mask, menus: Sequence[Menu]) -> SliceRule | None:
+    """The rule that picks out the marked cases, if one does."""
     if not FEWEST_ROWS <= marked.sum() <= len(marked) - FEWEST_ROWS:
         return None
     test, fitting = level_test(marked, float(marked.mean()), np.ones(len(marked)), cases.cluster), []
     for rule in surprising_rules(test, menus):
         inside = (rule := sharpened(rule, test)).mask
         within, held = marked[inside].mean(), inside[marked].mean()
-        if within * held >= 0.3 and within >= 4 * marked[~inside].mean():
+        if within * held >= _OVERLAP and within >= _RARER * marked[~inside].mean():
             fitting.append((held, rule))
     most = max((held for held, _ in fitting), default=0)
-    return max((rule for held, rule in fitting if held >= 0.97 * most), key=lambda rule: rule.worth, default=None)
+    return max((rule for held, rule in fitting if held >= _AS_FULL * most), key=lambda rule: rule.worth, default=None)
 
 
 def _given_away(cases: Cases, row: Positions, menus: Sequence[Menu], spikes: Sequence[Mask]) -> Iterator[FoundSlice]:
@@ -87,7 +95,8 @@ def _given_away(cases: Cases, row: Positions, menus: Sequence[Menu], spikes: Seq
         rule = rule._replace(surprise=max(test.of(inside) for test in tests[:2]), cost=0.0)
         effect = measure_slice(cases, row, inside)
         matters = rule.p_value <= FALSE_ALARMS and effect.auc_rescaled - effect.auc_overall >= LEAST_GAIN / 5
-        if matters and min(beyond[inside].mean(), beyond[~inside].mean()) < 0.02:
+        has_probabilities = min(beyond[inside].mean(), beyond[~inside].mean()) < 0.02  # On one side, but for strays
+        if matters and has_probabilities:
             yield as_kind(rule, effect, "rescaled" if len(np.unique(row[inside])) > 1 else "filled")
     for spike in spikes:
         if rule := _describing(cases, spike, menus):
@@ -96,9 +105,7 @@ def _given_away(cases: Cases, row: Positions, menus: Sequence[Menu], spikes: Seq
 # %% ../../nbs/lib/diagnostics/slice_search.ipynb #6930898a
 def find_slices(cases: Cases, columns: Sequence[Bins], spikes: Sequence[Mask] = ()) -> list[FoundSlice]:
     """Up to three slices, none of which lies mostly inside the ones before it."""
-    (ranking,), row, kept = rank_cases(cases), np.empty(len(cases.positive), np.intp), np.ones_like(cases.positive)
-    assert ranking.pos and ranking.neg
-    row[cases.positive], row[~cases.positive] = ranking.pos.row, ranking.neg.row
+    row, kept = score_rows(cases.scores["score"], cases.directions["score"])[1], np.ones_like(cases.positive)
     menus, slices = [menu for menu in map(menu_of, columns) if len(menu.costs)], list[FoundSlice]()
     given_away = _given_away(cases, row, menus, spikes)
     while menus and len(slices) < MOST_SLICES and np.bincount(cases.positive[kept], minlength=2).min() >= FEWEST_CASES:

@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..base.values import Floats, Mask
+from .shape import TOLERANCE
 from ..table.counts import CountTable
 from ..table.members import Members
 from ..table.ranking import sums
 from ..table.sampling import Design, Tally
 
 # %% auto #0
-__all__ = ['has_ties', 'without', 'Spike', 'find_spikes', 'Repeats', 'find_repeats']
+__all__ = ['FEW_LEVELS', 'has_ties', 'without', 'Spike', 'find_spikes', 'Repeats', 'find_repeats']
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #86496aba
 def _draws(tally: Tally) -> Floats:
@@ -28,6 +29,9 @@ def _draws(tally: Tally) -> Floats:
     if tally.squared_weights is None:
         return tally.total
     return np.ceil(tally.total**2 / tally.squared_weights.clip(1e-300) - 1e-6).clip(tally.total > 0)
+
+
+FEW_LEVELS = 30  # More than a rating or a points score has
 
 
 def has_ties(table: CountTable) -> bool:
@@ -77,18 +81,18 @@ def find_spikes(table: CountTable) -> list[Spike]:
         return []
     neg = _draws(table.design.neg)
     draws, last = _draws(table.design.pos) + neg, len(table) - 1
-    least = max(10, 0.004 * draws.sum())
+    least = max(10, 0.004 * draws.sum())  # A filler in one case of 200 passes this, with room for chance.
     if draws.max() < least:
         return []
     fourth, *largest = np.argpartition(draws, -4)[-4:].tolist()
     rivals = dict.fromkeys(largest, draws[fourth])
     rivals |= {0: min(draws[1:11].max(), draws[fourth]), last: min(draws[-11:-1].max(), draws[fourth])}
     rows = [row for row, rival in rivals.items() if draws[row] >= max(5 * rival, least)]
-    many, spikes = len(table) > 30, []
+    many, spikes = len(table) > FEW_LEVELS, []
     fine = many and len(table) > min((draws.sum() - draws[rows].sum()) / 3, 1500)
     for row in sorted(rows):
         rest = without(table, [row])
-        misplaced = rest is not None and rest.auc >= max(table.auc + 0.01, 0.5)
+        misplaced = rest is not None and rest.auc >= max(table.auc + TOLERANCE, 0.5)
         of_pos, of_neg = table.pos[row] / table.pos.sum(), table.neg[row] / table.neg.sum()
         hides = min(of_pos, of_neg) >= 0.02 or (row == 0 and of_pos >= 0.1 and neg[row] >= 10)
         underflow = table.score[row] == 0 and 0 < table.score[abs(row - 1)] < 1e-6
@@ -124,7 +128,7 @@ class Repeats:
 
 def find_repeats(table: CountTable) -> Repeats | None:
     """The repeats, if ties are mixed less than half as often as they should be, and hold 5% of a class."""
-    if not has_ties(table) or len(table) <= 30:
+    if not has_ties(table) or len(table) <= FEW_LEVELS:
         return None
     pos, neg = _draws(table.design.pos), _draws(table.design.neg)
     draws = pos + neg
@@ -133,7 +137,8 @@ def find_repeats(table: CountTable) -> Repeats | None:
     own, near = pos[tied] / draws[tied], sum(pos[side] / draws[side] for side in sides) / 2
     mixed, expected = 2 * own * neg[tied] / (draws[tied] - 1), own * (1 - near) + near * (1 - own)
     gaps = expected - mixed
-    if gaps.sum() <= max(expected.sum() / 2, 4.5 * np.sqrt(gaps @ gaps)):
+    noise = 4.5 * np.sqrt(gaps @ gaps)  # A wide margin, since neighbouring ties share their comparisons
+    if gaps.sum() <= max(expected.sum() / 2, noise):
         return None
     rows = (draws > 1) & (pos * neg == 0)
     shares = float(pos[rows].sum() / pos.sum()), float(neg[rows].sum() / neg.sum())

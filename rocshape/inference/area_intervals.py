@@ -6,13 +6,12 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from ..base.errors import InputError
 from ..base.intervals import Interval
-from ..base.parameters import check_draws, check_level, steady_rng
+from ..base.parameters import check_choice, check_draws, check_level, steady_rng
 from ..base.values import Floats
 from ..table.counts import CountTable
 from ..table.geometry import telling_corners
@@ -20,16 +19,23 @@ from ..table.geometry import telling_corners
 IntervalMethod = Literal["score", "delong", "bootstrap"]
 
 # %% auto #0
-__all__ = ['IntervalMethod', 'wilson', 'equivalent_trials', 'stray_weights', 'bootstrap_areas', 'binning_slack', 'auc_interval']
+__all__ = ['IntervalMethod', 'wilson_ends', 'wilson', 'equivalent_trials', 'stray_weights', 'bootstrap_areas', 'binning_slack',
+           'auc_interval']
 
 # %% ../../nbs/lib/inference/area_intervals.ipynb #d3d5ce87
-def wilson(share: float, trials: float, z: float) -> tuple[float, float]:
-    """Wilson's interval for a proportion."""
+def wilson_ends(share: Any, trials: Any, z: float) -> tuple[Floats, Floats]:
+    """Wilson's interval for each of some proportions."""
     pull = z * z / trials
-    reach = pull / 2 + math.sqrt(pull * share * (1 - share) + pull * pull / 4)
+    reach = np.maximum(pull / 2 + np.sqrt(pull * share * (1 - share) + pull * pull / 4), 1e-300)
     # Each end is the product of the two roots over the far one, so that nothing cancels.
-    low, high = share**2 / (share + reach or 1), 1 - (1 - share) ** 2 / (1 - share + reach or 1)
-    return min(low, share), max(high, share)
+    low, high = share**2 / (share + reach), 1 - (1 - share) ** 2 / (1 - share + reach)
+    return np.minimum(low, share), np.maximum(high, share)
+
+
+def wilson(share: float, trials: float, z: float) -> tuple[float, float]:
+    """Wilson's interval for one proportion."""
+    low, high = wilson_ends(share, trials, z)
+    return float(low), float(high)
 
 
 def equivalent_trials(
@@ -78,21 +84,16 @@ def stray_weights(table: CountTable) -> tuple[float, float]:
     if not table.design.weighted or table.design.too_few:
         return 1.0, 1.0
     step = 1 if table.auc >= 0.5 else -1
-    pos = _stray_share(
-        *(sums[::step] for sums in (table.pos, table.design.pos.squares, table.neg, table.design.neg.squares))
-    )
-    neg = _stray_share(
-        *(sums[::-step] for sums in (table.neg, table.design.neg.squares, table.pos, table.design.pos.squares))
-    )
+    of_pos, of_neg = ((tally.total, tally.squares) for tally in (table.design.pos, table.design.neg))
+    pos = _stray_share(*(sums[::step] for sums in (*of_pos, *of_neg)))
+    neg = _stray_share(*(sums[::-step] for sums in (*of_neg, *of_pos)))
     return max(min(pos, 1) * table.design.pos.size, 1.0), max(min(neg, 1) * table.design.neg.size, 1.0)
 
 # %% ../../nbs/lib/inference/area_intervals.ipynb #7b89e627
 def bootstrap_areas(table: CountTable, draws: int, rng: np.random.Generator) -> Floats:
     """The areas of `draws` stratified bootstrap samples."""
-    short, areas = table.merge(telling_corners(table)), []
-    for start in range(0, draws, 500):
-        fpr, tpr = short.design.resample(min(500, draws - start), rng)
-        areas.append(np.trapezoid(tpr, fpr))
+    short = table.merge(telling_corners(table))
+    areas = [np.trapezoid(tpr, fpr) for fpr, tpr in short.design.resample_batches(draws, rng)]
     return np.clip(np.concatenate(areas) + (table.auc - short.auc), 0, 1)
 
 # %% ../../nbs/lib/inference/area_intervals.ipynb #acc6367f
@@ -118,8 +119,7 @@ def auc_interval(
         `stray_weights(table)`, if it is at hand
     """
     level, draws = check_level(confidence_level), check_draws(n_resamples)
-    if not isinstance(method, str) or method not in ("score", "delong", "bootstrap"):
-        raise InputError(f'`method` is {method!r:.60}. Use "score", "delong" or "bootstrap".')
+    check_choice(method, "method", get_args(IntervalMethod))
     area, z, slack = table.auc, table.design.quantile(level), binning_slack(table)
     if table.design.too_few:
         low, high = 0.0, 1.0
@@ -130,7 +130,6 @@ def auc_interval(
         reach = z * math.sqrt(sum(table.auc_variances)) + slack
         low, high = area - reach, area + reach
     else:
-        sizes = table.design.pos.size, table.design.neg.size
-        trials = equivalent_trials(area, table.auc_variances, sizes, strays or stray_weights(table))
+        trials = equivalent_trials(area, table.auc_variances, table.design.sizes, strays or stray_weights(table))
         low, high = wilson(max(area - slack, 0), trials, z)[0], wilson(min(area + slack, 1), trials, z)[1]
     return Interval(max(float(low), 0.0), min(float(high), 1.0), area, level, method)

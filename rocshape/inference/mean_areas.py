@@ -14,7 +14,7 @@ from ..base.groups import numbered
 from ..base.values import Floats, Mask, Positions
 from .area_intervals import equivalent_trials, wilson
 from ..table.counts import run_starts
-from ..table.sampling import normal_quantile
+from ..table.sampling import normal_quantile, student_quantile
 from ..table.sorting import ordered_class
 
 # %% auto #0
@@ -92,11 +92,9 @@ def mean_ends(area: float, errors: Floats, levers: Floats, draw: Positions | Non
 
     variance, lever, z = float(np.square(errors).sum()), typical(levers), normal_quantile(level)
     if draw is not None:
-        from scipy.special import stdtrit
-
         levers, errors = (np.bincount(draw, values).astype(np.float64) for values in (levers, errors))
         alone, variance = variance, float(np.square(errors).sum())
         effect = max(variance / alone, 1) if alone > 1e-30 else np.inf
         lever, draws = min(lever * effect, typical(levers)), levers.sum() ** 2 / (levers**2).sum()
-        z = -float(stdtrit(max(draws - 1, 0.5), (1 - level) / 2))
+        z = student_quantile(level, draws - 1)
     return wilson(area, equivalent_trials(area, (variance / 2, variance / 2), (1 / lever, 1 / lever)), z)

@@ -8,22 +8,26 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import cached_property
-from numbers import Real
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ..base.curves import check_prevalence
-from ..base.errors import Argument, InputError
 from ..base.intervals import Interval
-from ..base.parameters import check_draws, check_level, check_number, steady_rng
+from ..base.parameters import check_draws, check_level, steady_rng
 from ..base.results import Result
 from ..base.values import Direction, Positions
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import list_values, printable, quoted, show_amounts, show_column, show_intervals, show_share
+from rocshape.display.words import (
+    printable,
+    quoted,
+    show_amounts,
+    show_column,
+    show_intervals,
+    show_percent,
+    show_share,
+)
 from rocshape.inference.rate_intervals import (
     positive_share_limits,
     rate_and_trials,
@@ -31,93 +35,12 @@ from rocshape.inference.rate_intervals import (
     searched_radius,
     share_limits,
 )
+from .stakes import Stakes
 from .threshold_rules import Rule, bootstrap_choices, chosen_corner, rivals
-from ..table.counts import CountTable
+from .thresholds import Scale, corner_of, first_infinity, threshold_of
 
 # %% auto #0
-__all__ = ['Stakes', 'check_stakes', 'threshold_of', 'Scale', 'Stability', 'OperatingPoint', 'show_ratios', 'show_counts',
-           'cheapest_rule', 'chosen_point', 'given_point', 'coordinates']
-
-# %% ../../nbs/lib/inference/operating_points.ipynb #586b49c3
-class Stakes(NamedTuple):
-    """Checked costs and prevalence."""
-
-    cost_fp: float
-    cost_fn: float
-    prevalence: float
-
-    def cost(self, fpr: Any, tpr: Any) -> Any:
-        """The expected cost of one case."""
-        return self.cost_fp * (1 - self.prevalence) * fpr + self.cost_fn * self.prevalence * (1 - tpr)
-
-    def predictive_values(self, fpr: Any, tpr: Any) -> tuple[Any, Any]:
-        """The share of flagged cases that are positive, and of the others that are negative. NaN if there are none."""
-        hits, passes = self.prevalence * tpr, (1 - self.prevalence) * (1 - fpr)
-        with np.errstate(invalid="ignore"):
-            return hits / (hits + (1 - self.prevalence) * fpr), passes / (passes + self.prevalence * (1 - tpr))
-
-
-def check_stakes(table: CountTable, cost_fp: Any = 1, cost_fn: Any = 1, prevalence: Any = None) -> Stakes:
-    """Check the costs and the prevalence, which is the table's own if it is None."""
-    cost_fp = check_number(cost_fp, "cost_fp", "a finite cost of 0 or more", low=0)
-    wanted = "a finite cost of 0 or more, and above 0 if `cost_fp` is 0"
-    cost_fn = check_number(cost_fn, "cost_fn", wanted, low=0, strict=cost_fp == 0)
-    return Stakes(cost_fp, cost_fn, check_prevalence(prevalence, table.prevalence))
-
-# %% ../../nbs/lib/inference/operating_points.ipynb #cff50083
-def _beyond(table: CountTable) -> float:
-    """The infinity at the end that is flagged first."""
-    return -math.inf if table.direction == "lower" else math.inf
-
-
-def threshold_of(table: CountTable, corner: int) -> Any:
-    """The threshold that flags the first `corner` rows of the table."""
-    if corner == 0:
-        return math.nan if table.score[0] == _beyond(table) else _beyond(table)
-    score = table.score.item(corner - 1)
-    return score if table.levels is None else table.levels[score]
-
-
-def _corner_of(table: CountTable, threshold: Any) -> int:
-    """How many rows a threshold of the user's flags."""
-    cut, found = threshold, f" is {list_values([threshold])}. Give one "
-    if table.levels is not None and not (isinstance(threshold, float) and math.isinf(threshold)):
-        if np.ndim(threshold) or threshold not in table.levels:
-            raise InputError(Argument("threshold"), f"{found}of the score's levels: {list_values(table.levels)}.")
-        cut = table.levels.index(threshold)
-    elif not isinstance(cut, Real | Decimal | np.bool_) or (cut != cut and table.score[0] != _beyond(table)):
-        raise InputError(Argument("threshold"), f"{found}number, on the scale of the scores.")
-    with np.errstate(over="ignore"):  # Beyond float32's range, a threshold compares as an infinity.
-        return int(np.count_nonzero(table.score <= cut if table.direction == "lower" else table.score >= cut))
-
-# %% ../../nbs/lib/inference/operating_points.ipynb #f137de9e
-class Scale(NamedTuple):
-    """A count table, and what it takes to word a threshold on it.
-
-    Attributes
-    ----------
-    merged
-        A row holds a range of scores, so the rates are known only at each row's last
-    """
-
-    table: CountTable
-    name: str = "score"
-    merged: bool = False  # A row holds a range of scores, so the rates are known only at each row's last
-
-    def shown(self, corner: int) -> str:
-        """The threshold of a corner, in the fewest digits that flag the same cases."""
-        exact, lower = threshold_of(self.table, corner), self.table.direction == "lower"
-        if self.table.score.dtype.kind != "f" or not math.isfinite(exact):
-            return printable(exact)
-        passed = self.table.score[corner : corner + 1]
-        if self.merged:
-            passed = np.nextafter(exact + (np.nan_to_num(passed, posinf=exact, neginf=exact) - exact) / 1000, passed)
-        for digits in range(3, 17):
-            short = float(Context(digits, ROUND_CEILING if lower else ROUND_FLOOR).plus(Decimal(str(exact))))
-            # NumPy compares in the scores' own precision, and Python in double. It must hold in both.
-            if all(score > short if lower else score < short for score in [*passed, *passed.tolist()]):
-                return str(short).removesuffix(".0")
-        return str(exact)
+__all__ = ['Stability', 'OperatingPoint', 'show_ratios', 'show_counts', 'point_terms', 'chosen_point', 'given_point']
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #8d2de97a
 @dataclass(frozen=True)
@@ -154,6 +77,9 @@ class Stability(Result):
     corrected_npv: float  # Likewise
 
 
+_RIVALS_RADIUS = {"cost": 0.75, "ppv": 1.15}
+
+
 def _moving_rate(point: OperatingPoint, first: int, last: int, level: float, positive: bool) -> Interval:
     table = point._scale.table
     rates, z = table.tpr if positive else table.fpr, table.design.quantile(level)
@@ -171,12 +97,12 @@ def _stability(point: OperatingPoint, level: float, draws: int, rng: np.random.G
     elif rule:
         picked, fpr, tpr = bootstrap_choices(table, rule, draws, rng)
         ends = np.quantile(picked, [(1 - level) / 2, (1 + level) / 2], method="inverted_cdf")
-        near = rivals(table, rule, table.design.quantile(level) * {"cost": 0.75, "ppv": 1.15}.get(rule.goal, 1))
+        near = rivals(table, rule, table.design.quantile(level) * _RIVALS_RADIUS.get(rule.goal, 1))
         first, last = int(min(ends[0], near[0])), int(max(ends[1], near[-1]))
         more_fpr, more_tpr = float(np.mean(table.fpr[picked] - fpr)), float(np.mean(table.tpr[picked] - tpr))
     limits = [point.threshold, point.threshold]
     if rule:
-        limits = [threshold_of(table, end) if end else _beyond(table) for end in (first, last)]
+        limits = [threshold_of(table, end) if end else first_infinity(table) for end in (first, last)]
     low, high = limits if table.direction == "lower" else limits[::-1]
     new_fpr, new_tpr = np.clip([point.fpr + more_fpr, point.tpr + more_tpr], 0, 1)
     return Stability(
@@ -445,7 +371,7 @@ class OperatingPoint(_RateIntervals, _Choice, Result):
     @property
     def cost_without_model(self) -> float:
         """The cost of flagging nobody or of flagging everybody, whichever is less."""
-        return min(self._stakes.cost(0, 0), self._stakes.cost(1, 1))
+        return self._stakes.without_model[0]
 
     @property
     def flags_nobody(self) -> bool:
@@ -496,6 +422,14 @@ def show_counts(point: OperatingPoint) -> list[str]:
     return [f"{count:,}" for count in counts] if isinstance(point.tp, int) else show_amounts(counts, digits=2)
 
 
+def point_terms(prevalence: str, level: float = 0.95) -> str:
+    """What the intervals, the predictive values and the likelihood ratios are. `prevalence` is in words."""
+    return (
+        f"In brackets are {show_percent(level)} intervals. PPV is the share of flags that are right, and NPV that of "
+        f"passes, at a {prevalence}. A flag multiplies the odds by LR+, and a pass by LR-."
+    )
+
+
 def _on_the_choice(point: OperatingPoint, rule: Rule) -> str:
     if point.flags_nobody:
         aim = "costs less than flagging nobody" if rule.goal == "cost" else "that catches anyone has the required rate"
@@ -508,7 +442,7 @@ def _on_the_choice(point: OperatingPoint, rule: Rule) -> str:
     if point.optimism > 0:
         words += f", and a cost of {point.cost + point.optimism:.3g} or a little more"
     _, low, high = (
-        "flagging nobody" if text == str(_beyond(point._scale.table)) else text
+        "flagging nobody" if text == str(first_infinity(point._scale.table)) else text
         for text in point.threshold_interval.shown()
     )
     if low == high:
@@ -529,10 +463,7 @@ def _describe(point: OperatingPoint) -> list[Block]:
         ("cost per case", f"{point.cost:.4g}, if a false alarm costs {point.cost_fp:g} and a miss {point.cost_fn:g}"),
     ]
     weighted = "weighted " if table.design.weighted and point.prevalence == table.prevalence else ""
-    terms = (
-        "In brackets are 95% intervals. PPV is the share of flags that are right, and NPV that of passes, at a "
-        f"{weighted}prevalence of {show_share(point.prevalence)}. A flag multiplies the odds by LR+, and a pass by LR-."
-    )
+    terms = point_terms(f"{weighted}prevalence of {show_share(point.prevalence)}")
     choice = [Paragraph(_on_the_choice(point, point._rule))] if point._rule else []
     return [Table(rows, name="threshold"), *choice, Paragraph(terms, "aside")]
 
@@ -550,12 +481,6 @@ def _point(scale: Scale, index: int, threshold: Any, stakes: Stakes, rule: Rule 
     )
 
 
-def cheapest_rule(stakes: Stakes) -> Rule:
-    """The rule that picks the least expected cost."""
-    larger = max(stakes.cost_fp, stakes.cost_fn)  # Only the costs' ratio matters, however tiny or huge they are.
-    return Rule("cost", stakes.cost_fp / larger * (1 - stakes.prevalence), stakes.cost_fn / larger * stakes.prevalence)
-
-
 def chosen_point(scale: Scale, stakes: Stakes, rule: Rule) -> OperatingPoint:
     """The point that `rule` picks."""
     index = chosen_corner(scale.table, rule)
@@ -564,15 +489,5 @@ def chosen_point(scale: Scale, stakes: Stakes, rule: Rule) -> OperatingPoint:
 
 def given_point(scale: Scale, stakes: Stakes, threshold: Any) -> OperatingPoint:
     """The point of a threshold that the user gives."""
-    index = _corner_of(scale.table, threshold)
+    index = corner_of(scale.table, threshold)
     return _point(scale, index, threshold_of(scale.table, index) if scale.merged else threshold, stakes, None)
-
-
-def coordinates(table: CountTable, stakes: Stakes) -> dict[str, Any]:
-    """The rates, counts, predictive values and cost at every corner."""
-    number = np.int64 if not table.design.weighted and max(table.n_pos, table.n_neg) < 2**63 else np.float64
-    tp, fp = (np.r_[0, np.cumsum(sums)].astype(number) for sums in (table.pos, table.neg))
-    ppv, npv = stakes.predictive_values(table.fpr, table.tpr)
-    rates = {"fpr": table.fpr, "tpr": table.tpr, "specificity": 1 - table.fpr}
-    counts = {"tp": tp, "fp": fp, "fn": tp[-1] - tp, "tn": fp[-1] - fp}
-    return rates | counts | {"ppv": ppv, "npv": npv, "cost": stakes.cost(table.fpr, table.tpr)}

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..base.errors import Argument, InputError
 from ..base.intervals import Interval
-from ..base.parameters import check_level, check_number
+from ..base.parameters import check_level, check_number, check_pair
 from ..base.values import Floats
 from ..display.words import list_values
 from .area_intervals import equivalent_trials, stray_weights, wilson
@@ -55,8 +55,7 @@ def mean_height(table: CountTable, start: float, stop: float) -> tuple[float, fl
 # %% ../../nbs/lib/inference/partial_areas.ipynb #fd0ba6c2
 def check_range(value: Any, name: str) -> tuple[float, float]:
     """The two ends of a range of rates, lower first."""
-    if not isinstance(value, tuple | list | np.ndarray) or np.array(value, dtype=object).shape != (2,):
-        raise InputError(f"`{name}` is {list_values([value])}. Give the two ends of a range, such as `(0.9, 1)`.")
+    check_pair(value, name, "the two ends of a range, such as `(0.9, 1)`")
     low, high = sorted(check_number(end, f"{name}[{i}]", "a share from 0 to 1", 0, 1) for i, end in enumerate(value))
     if 1 - low == 1 - high:
         raise InputError(f"`{name}` runs from {low} to {high}. Give two different ends, such as `(0.9, 1)`.")

@@ -75,16 +75,11 @@ def ratio_limits(top: tuple[float, float], bottom: tuple[float, float], z: float
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #c9631fc4
 def both_classes(design: Design) -> list[NDArray[Any]]:
     """Each clustered case's row, cluster, weight and whether it is positive, in the order of the rows."""
-    parts = [
-        (
-            cases.row,
-            cases.cluster,
-            np.ones(len(cases.row)) if cases.weight is None else cases.weight,
-            np.full(len(cases.row), positive),
-        )
-        for cases, positive in [(design.pos.members, True), (design.neg.members, False)]
-        if cases
-    ]
+    parts = []
+    for cases, positive in [(design.pos.members, True), (design.neg.members, False)]:
+        assert cases
+        weight = np.ones(len(cases.row)) if cases.weight is None else cases.weight
+        parts.append((cases.row, cases.cluster, weight, np.full(len(cases.row), positive)))
     columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     order = columns[0].argsort()
     return [column[order] for column in columns]

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special
 
 from ..base.errors import InputError
-from ..base.parameters import check_number
+from ..base.parameters import check_number, check_share
 from ..base.results import Result
 from .area_intervals import equivalent_trials, wilson
 
@@ -64,10 +64,6 @@ class SampleSize(Result):
         return f"SampleSize(n_pos={self.n_pos}, n_neg={self.n_neg}, power={self.power:.3f})"
 
 
-def _share(value: Any, name: str, example: float) -> float:
-    return check_number(value, name, f"a share above 0 and below 1, such as {example}", 0, 1, strict=True)
-
-
 def _check_sizes(n_pos: Any, n_neg: Any) -> tuple[float, float]:
     wanted = f"a number of cases from 2 to {MAX_CASES:,}"
     return check_number(n_pos, "n_pos", wanted, 2, MAX_CASES), check_number(n_neg, "n_neg", wanted, 2, MAX_CASES)
@@ -75,13 +71,13 @@ def _check_sizes(n_pos: Any, n_neg: Any) -> tuple[float, float]:
 
 def _check_test(alpha: Any, sd_ratio: Any) -> tuple[float, float]:
     """The test's critical value, and the ratio of spreads."""
-    z = -float(special.ndtri(_share(alpha, "alpha", 0.05) / 2))
+    z = -float(special.ndtri(check_share(alpha, "alpha", 0.05) / 2))
     return z, check_number(sd_ratio, "sd_ratio", "a ratio from 0.01 to 100, such as 1", 0.01, 100)
 
 
 def _fewest(is_enough: Callable[[int, int], bool], prevalence: Any, way_out: str) -> tuple[int, int]:
     """The smallest classes, in the proportion that `prevalence` gives, for which `is_enough` holds."""
-    prevalence = _share(prevalence, "prevalence", 0.5)
+    prevalence = check_share(prevalence, "prevalence", 0.5)
     rarer = min(prevalence, 1 - prevalence)
 
     def sizes(few: int) -> tuple[int, int]:
@@ -130,7 +126,7 @@ def auc_power(
     sd_ratio
         The positives' spread over the negatives', on the scale where both are normal
     """
-    auc, null = _share(auc, "auc", 0.8), _share(null_auc, "null_auc", 0.5)
+    auc, null = check_share(auc, "auc", 0.8), check_share(null_auc, "null_auc", 0.5)
     z, sd_ratio = _check_test(alpha, sd_ratio)
     variance, trials = _precision(auc, *_check_sizes(n_pos, n_neg), sd_ratio)
     reach, size = z * math.sqrt(null * (1 - null) / trials), auc * (1 - auc) / variance - 1
@@ -167,9 +163,9 @@ def auc_sample_size(
     sd_ratio
         The positives' spread over the negatives', on the scale where both are normal
     """
-    auc, power = _share(auc, "auc", 0.8), _share(power, "power", 0.8)
+    auc, power = check_share(auc, "auc", 0.8), check_share(power, "power", 0.8)
     z, sd_ratio = _check_test(alpha, sd_ratio)
-    widest = None if width is None else _share(width, "width", 0.1)
+    widest = None if width is None else check_share(width, "width", 0.1)
 
     def power_of(m: int, n: int) -> float:
         return auc_power(auc, m, n, null_auc=null_auc, alpha=alpha, sd_ratio=sd_ratio)
@@ -214,7 +210,7 @@ def difference_power(
     sd_ratio
         The positives' spread over the negatives', on that scale
     """
-    first, second = _share(first_auc, "first_auc", 0.85), _share(second_auc, "second_auc", 0.8)
+    first, second = check_share(first_auc, "first_auc", 0.85), check_share(second_auc, "second_auc", 0.8)
     correlation = check_number(correlation, "correlation", "a number above -1 and below 1", -1, 1, strict=True)
     (z, sd_ratio), (m, n) = _check_test(alpha, sd_ratio), _check_sizes(n_pos, n_neg)
     apart = _components(first, first, 1, sd_ratio) + _components(second, second, 1, sd_ratio)
@@ -252,7 +248,7 @@ def difference_sample_size(
     sd_ratio
         The positives' spread over the negatives', on that scale
     """
-    power = _share(power, "power", 0.8)
+    power = check_share(power, "power", 0.8)
 
     def power_of(m: int, n: int) -> float:
         return difference_power(first_auc, second_auc, m, n, correlation=correlation, alpha=alpha, sd_ratio=sd_ratio)

@@ -10,10 +10,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ..base.curves import equal_error
+from ..base.curves import equal_error, flagged_share
 from ..base.intervals import Interval
 from ..base.values import Floats
-from .area_intervals import stray_weights, wilson
+from .area_intervals import stray_weights, wilson, wilson_ends
 from .bands import local_size, rate_limits
 from .rate_intervals import both_classes, cluster_variance, searched_radius
 from ..table.counts import CountTable
@@ -24,7 +24,7 @@ __all__ = ['average_precision', 'precision_variance', 'average_precision_interva
 
 # %% ../../nbs/lib/inference/summaries.ipynb #6e9df711
 def _precision(hits: Floats, alarms: Floats, prevalence: float) -> Floats:
-    flagged = prevalence * hits + (1 - prevalence) * alarms
+    flagged = flagged_share(alarms, hits, prevalence)
     return np.divide(prevalence * hits, flagged, out=np.ones(len(hits)), where=flagged > 0)
 
 
@@ -35,12 +35,9 @@ def average_precision(table: CountTable, prevalence: float) -> float:
 # %% ../../nbs/lib/inference/summaries.ipynb #9aacb03c
 def precision_variance(table: CountTable, prevalence: float) -> float:
     """The sampling variance of the average precision."""
-    design, rises, precision = (
-        table.design,
-        table.pos / table.pos.sum(),
-        _precision(table.tpr[1:], table.fpr[1:], prevalence),
-    )
-    pull = rises / (prevalence * table.tpr[1:] + (1 - prevalence) * table.fpr[1:])
+    design, rises = table.design, table.pos / table.pos.sum()
+    precision = _precision(table.tpr[1:], table.fpr[1:], prevalence)
+    pull = rises / flagged_share(table.fpr[1:], table.tpr[1:], prevalence)
     of_pos = precision - rises @ precision + prevalence * np.cumsum((pull * (1 - precision))[::-1])[::-1]
     of_neg = -(1 - prevalence) * np.cumsum((pull * precision)[::-1])[::-1]
     if prevalence != table.prevalence:
@@ -75,8 +72,8 @@ def ks(table: CountTable) -> float:
 
 def _reach(rate: Floats, trials: Floats, z: float, up: bool) -> Floats:
     """How far Wilson's interval reaches up, or down, from each rate."""
-    pull = z * z / trials
-    return (np.sqrt(pull * rate * (1 - rate) + pull**2 / 4) + pull * (0.5 - rate) * (1 if up else -1)) / (1 + pull)
+    low, high = wilson_ends(rate, trials, z)
+    return high - rate if up else rate - low
 
 
 def ks_interval(table: CountTable, level: float) -> Interval:

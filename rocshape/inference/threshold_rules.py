@@ -112,8 +112,7 @@ def bootstrap_choices(
     """The corner of `table` that each bootstrap sample picks, and that sample's own two rates there."""
     corners = contenders(table, rule)
     short, batches = table.merge(corners), []
-    for start in range(0, draws, 500):
-        fpr, tpr = short.design.resample(min(500, draws - start), rng)
+    for fpr, tpr in short.design.resample_batches(draws, rng):
         chosen = choose(rule, fpr, tpr, table.design.rounding)
         batches.append((corners[chosen], np.take_along_axis(fpr, chosen, -1), np.take_along_axis(tpr, chosen, -1)))
     picked, own_fpr, own_tpr = (np.concatenate(parts).ravel() for parts in zip(*batches, strict=True))

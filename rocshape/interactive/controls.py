@@ -29,7 +29,7 @@ def show_number(value: float, percent: bool = False) -> str:
     scaled = value * 100 if percent else value
     in_full = math.isclose(float(f"{scaled:.10g}"), scaled, rel_tol=1e-14)
     digits = places_for(value, 4) if 0.5 < value < 1 else 4
-    return (f"{scaled:,.10g}" if in_full else f"≈{scaled:,.{digits}g}") + "%" * percent
+    return (f"{scaled:,.10g}" if in_full else f"≈{scaled:,.{digits}g}") + ("%" if percent else "")
 
 
 def read_number(text: str) -> float:
@@ -74,7 +74,7 @@ class Dial(w.VBox):
 
     @property
     def _wanted(self) -> str:
-        example = ", such as 20% or 0.2" * (self._form == "share")
+        example = ", such as 20% or 0.2" if self._form == "share" else ""
         return f"a {self._form} from {self.show(self._limits[0])} to {self.show(self._limits[1])}{example}"
 
     @property

@@ -43,8 +43,7 @@ class Scene(NamedTuple):
     def findings(self) -> list[Block]:
         """What `diagnose` sees in the sample, without its advice."""
         found = () if self.sample is None else diagnose(self.sample).findings
-        notices: list[Any] = [notice for item in found for notice in item._blocks()]
-        return [notice._replace(advice="") for notice in notices]
+        return [item._notice._replace(advice="") for item in found]
 
 
 def _in_a_row(blocks: Sequence[Block]) -> str:

@@ -13,18 +13,17 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from ..base.curves import Curve
-from ..base.errors import InputError
 from ..display.blocks import Block, Table
-from ..display.words import list_values, show_area
+from ..display.words import show_area
 from ..inference.fits import signed_distance
-from ..inference.operating_points import Stakes
+from ..inference.stakes import Stakes
 from .canvas import Mark, legend_above
 from .explorer import Scene
 from ..measured.empirical import roc
 from ..plots.densities import distribution_densities
+from ..plots.scores import distributions_of
 from ..plots.style import NEGATIVE, PALETTE, POSITIVE, ink, roc_axes, tidy
 from ..theory.archetype import Archetype
-from ..theory.continuous import read_continuous
 from ..theory.distributions import DistributionCurve
 from ..theory.simulation import Sample, simulate
 
@@ -43,8 +42,9 @@ def _score_axes(ax: Axes, view: Any = (0, 1), label: str = "Score", height: str 
     ax.tick_params(axis="y", length=0)
     for tick, (side, color, *outcomes) in zip(ax.get_yticklabels(), _SIDES, strict=True):
         tick.set_color(color)
-        for x, name, align in zip((0.03, 0.97), outcomes * cut, ("left", "right"), strict=False):
-            ax.text(x, 0.5 + 0.465 * side, name, color=color, ha=align, va="center", transform=ax.transAxes)
+        if cut:
+            for x, name, align in zip((0.03, 0.97), outcomes, ("left", "right"), strict=True):
+                ax.text(x, 0.5 + 0.465 * side, name, color=color, ha=align, va="center", transform=ax.transAxes)
     ax.axhline(0, color=ink(ax, 0.5), linewidth=0.8)
     ax.spines[["top", "right", "left"]].set_visible(False)
 
@@ -88,13 +88,8 @@ def rate_rows(fpr: float, tpr: float) -> list[tuple[str, str]]:
 class TwoDensities:
     """The scores of a theoretical curve's two classes, along an axis."""
 
-    def __init__(self, curve: Any) -> None:
-        if not isinstance(curve, Curve) or not hasattr(curve, "positive"):
-            raise InputError(
-                f"`curve` is {list_values([curve])}. Give a `DistributionCurve` or an `Archetype`; "
-                "for measured scores, use `explore`."
-            )
-        self._classes = [read_continuous(getattr(curve, name), name) for name in ("positive", "negative")]
+    def __init__(self, curve: Curve) -> None:
+        self._classes = distributions_of(curve, "for measured scores, use `explore`")
         self._axis, *self._densities = distribution_densities(*self._classes)
         x = np.concatenate([[*density.x, *(place for place, _ in density.spikes)] for density in self._densities])
         self.view = float(x.min()), float(x.max())

@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -18,7 +17,9 @@ from ..base.curves import to_view
 from ..base.errors import InputError
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import printable, quoted, short_names, show_area
-from ..inference.operating_points import OperatingPoint, Stakes, threshold_of
+from ..inference.operating_points import OperatingPoint
+from ..inference.stakes import Stakes
+from ..inference.thresholds import threshold_of, typed_threshold
 from .canvas import Mark, legend_above
 from .controls import stakes_dials
 from .explorer import Explorer, Scene
@@ -54,12 +55,7 @@ class Track:
 
     def typed(self, text: str, stakes: Stakes) -> OperatingPoint:
         """The operating point at a level or a number that was typed."""
-        threshold: Any = text
-        for number in (float, int):  # An integer last, since it keeps every digit
-            with suppress(ValueError):
-                threshold = number(text)
-        threshold = {printable(level): level for level in self.curve.table.levels or ()}.get(text, threshold)
-        return self.curve.at_threshold(threshold, *stakes)
+        return self.curve.at_threshold(typed_threshold(text, self.curve.table.levels), *stakes)
 
 # %% ../../nbs/lib/interactive/tuning.ipynb #d712b36e
 _KEYS = [Mark("Chosen", [], [], "o", weight=7), Mark("Cheapest of all", [], [], "s", weight=8)]
@@ -90,7 +86,7 @@ def _model_marks(
     tracks: Sequence[Track], point: OperatingPoint, best: OperatingPoint, stakes: Stakes, view: Any
 ) -> tuple[list[Mark], list[Mark]]:
     """The marks of the curves' panel, then those of the costs'."""
-    curves, costs, no_model = [], [], min(stakes.cost(0, 0), stakes.cost(1, 1))
+    curves, costs, no_model = [], [], stakes.without_model[0]
     for i, curve in enumerate(track.drawn for track in tracks):
         curves.append(Mark("curve", *curve.view_points(view, stakes.prevalence), color=i))
         costs.append(Mark("cost", curve.tpr, stakes.cost(curve.fpr, curve.tpr) / no_model, color=i))
@@ -106,7 +102,7 @@ def _model_marks(
 # %% ../../nbs/lib/interactive/tuning.ipynb #b7cbebf0
 def _point_tables(point: OperatingPoint, curve: EmpiricalCurve) -> list[Block]:
     table = curve.table
-    cases = f"Your {table.n_pos + table.n_neg:,} cases{', weighted' * table.design.weighted}"
+    cases = f"Your {table.n_pos + table.n_neg:,} cases{', weighted' if table.design.weighted else ''}"
     facts = [("Cost per case", f"{point.cost:.4g}"), *rate_rows(point.fpr, point.tpr)]
     facts.append(("Precision", "nobody is flagged" if point.flags_nobody else show_area(point.ppv)))
     tables: list[Block] = [confusion_matrix(cases, point.tp, point.fn, point.fp, point.tn), Table(facts)]
@@ -211,9 +207,8 @@ class ModelExplorer(Explorer):
         self._point = point
         self._show_threshold(track)
         curves, costs = _model_marks(list(tracks.values()), point, best, stakes, view)
-        several = len(tracks) > 1
-        chosen = f"Chosen{f', for {quoted(self.model)}' * several}: {point.rule}."
-        words = Paragraph(f"{chosen} {_least_cost(best, winner if several else None)}")
+        whose, cheapest_of = (f", for {quoted(self.model)}", winner) if len(tracks) > 1 else ("", None)
+        words = Paragraph(f"Chosen{whose}: {point.rule}. {_least_cost(best, cheapest_of)}")
         readout = [*self._refusal, *_point_tables(point, track.curve), words]
         return Scene({self._curve_axes[view]: curves, self._cost_axes: costs}, readout)
 

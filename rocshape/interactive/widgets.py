@@ -15,16 +15,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.curves import Curve
-from ..base.errors import Argument, InputError
+from ..base.errors import InputError
 from ..base.models import check_models, is_named, named_models
+from ..base.parameters import check_no_rows
 from ..base.validation import NanPolicy, check_nan_policy
 from ..base.values import Direction
 from .controls import Dial, stakes_dials
 from .explorer import Explorer
 from .scenes import TwoDensities, beta_scene, family_scene, shapes_scene
 from .tuning import ModelExplorer
-from ..measured.empirical import EmpiricalCurve, roc
-from ..table.ranking import count_cases
+from ..measured.empirical import EmpiricalCurve, curve_of, roc
 from ..theory.archetype import archetype_auc, archetype_s
 from ..theory.distributions import DistributionCurve
 
@@ -102,8 +102,9 @@ def _link_shapes(controls: Mapping[str, Any], moved: str) -> None:
         for name, value in zip(_SHAPES, preset, strict=True):
             controls[name].value = value
     elif moved != "preset":
-        for name in ([moved] if moved in _SHAPES else ["pos_a", "pos_b"]) * controls["mirror"].value:
-            controls[_MIRROR[name]].value = controls[name].value
+        if controls["mirror"].value:
+            for name in [moved] if moved in _SHAPES else ["pos_a", "pos_b"]:
+                controls[_MIRROR[name]].value = controls[name].value
         shapes = tuple(controls[name].value for name in _SHAPES)
         controls["preset"].value = shapes if shapes in _PRESETS.values() else ()
 
@@ -162,16 +163,15 @@ def explore(
     """
     check_nan_policy(nan_policy)
     rows: dict[str, Any] = {"pos_label": pos_label, "sample_weight": sample_weight, "cluster": cluster}
-    rows |= {} if direction == "higher" else {"direction": direction}
+    rows["direction"] = direction
     curves: dict[Any, Any] = named_models(y, "y", least=1) if isinstance(y, Mapping) else {"score": y}
     if all(isinstance(curve, EmpiricalCurve) for curve in curves.values()):
-        if given := [name for name, value in {"score": score, **rows}.items() if value is not None]:
-            raise InputError(Argument(given[0]), " was given with a curve, which is already counted. Pass it to `roc`.")
+        check_no_rows(score=score, **rows)
     elif score is None:
         raise InputError("`score` is missing. Pass labels and scores, a measured curve, or named measured curves.")
     elif is_named(score):
         cases = check_models(y, score, "score", least=1, nan_policy=nan_policy, **rows)
-        curves = {name: EmpiricalCurve(count_cases(cases, name), cases.n_dropped, name=name) for name in cases.scores}
+        curves = {name: curve_of(cases, name) for name in cases.scores}
     else:
         curves = {"score": roc(cast(Any, y), score, nan_policy=nan_policy, **rows)}
     return ModelExplorer(curves, cost_fp, cost_fn, prevalence)

@@ -31,8 +31,10 @@ def class_areas(cases: ClassCases) -> Floats:
 def pooled(cases: ClassCases, clustered: bool) -> Cases:
     """Every pair of a case and a class, as a case. Only an interval needs them `clustered`."""
     width, rows = cases.scores.shape
-    weight = None if cases.weight is None else np.tile(cases.weight, width)
-    cluster = np.tile(np.arange(rows) if cases.cluster is None else cases.cluster, width) if clustered else None
+    weight = None if cases.rows.weight is None else np.tile(cases.rows.weight, width)
+    cluster = (
+        np.tile(np.arange(rows) if cases.rows.cluster is None else cases.rows.cluster, width) if clustered else None
+    )
     return cases.of(0)._replace(
         positive=cases.truth.ravel(), scores={"score": cases.scores.ravel()}, weight=weight, cluster=cluster
     )
@@ -41,7 +43,7 @@ def pooled(cases: ClassCases, clustered: bool) -> Cases:
 def mean_area(cases: ClassCases, weighted: bool, one_on_one: bool) -> tuple[float, Floats, Floats]:
     """The macro or the weighted average, with each case's error and lever."""
     present, totals, rows = cases.present(), cases.totals(), cases.scores.shape[1]
-    weight = np.ones(rows) if cases.weight is None else cases.weight
+    weight = cases.rows.weights
     says = np.zeros(len(totals))
     says[present] = totals[present] / totals[present].sum() if weighted else 1 / len(present)
     own_areas, errors, levers = np.zeros(len(totals)), np.zeros(rows), np.zeros(rows)
@@ -54,8 +56,8 @@ def mean_area(cases: ClassCases, weighted: bool, one_on_one: bool) -> tuple[floa
         else:
             against = np.full(2, says[at])
         lever = against[stratum] * shares_of(stratum, weight)
-        placed = placements(positive, cases.scores[at], lever, direction=cases.direction)
-        errors += lever * deviations(placed, stratum, weight, cases.cluster)
+        placed = placements(positive, cases.scores[at], lever, direction=cases.rows.directions["score"])
+        errors += lever * deviations(placed, stratum, weight, cases.rows.cluster)
         levers += lever
         means = np.bincount(stratum, placed * weight) / np.maximum(np.bincount(stratum, weight), 1e-300)
         if one_on_one:  # A class's own area is the mean of all the pairs that it is in, either way round.
@@ -65,7 +67,8 @@ def mean_area(cases: ClassCases, weighted: bool, one_on_one: bool) -> tuple[floa
         else:
             own_areas[at] = means[1]
     area = min(float(np.average(own_areas, weights=says)), 1.0)
-    for at in present if weighted else ():
-        errors += cases.truth[at] * weight * (own_areas[at] - area) / totals[present].sum()
+    if weighted:  # The classes' shares are estimates too.
+        for at in present:
+            errors += cases.truth[at] * weight * (own_areas[at] - area) / totals[present].sum()
     # A case that is taken for another class is misplaced in two columns, not in all.
     return area, errors, levers * min(len(present) / max(2 * len(present) - 2, 1), 1)

@@ -19,7 +19,7 @@ from ..base.errors import Argument, InputError
 from ..base.groups import numbered
 from ..base.models import is_named, named_models
 from ..base.validation import Sighting, check_rows, label_key
-from ..base.values import Direction, Floats, Frozen, Mask, Positions, read_only
+from ..base.values import Floats, Frozen, Mask, Positions, read_only
 from ..display.words import list_values
 
 # %% auto #0
@@ -34,39 +34,24 @@ class ClassCases(Frozen):
     ----------
     codes
         Each case's one class; None if a case can have several, or none
-    n_given
-        As in `Cases`, like the next two
+    rows
+        What the classes share: the weights, the clusters, the direction and the places of the rows
     """
 
     labels: tuple[Any, ...]
     truth: Mask
     scores: NDArray[Any]
     codes: Positions | None  # Each case's one class; None if a case can have several, or none
-    weight: Floats | None
-    cluster: Positions | None
-    direction: Direction
-    n_given: int  # As in `Cases`, like the next two
-    n_dropped: int
-    given_at: Positions
+    rows: Cases  # What the classes share: the weights, the clusters, the direction and the places of the rows
 
     def of(self, at: int) -> Cases:
         """One class against the rest."""
-        return Cases(
-            positive=self.truth[at],
-            scores={"score": self.scores[at]},
-            weight=self.weight,
-            group=None,
-            levels={"score": None},
-            n_given=self.n_given,
-            n_dropped=self.n_dropped,
-            directions={"score": self.direction},
-            cluster=self.cluster,
-            given_at=self.given_at,
-        )
+        return self.rows._replace(positive=self.truth[at], scores={"score": self.scores[at]})
 
     def totals(self) -> Floats:
         """Each class's count, or its weight."""
-        return np.array([row.sum() if self.weight is None else self.weight[row].sum() for row in self.truth], float)
+        weight = self.rows.weight
+        return np.array([row.sum() if weight is None else weight[row].sum() for row in self.truth], float)
 
     def present(self) -> Positions:
         """The classes that have a curve: those with a case, and a case outside them."""
@@ -182,18 +167,10 @@ def check_class_cases(
         codes = truth.argmax(axis=0) if (truth.sum(axis=0) == 1).all() else None
         names = names if order else y_names or names
         labels = (names or range(width)) if labels is None else _given_labels(labels, names, width)
-    cases = ClassCases(
-        labels=tuple(labels),
-        truth=read_only(truth),
-        scores=_by_class(matrix, rows, "scores"),
-        codes=codes,
-        weight=weight,
-        cluster=None if cluster is None else numbered(columns["cluster"].values[rows])[0],
-        direction=check_direction(direction),
-        n_given=len(matrix),
-        n_dropped=n_dropped,
-        given_at=rows,
-    )
+    clusters = None if cluster is None else numbered(columns["cluster"].values[rows])[0]
+    directions = {"score": check_direction(direction)}
+    shared = Cases(truth[0], {}, weight, None, {"score": None}, len(matrix), n_dropped, directions, clusters, rows)
+    cases = ClassCases(tuple(labels), read_only(truth), _by_class(matrix, rows, "scores"), codes, shared)
     if not len(cases.present()):
         whose = "" if weight is None else " with a weight above zero"
         raise InputError(f"No class has a case{whose} both in it and outside it. A ROC curve needs both.")

@@ -11,8 +11,8 @@ import numpy as np
 
 from ..base.values import Floats, Positions
 from .class_cases import ClassCases
-from ..table.counts import run_starts
-from ..table.sorting import ordered_class
+from ..table.counts import running_share
+from ..table.ranking import score_rows, sums
 
 # %% auto #0
 __all__ = ['better_order']
@@ -24,12 +24,11 @@ def _cross_areas(cases: ClassCases, weight: Floats) -> Floats:
     classes, members = cases.truth.nonzero()
     share, areas = np.bincount(classes, weight[members], width)[present], np.full((width, width), 0.5)
     for at, score in enumerate(cases.scores):
-        values, order = ordered_class(score, np.ones(len(score), dtype=bool))
-        edges = np.flatnonzero(np.r_[run_starts(values), True])
-        below, rank = np.r_[0, np.cumsum(weight[order])][edges], np.empty(len(score))
-        rank[order] = np.repeat(below[:-1] + below[1:] - 1, np.diff(edges)) / 2
-        lift = np.bincount(classes, (weight * rank)[members], width)[present] / np.maximum(share * (1 - share), 1e-300)
-        areas[present, at] += lift if cases.direction == "higher" else -lift
+        row = score_rows(score, cases.rows.directions["score"])[1]
+        above = running_share(sums(row, weight))
+        rank = (1 - above[row] - above[row + 1]) / 2  # From -0.5 to 0.5
+        lift = np.bincount(classes, (weight * rank)[members], width)[present]
+        areas[present, at] += lift / np.maximum(share * (1 - share), 1e-300)
     return areas
 
 # %% ../../nbs/lib/measured/class_order.ipynb #d8085d67
@@ -43,11 +42,10 @@ def better_order(cases: ClassCases) -> tuple[Any, ...] | None:
     """The labels in the order that the columns seem to have, if that is clearly not the given one."""
     from scipy.optimize import linear_sum_assignment
 
-    width, rows = cases.scores.shape
-    weight = np.full(rows, 1 / rows) if cases.weight is None else cases.weight / cases.weight.sum()
+    width, weight = len(cases.labels), cases.rows.weights / cases.rows.weights.sum()
     areas, variances = _cross_areas(cases, weight), np.zeros(width)
     for at in cases.present():  # Of the gap between two useless columns' areas, if all the columns add up to 1
-        sizes = (_draws(side, weight, cases.cluster) for side in (cases.truth[at], ~cases.truth[at]))
+        sizes = (_draws(side, weight, cases.rows.cluster) for side in (cases.truth[at], ~cases.truth[at]))
         variances[at] = sum(1 / size for size in sizes) * width / (width - 1) / 6
     column = linear_sum_assignment(areas + 1e-9 * np.eye(width), maximize=True)[1]
     labels, left = list(cases.labels), set(np.flatnonzero(column != np.arange(width)).tolist())
@@ -58,6 +56,7 @@ def better_order(cases: ClassCases) -> tuple[Any, ...] | None:
             left.remove(cycle[-1])
         old, new = (areas[cycle, cycle] - 0.5).sum(), (areas[cycle, column[cycle]] - 0.5).sum()
         noise = np.sqrt(2 * (len(cycle) * np.log(width) + np.log(100)) * variances[cycle].sum())
-        for at in cycle if new - old > noise and new + old > -1e-9 else ():
-            labels[column[at]] = cases.labels[at]
+        if new - old > noise and new + old > -1e-9:
+            for at in cycle:
+                labels[column[at]] = cases.labels[at]
     return None if tuple(labels) == cases.labels else tuple(labels)

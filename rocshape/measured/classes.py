@@ -20,13 +20,13 @@ from ..base.results import Result
 from ..base.validation import NanPolicy
 from ..base.values import Direction, FrozenDict
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import list_values, short_names, show_area, show_column
+from ..display.words import list_values, rows_dropped, short_names, show_area, show_column
 from ..inference.area_intervals import auc_interval
 from ..inference.mean_areas import mean_ends
 from .class_averages import class_areas, mean_area, pooled
 from .class_cases import ClassCases, check_class_cases
 from .class_order import better_order
-from .empirical import EmpiricalCurve
+from .empirical import EmpiricalCurve, curve_of
 from ..table.area import area_of_cases
 from ..table.ranking import count_cases
 
@@ -47,7 +47,7 @@ class _Curves(Mapping[Any, EmpiricalCurve]):
         self._cases, self._spots = cases, {cases.labels[at]: at for at in cases.present()}
 
     def __getitem__(self, label: Any) -> EmpiricalCurve:
-        return EmpiricalCurve(count_cases(self._cases.of(self._spots[label])), self._cases.n_dropped)
+        return curve_of(self._cases.of(self._spots[label]))
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self._spots)
@@ -136,7 +136,7 @@ class _Averages:
             )
         area, errors, levers = mean_area(self._cases, kind == "weighted", one_on_one)
         area = area if one_on_one else self.auc(average)
-        return Interval(*mean_ends(area, errors, levers, self._cases.cluster, level), area, level, "score")
+        return Interval(*mean_ends(area, errors, levers, self._cases.rows.cluster, level), area, level, "score")
 
 # %% ../../nbs/lib/measured/classes.ipynb #e0f9e5d9
 @dataclass(frozen=True, eq=False, repr=False)
@@ -220,9 +220,7 @@ class ClassCurves(_Averages, Result):
             notes.append(f"These are the {MOST_SHOWN} weakest; `to_frame()` has all.")
         if self.absent:
             notes.append(f"No curve for {list_values(list(self.absent))}: see `absent`.")
-        if self.n_dropped:
-            notes.append(f"Rows dropped for a missing value: {self.n_dropped:,}.")
-        asides = [Paragraph(note, "aside") for note in notes]
+        asides = [Paragraph(note, "aside") for note in notes + rows_dropped(self.n_dropped)]
         return [Paragraph(lead, "lead"), Table(table[:MOST_SHOWN], ["Class", "AUC", "Cases"], "classes"), *asides]
 
 # %% ../../nbs/lib/measured/classes.ipynb #8977c1a9
@@ -258,4 +256,4 @@ def roc_classes(
     cases = check_class_cases(y, scores, labels, sample_weight, nan_policy, direction, cluster)
     lacking = np.setdiff1d(np.arange(len(cases.labels)), cases.present())
     absent = {cases.labels[at]: "every case has it" if cases.truth[at, 0] else "no case has it" for at in lacking}
-    return ClassCurves(cases.labels, FrozenDict(absent), cases.n_dropped, cases)
+    return ClassCurves(cases.labels, FrozenDict(absent), cases.rows.n_dropped, cases)

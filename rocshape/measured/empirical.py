@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..base.cases import as_numbers, check_cases, check_direction, read_aligned
+from ..base.cases import Cases, as_numbers, check_cases, check_direction, read_aligned
 from ..base.curves import Curve, check_max_fpr, check_prevalence
 from ..base.errors import Argument, InputError
 from ..base.intervals import Interval
 from ..base.parameters import check_level, check_number
-from ..base.validation import NanPolicy
+from ..base.validation import NanPolicy, bad_weights
 from ..base.values import Direction, Floats, read_only
 from ..display.blocks import Block, Table
 from ..display.markup import to_markup
@@ -26,28 +26,22 @@ from ..inference import summaries
 from ..inference.area_intervals import IntervalMethod, auc_interval, binning_slack, stray_weights
 from ..inference.bands import Band, band, sensitivity_interval
 from ..inference.calibration import Calibration, calibration
-from rocshape.inference.operating_points import (
-    OperatingPoint,
-    Scale,
-    cheapest_rule,
-    check_stakes,
-    chosen_point,
-    coordinates,
-    given_point,
-    threshold_of,
-)
+from ..inference.operating_points import OperatingPoint, chosen_point, given_point
 from ..inference.partial_areas import check_range, partial_interval
+from ..inference.stakes import cheapest_rule, check_stakes, coordinates
 from ..inference.threshold_rules import Rule, coin_toss
+from ..inference.thresholds import Scale, threshold_of
 from ..table.area import area_to
 from ..table.counts import CountTable, count_sums
 from ..table.geometry import height, hull_corners, visible_corners
 from ..table.ranking import count_cases
+from ..table.splitting import count_part
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # %% auto #0
-__all__ = ['EmpiricalCurve', 'score_name', 'roc', 'roc_from_counts']
+__all__ = ['EmpiricalCurve', 'curve_of', 'part_curve', 'score_name', 'roc', 'roc_from_counts']
 
 # %% ../../nbs/lib/measured/empirical.ipynb #e15815c2
 def _check_rate(value: Any, name: str) -> float:
@@ -576,6 +570,16 @@ def _describe(curve: EmpiricalCurve) -> list[Block]:
     return [Table(list(rows.items()))]
 
 
+def curve_of(cases: Cases, key: Any = "score", name: str | None = None) -> EmpiricalCurve:
+    """The curve of one score of checked cases, called `name` or else by its key."""
+    return EmpiricalCurve(count_cases(cases, key), cases.n_dropped, name=name or str(key))
+
+
+def part_curve(part: Cases, name: str = "score") -> EmpiricalCurve | None:
+    """The curve of some of the cases, or None if they are all of one class."""
+    return EmpiricalCurve(table, name=name) if (table := count_part(part)) else None
+
+
 def score_name(score: Any) -> str:
     """A column's own name, if it has one."""
     name = getattr(score, "name", None)
@@ -620,7 +624,7 @@ def roc(
         direction=direction,
         cluster=cluster,
     )
-    return EmpiricalCurve(count_cases(cases), cases.n_dropped, name=score_name(score))
+    return curve_of(cases, name=score_name(score))
 
 # %% ../../nbs/lib/measured/empirical.ipynb #970308c0
 def roc_from_counts(
@@ -653,8 +657,7 @@ def roc_from_counts(
     counts = []
     for name, kind in [("n_pos", "positive"), ("n_neg", "negative")]:
         count = as_numbers(columns[name]._replace(levels=None), name).astype(np.float64)
-        bad = (count < 0) | (count > 2**53) | (count != np.floor(count))
-        if bad.any():
+        if (bad := bad_weights(count, counts=True)).any():
             raise InputError(
                 f"`{name}` is {count[bad.argmax()]} at position {bad.argmax()}. Counts are whole numbers from 0 "
                 "to 2**53; for weights, use `roc(y, score, sample_weight=...)`."

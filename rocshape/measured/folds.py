@@ -17,12 +17,13 @@ from ..base.cases import Cases, check_cases
 from ..base.curves import Curve
 from ..base.errors import Argument, InputError
 from ..base.groups import MAX_GROUPS, lies_within, numbered
+from ..base.parameters import check_no_rows
 from ..base.results import Result
 from ..base.validation import NanPolicy, check_nan_policy
 from ..base.values import Direction, Floats, FrozenDict, read_only
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import list_values, show_column
-from .empirical import EmpiricalCurve, score_name
+from .empirical import EmpiricalCurve, part_curve, score_name
 from ..table.splitting import split_groups
 
 if TYPE_CHECKING:
@@ -161,13 +162,13 @@ def _fold_curves(cases: Cases, name: str) -> dict[Any, EmpiricalCurve]:
             " has a patient or user in more than one fold, so the models were trained on those whom they scored. "
             "Split with scikit-learn's `GroupKFold` or `StratifiedGroupKFold`.",
         )
-    tables = split_groups(cases)
-    if lacking := [fold for fold, table in tables.items() if table is None]:
+    curves = {fold: part_curve(part, name) for fold, part in split_groups(cases).items()}
+    if lacking := [fold for fold, curve in curves.items() if curve is None]:
         raise InputError(
             f"These folds have one class only, and so no curve: {list_values(lacking)}. "
             f"Use fewer folds, or stratified ones such as scikit-learn's `StratifiedKFold`, or {pool}"
         )
-    return {fold: EmpiricalCurve(table, name=name) for fold, table in tables.items() if table is not None}
+    return {fold: curve for fold, curve in curves.items() if curve}
 
 
 def roc_folds(
@@ -203,22 +204,16 @@ def roc_folds(
         Each case's patient or user, who must lie in one fold
     """
     check_nan_policy(nan_policy)
+    rows: dict[str, Any] = {"pos_label": pos_label, "sample_weight": sample_weight, "by": by, "cluster": cluster}
     if score is None:
         curves = _given_curves(y)
-        if any(option is not None for option in (by, pos_label, sample_weight, cluster)) or direction != "higher":
-            raise InputError("Curves are already counted, so no option applies. Pass the options to each `roc`.")
+        check_no_rows(direction, **rows)
         n_dropped = sum(curve.n_dropped for curve in curves.values())
     else:
         splits = hasattr(by, "get_n_splits") or isinstance(by, Iterator | int)
         if by is None or splits:
             raise InputError(f"`by` is {list_values([by])}. {_USAGE}")
-        options: dict[str, Any] = {
-            "pos_label": pos_label,
-            "sample_weight": sample_weight,
-            "direction": direction,
-            "cluster": cluster,
-        }
-        cases = check_cases(y, {"score": score}, nan_policy=nan_policy, by=by, **options)
+        cases = check_cases(y, {"score": score}, nan_policy=nan_policy, direction=direction, **rows)
         curves, n_dropped = _fold_curves(cases, score_name(score)), cases.n_dropped
     if len(curves) < 2:
         raise InputError(f"A spread needs at least 2 folds, and there are {len(curves)}. For one curve, use `roc`.")

@@ -19,7 +19,7 @@ from ..base.parameters import check_choice, check_level
 from ..base.validation import NanPolicy
 from ..base.values import Direction, Positions
 from ..display.blocks import Block, Paragraph
-from ..display.words import counted, show_intervals, show_percent
+from ..display.words import counted, rows_dropped, show_intervals, show_percent
 from ..inference.mean_areas import deviations, mean_ends, placements, shares_of
 
 # %% auto #0
@@ -59,8 +59,7 @@ class WithinArea(Interval):
         (area,), level = show_intervals([self]), show_percent(self.confidence_level)
         scope = "these very groups" if self.method.endswith("fixed") else "all groups like these"
         note = f"Only pairs from one group are counted. The {level} interval is for {scope}."
-        if self.n_dropped:
-            note += f" Dropped for a missing value: {counted(self.n_dropped, 'row')}."
+        note = " ".join([note, *rows_dropped(self.n_dropped)])
         return [Paragraph(f"AUC {area} {self._groups()}.", "lead"), Paragraph(note, "aside")]
 
 # %% ../../nbs/lib/measured/within.ipynb #e59cc01f

@@ -113,12 +113,12 @@ def _draw_bars(ax: Axes, table: CountTable, threshold: Any, name: str) -> list[A
     return keys
 
 # %% ../../nbs/lib/plots/scores.ipynb #09eb2565
-def distributions_of(curve: Any) -> tuple[Continuous, Continuous]:
+def distributions_of(curve: Any, otherwise: str = "or the result of `roc(y, score)`") -> tuple[Continuous, Continuous]:
     """The positives' and the negatives' distribution, for a theoretical curve that has them."""
     if not isinstance(curve, Curve) or not hasattr(curve, "positive"):
         raise InputError(
-            f"`curve` is {list_values([curve])}, which has no scores to draw. "
-            "Give the result of `roc(y, score)`, a `DistributionCurve` or an `Archetype`."
+            f"`curve` is {list_values([curve])}, which has no distributions to draw. "
+            f"Give a `DistributionCurve` or an `Archetype`; {otherwise}."
         )
     positive, negative = (read_continuous(getattr(curve, name), name) for name in ("positive", "negative"))
     return positive, negative

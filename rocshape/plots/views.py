@@ -17,7 +17,8 @@ from scipy.special import ndtr, ndtri
 
 from ..base.curves import to_view
 from ..base.errors import Argument, InputError
-from ..display.words import list_values, show_share
+from ..base.parameters import check_choice
+from ..display.words import show_share
 from .style import axes_or_new, chance_style, roc_axes, tidy
 
 PlotView = Literal["roc", "log", "det", "pr", "gain", "calibration"]
@@ -77,8 +78,7 @@ _MADE_FOR: WeakKeyDictionary[Line2D, tuple[str, float]] = WeakKeyDictionary()  #
 
 def prevalences_on(ax: Axes | None, view: PlotView) -> list[float]:
     """The prevalences that the axes show already. It refuses an unknown view, and axes that have another."""
-    if view not in get_args(PlotView):
-        raise InputError(Argument("view", view), f" is not a view. Give one of {list_values(get_args(PlotView))}.")
+    check_choice(view, "view", get_args(PlotView))
     lines = [] if ax is None else axes_or_new(ax).lines
     made = [_MADE_FOR.get(line, ("roc", 0.5)) for line in lines if line.get_label() == "_chance"]
     if made and made[0][0] != view:

@@ -6,87 +6,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ..base.curves import check_max_fpr
-from ..base.errors import Argument, InputError
 from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Block, Paragraph
-from ..display.words import list_values, quoted, show_amounts, show_percent, show_share
-from ..inference.operating_points import OperatingPoint, check_stakes, show_counts
+from ..display.words import quoted, show_amounts, show_share
+from ..inference.operating_points import OperatingPoint, show_counts
+from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve
 
 if TYPE_CHECKING:  # The terminal shows a diagnosis's answer, and should not wait for this.
     from rocshape.comparing.comparison import Comparison
 
 # %% auto #0
-__all__ = ['Aim', 'focused', 'answer_blocks']
+__all__ = ['focused', 'answer_blocks']
 
 # %% ../../nbs/lib/report/answers.ipynb #f409bf48
-@dataclass(frozen=True)
-class Aim:
-    """What the reader wants of a threshold. Each is None unless it was given."""
-
-    cost_fp: float | None = None
-    cost_fn: float | None = None
-    prevalence: float | None = None
-    threshold: Any = None
-    sensitivity: float | None = None
-    specificity: float | None = None
-    max_fpr: float | None = None
-
-    def __post_init__(self) -> None:
-        given = [name for name in ("threshold", "sensitivity", "specificity") if getattr(self, name) is not None]
-        if len(given) > 1:
-            raise InputError(Argument(given[0]), " and ", Argument(given[1]), " each set the threshold. Give one.")
-        if self.max_fpr is not None:
-            check_max_fpr(self.max_fpr)
-
-    @property
-    def has_costs(self) -> bool:
-        """Whether a cost was given."""
-        return self.cost_fp is not None or self.cost_fn is not None
-
-    @property
-    def has_target(self) -> bool:
-        """Whether a threshold, a rate or a limit was given."""
-        return any(value is not None for value in (self.threshold, self.sensitivity, self.specificity, self.max_fpr))
-
-    @property
-    def is_open(self) -> bool:
-        """Whether nothing was said of what a threshold is for."""
-        return not self.has_costs and not self.has_target
-
-    @property
-    def stakes(self) -> tuple[float, float, float | None]:
-        """The cost of a false alarm, the cost of a miss, and the prevalence."""
-        return 1 if self.cost_fp is None else self.cost_fp, 1 if self.cost_fn is None else self.cost_fn, self.prevalence
-
-    def priced(self, curve: EmpiricalCurve, point: OperatingPoint) -> OperatingPoint:
-        """A point that was chosen at this prevalence, with these costs."""
-        stakes = check_stakes(curve.table, *self.stakes)
-        return replace(point, cost=float(stakes.cost(point.fpr, point.tpr)), **stakes._asdict())
-
-    def choose(self, curve: EmpiricalCurve, name: Any = None) -> tuple[OperatingPoint, str]:
-        """The point that meets the aim on the curve of that name, and how it was chosen."""
-        if self.threshold is not None:
-            if isinstance(self.threshold, Mapping) and name not in self.threshold:
-                raise InputError(Argument("threshold"), f" has none for {list_values([name])}. Give one for each.")
-            given = self.threshold[name] if isinstance(self.threshold, Mapping) else self.threshold
-            return curve.at_threshold(given, *self.stakes), "the threshold that was given"
-        rates = {"sensitivity": self.sensitivity, "specificity": self.specificity}
-        if self.sensitivity is None and self.specificity is None:
-            cheapest = curve.best_threshold(*self.stakes)
-            if self.max_fpr is None or self.has_costs and cheapest.fpr <= self.max_fpr:
-                return cheapest, "the cheapest threshold" if self.has_costs else "the threshold with the fewest errors"
-            rates["specificity"] = 1 - self.max_fpr
-        point = curve.threshold_for(**rates, prevalence=self.prevalence)
-        kind, rate = next((kind, rate) for kind, rate in rates.items() if rate is not None)
-        return self.priced(curve, point), f"the best threshold that reaches a {kind} of {show_percent(rate)}"
-
-# %% ../../nbs/lib/report/answers.ipynb #ff1274fa
 def _outcome(curve: EmpiricalCurve, point: OperatingPoint) -> str:
     if curve.table.design.weighted:  # Sums of weights would read as numbers of cases.
         return (
@@ -115,7 +51,7 @@ def _in_use(point: OperatingPoint) -> str:
 
 
 def _cost(point: OperatingPoint, aim: Aim) -> str:
-    default = "nobody" if point.cost_fn * point.prevalence <= point.cost_fp * (1 - point.prevalence) else "everybody"
+    default = point._stakes.without_model[1]
     costs = [point.cost, point.cost_without_model]
     if aim.has_costs:
         own, without = show_amounts(costs)
@@ -193,9 +129,8 @@ def _threshold_blocks(curve: EmpiricalCurve, aim: Aim, name: Any = None, compare
     return [Paragraph(f"{rule}.", "lead"), Paragraph(details), *_balance(curve, point, aim)]
 
 
-def answer_blocks(result: Diagnosis | Comparison, **wishes: Any) -> list[Block]:
-    """What to do, for any of the fields of an `Aim`."""
-    aim = Aim(**wishes)
+def answer_blocks(result: Diagnosis | Comparison, aim: Aim) -> list[Block]:
+    """What to do, for the reader's aim."""
     if isinstance(result, Diagnosis):
         blocks = _caution(result) + _threshold_blocks(result.curve, aim)
     else:

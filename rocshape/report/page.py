@@ -19,9 +19,10 @@ from ..diagnostics.class_diagnosis import ClassDiagnosis
 from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Paragraph
 from ..display.markup import as_html, to_markup
+from ..measured.aims import Aim
 from ..plots.panels import Panel
 from ..plots.pictures import picture
-from .answers import Aim, focused
+from .answers import focused
 from .glosses import data_lines, explain, method_lines
 from .sections import Section, class_sections, comparison_sections, diagnosis_sections
 

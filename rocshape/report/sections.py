@@ -19,6 +19,7 @@ from ..display.words import counted, quoted, short_names, show_amounts, show_col
 from ..inference.calibration import is_probability
 from ..inference.operating_points import OperatingPoint, show_counts
 from ..inference.threshold_rules import coin_toss
+from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve
 from ..plots.classes import class_panels
 from ..plots.comparisons import draw_models, model_panels
@@ -26,7 +27,7 @@ from ..plots.curves import plot_roc
 from ..plots.diagnoses import group_panels, shape_panels, slice_panels
 from ..plots.panels import Panel, low_end_panels
 from ..plots.views import is_rare
-from .answers import Aim, answer_blocks
+from .answers import answer_blocks
 
 # %% auto #0
 __all__ = ['Section', 'diagnosis_sections', 'comparison_sections', 'class_sections']
@@ -149,7 +150,7 @@ def diagnosis_sections(diagnosis: Diagnosis, aim: Aim) -> list[Section]:
     curve, (point, _) = diagnosis.curve, aim.choose(diagnosis.curve)
     findings, *own = _own_sections(diagnosis, "Findings", groups=group_panels(diagnosis))
     return [
-        Section("What to do", answer_blocks(diagnosis, **vars(aim)), name="answer"),
+        Section("What to do", answer_blocks(diagnosis, aim), name="answer"),
         findings._replace(name="findings"),
         Section("Slices", (), [panel for row in slice_panels(diagnosis) for panel in row], "slices"),
         Section("The curve", (), shape_panels(diagnosis, point), "curve"),
@@ -172,7 +173,7 @@ def comparison_sections(comparison: Comparison, aim: Aim) -> list[Section]:
     chosen = {name: aim.choose(curves[name], name) for name in comparison.ranking}
     points, how = {labels[name]: point for name, (point, _) in chosen.items()}, chosen[comparison.leader][1]
     return [
-        Section("What to do", answer_blocks(comparison, **vars(aim)), name="answer"),
+        Section("What to do", answer_blocks(comparison, aim), name="answer"),
         *_own_sections(comparison, "The models"),
         Section("The curves", (), model_panels(comparison), "curves"),
         _low_end(partial(draw_models, comparison), comparison.prevalence, aim),

@@ -17,7 +17,7 @@ from .sampling import Design, Tally
 from .sorting import ordered_class, sorted_class
 
 # %% auto #0
-__all__ = ['count_rows']
+__all__ = ['relative_weights', 'count_rows']
 
 # %% ../../nbs/lib/table/counting.ipynb #8b923ebb
 def _tally(score: NDArray[Any], members: NDArray[np.bool_], weight: Floats | None) -> list[NDArray[Any]]:
@@ -38,6 +38,11 @@ def _tally(score: NDArray[Any], members: NDArray[np.bool_], weight: Floats | Non
     return [values[starts], np.add.reduceat(weight, starts), np.add.reduceat(weight * weight, starts)]
 
 
+def relative_weights(weight: Floats | None) -> Floats | None:
+    """The weights with a mean of 1, or None if they are all the same."""
+    return None if weight is None or weight.min() == weight.max() else weight / weight.mean()
+
+
 def count_rows(
     positive: NDArray[np.bool_],  # Checked labels, with both classes present
     score: NDArray[Any],  # Checked scores
@@ -56,8 +61,7 @@ def count_rows(
         Checked weights
     """
     rows, n_pos = len(score), int(np.count_nonzero(positive))
-    if weight is not None:
-        weight = None if weight.min() == weight.max() else weight / weight.mean()
+    weight = relative_weights(weight)
     (pos_scores, *pos_sums), (neg_scores, *neg_sums) = side_by_side(
         lambda: _tally(score, positive, weight), lambda: _tally(score, ~positive, weight), rows
     )

@@ -5,6 +5,7 @@
 # %% ../../nbs/lib/table/ranking.ipynb #d1d1ee54
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -13,16 +14,16 @@ from numpy.typing import NDArray
 
 from ..base.cases import Cases
 from ..base.threads import side_by_side
-from ..base.values import Floats, read_only
+from ..base.values import Floats, Positions, read_only
 from .clusters import with_clusters
-from .counting import count_rows
-from .counts import CountTable, run_starts
+from .counting import count_rows, relative_weights
+from .counts import CountTable, area_of, run_starts
 from .members import Members
 from .sampling import Design, Tally
 from .sorting import ordered_class
 
 # %% auto #0
-__all__ = ['Ranking', 'sums', 'rank_cases', 'count_cases']
+__all__ = ['Ranking', 'score_rows', 'sums', 'area_of_rows', 'rank_cases', 'count_cases']
 
 # %% ../../nbs/lib/table/ranking.ipynb #3ab6609f
 class Ranking(NamedTuple):
@@ -33,9 +34,10 @@ class Ranking(NamedTuple):
     neg: Members | None = None
 
 # %% ../../nbs/lib/table/ranking.ipynb #26c36d72
-def _rows(score: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """The distinct scores from highest to lowest, and each case's position among them."""
-    values, order = (part[::-1] for part in ordered_class(score, np.ones(len(score), dtype=bool)))
+def score_rows(score: NDArray[Any], direction: str = "higher") -> tuple[NDArray[Any], Positions]:
+    """The distinct scores, the first to be flagged first, and each case's position among them."""
+    step = -1 if direction == "higher" else 1
+    values, order = (part[::step] for part in ordered_class(score, np.ones(len(score), dtype=bool)))
     is_start = run_starts(values)
     row = np.empty(len(values), dtype=np.intp)
     if is_start.all():
@@ -50,6 +52,11 @@ def sums(row: NDArray[Any], weight: Floats | None, size: int = 0) -> Floats:
     return np.bincount(row, weight, size).astype(np.float64, copy=False)
 
 
+def area_of_rows(row: Positions, pos: Floats, neg: Floats) -> float:
+    """The area of cases that each have a row, and a weight in each class. It is NaN if a class has none."""
+    return area_of(sums(row, pos), sums(row, neg)) if pos.any() and neg.any() else math.nan
+
+
 def _tally(members: Members, size: int) -> Tally:
     row, weight = members.row, members.weight
     return Tally(sums(row, weight, size), len(row), None if weight is None else sums(row, weight * weight, size))
@@ -57,16 +64,13 @@ def _tally(members: Members, size: int) -> Tally:
 
 def rank_cases(cases: Cases) -> list[Ranking]:
     """Rank the same checked cases by each of their scores."""
-    weight = cases.weight
-    weight = None if weight is None or weight.min() == weight.max() else weight / weight.mean()
+    weight = relative_weights(cases.weight)
     classes = np.flatnonzero(cases.positive), np.flatnonzero(~cases.positive)
     weights = [None if weight is None else read_only(weight[members]) for members in classes]
     clusters = [None if cases.cluster is None else cases.cluster[members] for members in classes]
 
     def rank(name: str) -> Ranking:
-        score, row = _rows(cases.scores[name])
-        if cases.directions[name] == "lower":
-            score, row = score[::-1], len(score) - 1 - row
+        score, row = score_rows(cases.scores[name], cases.directions[name])
         pos, neg = map(Members, (row[members] for members in classes), weights, clusters)
         design = Design(_tally(pos, len(score)), _tally(neg, len(score)))
         table = CountTable(score, design, cases.levels[name], direction=cases.directions[name])

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -18,7 +19,7 @@ from ..base.values import Floats, Frozen, Positions, read_only
 from .members import Members, member_variances
 
 # %% auto #0
-__all__ = ['Tally', 'normal_quantile', 'Design']
+__all__ = ['Tally', 'normal_quantile', 'student_quantile', 'Design']
 
 # %% ../../nbs/lib/table/sampling.ipynb #cedfea88
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,6 +102,13 @@ def normal_quantile(confidence_level: float) -> float:
     return -NormalDist().inv_cdf((1 - confidence_level) / 2)
 
 
+def student_quantile(confidence_level: float, freedom: float) -> float:
+    """The same when the standard error is itself estimated, with these degrees of freedom."""
+    from scipy.special import stdtrit  # Here, so that `rs.roc` loads without SciPy.
+
+    return -float(stdtrit(max(freedom, 0.5), (1 - confidence_level) / 2))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Design:
     """Both classes of a sample, which is plain, weighted or clustered."""
@@ -142,9 +150,7 @@ class Design:
         """How many standard errors an interval reaches. Clusters' spread is itself estimated, so they get Student's."""
         if not self.clustered:
             return normal_quantile(confidence_level)
-        from scipy.special import stdtrit  # Here, so that `rs.roc` loads without SciPy.
-
-        return -float(stdtrit(max(self.smallest - 1, 0.5), (1 - confidence_level) / 2))
+        return student_quantile(confidence_level, self.smallest - 1)
 
     def variances(self, of_pos: Floats, of_neg: Floats) -> tuple[float, float]:
         """What each class adds to the variance of the positives' mean of `of_pos` plus the negatives' of `of_neg`."""
@@ -158,6 +164,10 @@ class Design:
     def resample(self, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Stratified bootstrap copies of a table's `fpr` and `tpr`, one in each row. Thin a long table first."""
         return self.neg.resample(draws, rng), self.pos.resample(draws, rng)
+
+    def resample_batches(self, draws: int, rng: np.random.Generator) -> Iterator[tuple[Floats, Floats]]:
+        """The same, 500 copies at a time, so that memory does not grow with their number."""
+        return (self.resample(min(500, draws - start), rng) for start in range(0, draws, 500))
 
     def regroup(self, starts: Positions | None) -> Design:
         """Both tallies, regrouped."""

@@ -13,14 +13,15 @@ from .counts import CountTable
 from .ranking import count_cases
 
 # %% auto #0
-__all__ = ['split_groups']
+__all__ = ['count_part', 'split_groups']
 
 # %% ../../nbs/lib/table/splitting.ipynb #d1998993
-def split_groups(cases: Cases, name: Any = "score") -> dict[Any, CountTable | None]:
-    """Each group's count table, in order. A group with one class has None."""
-    assert cases.group is not None
+def count_part(part: Cases) -> CountTable | None:
+    """The count table of some of the cases, or None if they are all of one class."""
+    return count_cases(part) if part.positive.any() and not part.positive.all() else None
 
-    def count(part: Cases) -> CountTable | None:
-        return count_cases(part, name) if part.positive.any() and not part.positive.all() else None
 
-    return {value: count(cases.take(rows)) for value, rows in group_rows(cases.group).items()}
+def split_groups(cases: Cases) -> dict[Any, Cases]:
+    """Each group's cases, in order."""
+    rows = {} if cases.group is None else group_rows(cases.group)
+    return {value: cases.take(at) for value, at in rows.items()}
