@@ -1,8 +1,8 @@
 """Measure how often each finding is raised when it should not be, and when it should.
 
-Usage: python benchmarks/findings.py [--only TABLE] [--shapes 3] [--workers N]
+Usage: python benchmarks/findings.py [--only TABLE] [--workers N]
 Writes power.csv, false_alarms.csv, group_false_alarms.csv, many_groups.csv and cluster_false_alarms.csv in
-benchmarks/results/. It takes about 13 minutes of processor time; each further shape adds one and a half.
+benchmarks/results/. It takes about 25 minutes of processor time.
 """
 
 import argparse
@@ -231,11 +231,10 @@ def power(row: int, samples: int = 100) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--shapes", type=int, default=3, help=f"well-behaved shapes to try, up to {len(WELL_BEHAVED)}")
     parser.add_argument("--workers", type=int, help="processes; one for each core by default")
     parser.add_argument("--only", help="the one table to write, such as power")
     options = parser.parse_args()
-    shapes = list(WELL_BEHAVED)[: options.shapes]
+    shapes = list(WELL_BEHAVED)
     jobs: dict[Callable[[Any], dict[str, Any]], Sequence[Any]] = {
         power: range(len(POWER)),
         false_alarms: [(shape, *size) for shape in shapes for size in SIZES],

@@ -1,6 +1,6 @@
 """Do real models' ROC curves tend to the archetype? Run: python benchmarks/real_models.py
 
-Needs the `dev` and `study` extras. nbs/book/07_real_models.ipynb and 10_other_views.ipynb read the results.
+Needs the `dev` extra. nbs/book/07_real_models.ipynb and 10_other_views.ipynb read the results.
 
 The protocol, which was fixed before any curve was seen:
 
@@ -55,7 +55,7 @@ from threadpoolctl import threadpool_limits
 import rocshape as rs
 from rocshape.base.curves import to_view
 from rocshape.inference.archetype_match import match_archetype
-from rocshape.inference.fits import fit_beta, fit_binormal, fit_family, distance_to, signed_distance
+from rocshape.inference.fits import distance_to, fit_beta, fit_binormal, fit_family, signed_distance
 from rocshape.table.counts import CountTable
 
 RESULTS = Path(__file__).parent / "results"

@@ -118,7 +118,7 @@ def test_a_full_disk_or_a_closed_stream_is_no_failed_gate():
 
 
 def test_a_crash_is_no_failed_gate():
-    broken = "import rocshape.app.commands as c; c.diagnose = None; " + PROGRAM[-1]
+    broken = "import rocshape.app.commands as c; c.run_diagnose = None; " + PROGRAM[-1]
     result = subprocess.run([sys.executable, "-c", broken, *DIAGNOSE], capture_output=True, text=True)
     assert result.returncode == 3 and "TypeError" in result.stderr
 

@@ -9,6 +9,7 @@ import nbformat
 import yaml
 
 import rocshape as rs
+from rocshape import _modidx
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
@@ -16,6 +17,7 @@ from website import readme, reference  # noqa: E402
 
 # Results hold these, but users have no need to look inside.
 INTERNAL = {"CountTable", "Frozen", "Gap", "Scene", "Source"}
+CLASSES = set(re.findall(r"\.([A-Z]\w+)'", str(_modidx.d["syms"])))
 
 
 def examples():
@@ -34,7 +36,7 @@ def examples():
 
 
 def public_names():
-    """Each `rs.` name, each class that can be reached from one, and those classes' methods."""
+    """Each `rs.` name, and the methods of those that are classes. Any class that they lead to must be one too."""
     names = [f"rs.{name}" for name in dir(rs)]
     for name in names:  # The list grows as it is read.
         target = reference.find(name)
@@ -53,8 +55,8 @@ def public_names():
             ]
         else:
             types = [target.__annotations__["return"]]
-        reached = set(re.findall(r"\w+", str(types))) & reference.HOMES.keys()
-        names += sorted(reached - INTERNAL - set(dir(rs)) - set(names))
+        reached = set(re.findall(r"\w+", str(types))) & CLASSES
+        assert reached <= INTERNAL | set(dir(rs)), f"{name} gives a type that cannot be imported from rocshape"
     return names
 
 

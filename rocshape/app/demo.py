@@ -13,7 +13,7 @@ from .terminal import progress, show
 from ..base.errors import Argument, InputError
 from ..diagnostics.diagnosis import Diagnosis, diagnose
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.words import show_intervals
+from ..display.numbers import show_intervals
 from ..io.datasets import load_demo
 from ..io.outputs import write_files
 from ..plots.pictures import picture

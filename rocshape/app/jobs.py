@@ -17,9 +17,11 @@ from ..base.results import json_safe
 from ..diagnostics.findings import LEVELS, Finding
 from ..display.blocks import Block
 from ..inference.thresholds import typed_threshold
+from ..io.accounts import Parsed, Source
 from ..io.formats import FileSource
 from ..io.outputs import Writer, check_targets, write_files, write_points
-from ..io.scans import Parsed, Request, Scan, Source
+from ..io.requests import Request
+from ..io.scans import Scan
 from ..io.tables import Layout, find_named
 from ..measured.empirical import EmpiricalCurve
 

@@ -12,7 +12,8 @@ from typing import Any
 
 from .results import Result
 from ..display.blocks import Block, Table
-from ..display.words import printable, show_percent
+from ..display.numbers import show_percent
+from ..display.words import printable
 
 # %% auto #0
 __all__ = ['Interval']
@@ -69,6 +70,7 @@ class Interval(Result):
         )
 
     def _cells(self, name: str) -> dict[str, Any]:
+        """Its columns in the data frame of a result that holds it under `name`."""
         return {f"{name}_low": self.low, f"{name}_high": self.high}
 
     def _blocks(self) -> list[Block]:

@@ -11,7 +11,8 @@ from typing import Any
 
 from .cases import Cases, check_cases
 from .errors import InputError
-from ..display.words import counted, list_values
+from ..display.numbers import counted
+from ..display.words import list_values
 
 # %% auto #0
 __all__ = ['MAX_MODELS', 'is_named', 'named_models', 'check_models']

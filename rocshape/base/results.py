@@ -56,12 +56,8 @@ class Result(Frozen):
         """`_items`, with the ends of each interval as entries of their own."""
         flat: dict[str, Any] = {}
         for name, value in self._items().items():
-            flat |= value._cells(name) if isinstance(value, Result) else {name: value}
+            flat |= value._cells(name) if hasattr(value, "_cells") else {name: value}
         return flat
-
-    def _cells(self, name: str) -> dict[str, Any]:
-        """The columns that this result fills in the data frame of one that holds it under `name`."""
-        return {name: self}
 
     def to_dict(self) -> dict[str, Any]:
         """The result in the types of strict JSON, where NaN and infinities are None."""

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from .errors import Argument, InputError
 from .values import FrozenDict, Mask
-from ..display.words import counted, list_values, printable
+from ..display.numbers import counted
+from ..display.words import list_values, printable
 
 NanPolicy = Literal["raise", "omit"]
 

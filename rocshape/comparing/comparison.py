@@ -31,7 +31,8 @@ from .resamples import smallest_class
 from .standings import Standing, rank_models
 from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Block
-from ..display.words import counted, list_values
+from ..display.numbers import counted
+from ..display.words import list_values
 from ..inference.stakes import Stakes, check_stakes
 from ..measured.empirical import EmpiricalCurve
 from ..table.ranking import Ranking, rank_cases

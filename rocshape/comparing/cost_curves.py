@@ -18,7 +18,8 @@ from ..base.values import Floats
 from .crossings import runs
 from .resamples import Copies, simultaneous_margin, smallest_class
 from ..display.blocks import Block, Paragraph
-from ..display.words import quoted, show_share
+from ..display.numbers import show_share
+from ..display.words import quoted
 from ..table.counts import CountTable
 from ..table.geometry import hull_corners
 

@@ -12,17 +12,8 @@ from .cautions import notices
 from .pairs import Pair, pair_words, shortfall_words
 from .standings import show_differences
 from ..display.blocks import Block, Heading, Paragraph, Table
-from rocshape.display.words import (
-    counted,
-    quoted,
-    short_names,
-    show_amounts,
-    show_intervals,
-    show_names,
-    show_p,
-    show_percent,
-    show_share,
-)
+from ..display.numbers import counted, show_amounts, show_intervals, show_p, show_percent, show_share
+from ..display.words import quoted, short_names, show_names
 from ..inference.stakes import Stakes
 
 if TYPE_CHECKING:

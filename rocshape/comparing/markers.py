@@ -24,16 +24,8 @@ from ..base.values import Direction, FrozenDict
 from .area_tests import holm
 from .comparison import compare
 from ..display.blocks import Block, Heading, Paragraph, Table
-from rocshape.display.words import (
-    inert,
-    quoted,
-    short_names,
-    show_column,
-    show_intervals,
-    show_names,
-    show_p,
-    show_share,
-)
+from ..display.numbers import show_column, show_intervals, show_p, show_share
+from ..display.words import inert, quoted, short_names, show_names
 from ..inference.operating_points import OperatingPoint, point_terms, show_counts, show_ratios
 from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve, curve_of, score_name

@@ -23,7 +23,8 @@ from .models import Models
 from .resamples import COPIES, FEWEST_RESAMPLED, Copies, smallest_class
 from .whole_curve import area_between, whole_curve_p_value
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import quoted, show_amounts, show_p, show_share
+from ..display.numbers import show_amounts, show_p, show_share
+from ..display.words import quoted, show_names
 from ..inference.stakes import check_stakes
 from ..table.counts import CountTable
 
@@ -157,7 +158,7 @@ def _curve_words(pair: Pair) -> str:
     if pair.relation == "differ":
         return f"The curves differ as a whole (p = {show_p(pair.curve_p_value)}), but no one stretch stands out."
     leader, other = quoted(pair.leads[0].model), quoted(pair._name(-pair.gap.leads[0].sign))
-    places = ", ".join(map(show_rate, pair.crossings))
+    places = show_names(pair.crossings, len(pair.crossings), show_rate)
     if len(pair.crossings) == 1:
         sides = f"{leader} is better below it, and {other} above it"
         return f"The curves cross near a false positive rate of {places}: {sides}."

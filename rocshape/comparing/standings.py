@@ -16,7 +16,8 @@ from ..base.values import FrozenDict
 from .measures import Measure, difference_of
 from .resamples import FEWEST_RESAMPLED
 from ..display.blocks import Block, Table
-from ..display.words import counted, quoted, short_names, show_amounts, show_column, show_names, show_percent
+from ..display.numbers import counted, show_amounts, show_column, show_percent
+from ..display.words import quoted, short_names, show_names
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,17 +15,8 @@ from ..base.values import FrozenDict
 from .diagnosis import diagnose_curve
 from .findings import Finding, finding, grave_in, gravest_first
 from ..display.blocks import Block, Heading, Paragraph, Table
-from rocshape.display.words import (
-    area_in_words,
-    continued,
-    list_values,
-    quoted,
-    rows_dropped,
-    short_names,
-    show_area,
-    show_intervals,
-    show_names,
-)
+from ..display.numbers import area_in_words, rows_dropped, show_area, show_intervals
+from ..display.words import continued, list_values, quoted, short_names, show_names
 from ..measured.classes import MOST_SHOWN, ClassCurves
 
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ from .shape import FEWEST_CASES
 from .slice_findings import slice_differs, telling_column
 from .slice_search import find_slices
 from ..display.blocks import Block, Paragraph
-from ..display.words import counted
+from ..display.numbers import counted
 from ..measured.empirical import EmpiricalCurve, part_curve
 from ..table.ranking import count_cases
 

@@ -27,7 +27,7 @@ from .rules import Examination, apply_rules
 from .score_messages import sample_in_words, strength
 from .shape import FEWEST_CASES, ShapeTest
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import area_in_words
+from ..display.numbers import area_in_words
 from ..measured.classes import ClassCurves
 from ..measured.empirical import EmpiricalCurve, curve_of, part_curve, score_name
 from ..table.counts import CountTable

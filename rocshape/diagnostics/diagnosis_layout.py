@@ -8,7 +8,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.words import counted, rows_dropped, short_names, show_area, show_intervals
+from ..display.numbers import counted, rows_dropped, show_area, show_intervals
+from ..display.words import short_names
 
 if TYPE_CHECKING:
     from rocshape.diagnostics.diagnosis import Diagnosis

@@ -14,7 +14,8 @@ import numpy as np
 from .findings import Finding, explained, grave_in, gravest_first
 from .groups import group_differs
 from .scales import scales_differ
-from ..display.words import counted, show_names
+from ..display.numbers import counted
+from ..display.words import show_names
 from ..table.counts import CountTable
 
 # %% auto #0

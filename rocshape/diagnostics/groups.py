@@ -14,7 +14,8 @@ from ..base.parameters import steady_rng
 from ..base.values import Floats
 from .findings import Finding, finding
 from .shape import FALSE_ALARMS, FEWEST_CASES, TOLERANCE, discounted, p_value, simulate_like
-from ..display.words import quoted, show_area
+from ..display.numbers import show_area
+from ..display.words import quoted
 from ..table.counts import CountTable
 from ..table.geometry import read_curves, turn
 

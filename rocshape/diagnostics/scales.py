@@ -14,7 +14,8 @@ from ..base.values import Floats, Positions
 from .findings import Finding, finding, score_at, show_score
 from .groups import group_weight
 from .shape import TOLERANCE
-from ..display.words import quoted, show_area
+from ..display.numbers import show_area
+from ..display.words import quoted
 from ..table.counts import CountTable, running_share
 
 # %% auto #0

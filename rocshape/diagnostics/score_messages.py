@@ -13,7 +13,7 @@ import numpy as np
 from ..base.intervals import Interval
 from .findings import Finding, ScoreRange, finding, score_at, show_score
 from .ties import Repeats, Spike
-from ..display.words import area_in_words, counted, show_area, show_share
+from ..display.numbers import area_in_words, counted, show_area, show_share
 from ..table.counts import CountTable
 
 # %% auto #0

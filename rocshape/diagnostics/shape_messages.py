@@ -15,7 +15,7 @@ from .ends import End
 from .findings import Finding, ScoreRange, between, finding
 from .score_messages import sample_in_words, strength
 from .shape import DRAWS, FEWEST_CASES, TOLERANCE, ShapeTest
-from ..display.words import area_in_words, show_area, show_share
+from ..display.numbers import area_in_words, show_area, show_share
 from ..inference.fits import Fit
 from ..table.counts import CountTable
 from ..table.sampling import Design

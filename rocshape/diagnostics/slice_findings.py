@@ -16,7 +16,8 @@ from .column_conditions import column_name
 from .findings import Finding, finding, located, show_score
 from .slice_effects import Effect
 from .slice_search import FoundSlice
-from ..display.words import show_area, show_names, show_share
+from ..display.numbers import show_area, show_share
+from ..display.words import show_names
 
 # %% auto #0
 __all__ = ['slice_differs', 'telling_column']

@@ -18,7 +18,7 @@ from ..base.parameters import check_level
 from ..base.results import Result
 from ..base.values import Floats, read_only
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import show_percent
+from ..display.numbers import show_percent
 from .area_intervals import stray_weights
 from ..table.counts import CountTable
 from ..table.geometry import height, telling_corners

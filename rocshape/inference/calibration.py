@@ -16,7 +16,7 @@ from ..base.errors import Argument, InputError
 from ..base.results import Result
 from ..base.values import Floats, Positions, read_only
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import show_amounts, show_share
+from ..display.numbers import show_amounts, show_share
 from .rate_intervals import mixture
 from ..table.counts import CountTable
 from ..table.geometry import hull_corners

@@ -19,15 +19,8 @@ from ..base.parameters import check_draws, check_level, steady_rng
 from ..base.results import Result
 from ..base.values import Direction, Positions
 from ..display.blocks import Block, Paragraph, Table
-from rocshape.display.words import (
-    printable,
-    quoted,
-    show_amounts,
-    show_column,
-    show_intervals,
-    show_percent,
-    show_share,
-)
+from ..display.numbers import show_amounts, show_column, show_intervals, show_percent, show_share
+from ..display.words import printable, quoted
 from rocshape.inference.rate_intervals import (
     positive_share_limits,
     rate_and_trials,

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..base.values import Floats, Positions
-from ..display.words import show_area
+from ..display.numbers import show_area
 from .bands import local_size
 from ..table.counts import CountTable
 from ..table.geometry import height

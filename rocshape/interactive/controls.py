@@ -18,7 +18,8 @@ from ..base.errors import InputError
 from ..base.parameters import check_number
 from ..display.blocks import Paragraph
 from ..display.markup import to_markup
-from ..display.words import list_values, places_for
+from ..display.numbers import places_for
+from ..display.words import list_values
 
 # %% auto #0
 __all__ = ['COSTS', 'PREVALENCES', 'show_number', 'read_number', 'Dial', 'stakes_dials']

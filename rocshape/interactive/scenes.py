@@ -14,7 +14,7 @@ from scipy import special
 
 from ..base.curves import Curve
 from ..display.blocks import Block, Table
-from ..display.words import show_area
+from ..display.numbers import show_area
 from ..inference.fits import signed_distance
 from ..inference.stakes import Stakes
 from .canvas import Mark, legend_above

@@ -16,7 +16,8 @@ from matplotlib.axes import Axes
 from ..base.curves import to_view
 from ..base.errors import InputError
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import printable, quoted, short_names, show_area
+from ..display.numbers import show_area
+from ..display.words import printable, quoted, short_names
 from ..inference.operating_points import OperatingPoint
 from ..inference.stakes import Stakes
 from ..inference.thresholds import threshold_of, typed_threshold

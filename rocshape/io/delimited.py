@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from ..base.errors import Argument, InputError
-from ..display.words import counted, list_values
+from ..display.numbers import counted
+from ..display.words import list_values
 from .numerals import could_be_score
 from rocshape.io.tables import (
     Batch,

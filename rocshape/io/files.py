@@ -20,10 +20,12 @@ from ..base.errors import InputError
 from ..base.validation import NanPolicy, check_nan_policy
 from ..base.values import Frozen, FrozenDict, read_only
 from ..display.words import list_values
+from .accounts import Parsed, Source
 from .categories import CategoryColumn
 from .formats import FileSource
 from .numerals import MISSING_WORDS, NumberColumn
-from .scans import Parsed, Request, Scan, Source, as_list
+from .requests import Request, as_list
+from .scans import Scan
 from .tables import Layout
 
 if TYPE_CHECKING:

@@ -19,8 +19,9 @@ import pyarrow as pa
 from ..base.errors import Argument, InputError
 from ..base.groups import in_order
 from ..base.values import Direction
+from .accounts import Parsed, Source
 from .files import FileCases, hold
-from .scans import Parsed, Scan, Source
+from .scans import Scan
 from ..measured.empirical import EmpiricalCurve
 
 # %% auto #0

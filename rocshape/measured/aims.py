@@ -11,7 +11,8 @@ from typing import Any
 
 from ..base.curves import check_max_fpr
 from ..base.errors import Argument, InputError
-from ..display.words import list_values, show_percent
+from ..display.numbers import show_percent
+from ..display.words import list_values
 from ..inference.operating_points import OperatingPoint
 from ..inference.stakes import check_stakes
 from .empirical import EmpiricalCurve

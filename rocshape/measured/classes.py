@@ -20,7 +20,8 @@ from ..base.results import Result
 from ..base.validation import NanPolicy
 from ..base.values import Direction, FrozenDict
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import list_values, rows_dropped, short_names, show_area, show_column
+from ..display.numbers import rows_dropped, show_area, show_column
+from ..display.words import list_values, short_names
 from ..inference.area_intervals import auc_interval
 from ..inference.mean_areas import mean_ends
 from .class_averages import class_areas, mean_area, pooled

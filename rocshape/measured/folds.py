@@ -22,7 +22,8 @@ from ..base.results import Result
 from ..base.validation import NanPolicy, check_nan_policy
 from ..base.values import Direction, Floats, FrozenDict, read_only
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import list_values, show_column
+from ..display.numbers import show_column
+from ..display.words import list_values
 from .empirical import EmpiricalCurve, part_curve, score_name
 from ..table.splitting import split_groups
 

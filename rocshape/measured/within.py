@@ -19,7 +19,7 @@ from ..base.parameters import check_choice, check_level
 from ..base.validation import NanPolicy
 from ..base.values import Direction, Positions
 from ..display.blocks import Block, Paragraph
-from ..display.words import counted, rows_dropped, show_intervals, show_percent
+from ..display.numbers import counted, rows_dropped, show_intervals, show_percent
 from ..inference.mean_areas import deviations, mean_ends, placements, shares_of
 
 # %% auto #0

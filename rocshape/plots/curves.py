@@ -20,7 +20,8 @@ from matplotlib.lines import Line2D
 from ..base.curves import Curve
 from ..base.errors import InputError
 from ..base.values import Floats
-from ..display.words import counted, list_values
+from ..display.numbers import counted
+from ..display.words import list_values
 from ..measured.empirical import EmpiricalCurve
 from ..measured.folds import FoldCurves
 from .scores import distributions_of, plot_densities

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.shape import TOLERANCE
-from ..display.words import counted
+from ..display.numbers import counted
 from ..inference.fits import signed_distance
 from ..measured.empirical import EmpiricalCurve
 from .curves import plot_overlay, plot_roc

@@ -17,7 +17,8 @@ from matplotlib.patches import Patch
 
 from ..base.curves import Curve
 from ..base.errors import Argument, InputError
-from ..display.words import list_values, show_share
+from ..display.numbers import show_share
+from ..display.words import list_values
 from ..measured.empirical import EmpiricalCurve
 from .densities import Density, ScoreAxis, distribution_densities, is_discrete, table_densities
 from .style import NEGATIVE, POSITIVE, add_legend, axes_or_new, ink, name_labels, tidy

@@ -13,7 +13,7 @@ import numpy as np
 from ..base.curves import Curve, check_prevalence, to_view
 from ..base.errors import Argument, InputError
 from ..base.values import Floats
-from ..display.words import show_amounts, show_column, show_intervals
+from ..display.numbers import show_amounts, show_column, show_intervals
 from ..measured.empirical import EmpiricalCurve
 from .scores import distributions_of, read_threshold
 from .views import PlotView

@@ -18,7 +18,7 @@ from scipy.special import ndtr, ndtri
 from ..base.curves import to_view
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_choice
-from ..display.words import show_share
+from ..display.numbers import show_share
 from .style import axes_or_new, chance_style, roc_axes, tidy
 
 PlotView = Literal["roc", "log", "det", "pr", "gain", "calibration"]

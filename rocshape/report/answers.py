@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Block, Paragraph
-from ..display.words import quoted, show_amounts, show_share
+from ..display.numbers import show_amounts, show_share
+from ..display.words import quoted
 from ..inference.operating_points import OperatingPoint, show_counts
 from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve

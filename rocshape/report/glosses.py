@@ -12,7 +12,8 @@ from typing import Any
 from ..comparing.comparison import Comparison
 from ..diagnostics.class_diagnosis import ClassDiagnosis
 from ..display.blocks import Block, Paragraph
-from ..display.words import quoted, show_share
+from ..display.numbers import show_share
+from ..display.words import quoted
 from ..measured.empirical import EmpiricalCurve
 
 # %% auto #0

@@ -27,7 +27,7 @@ from .glosses import data_lines, explain, method_lines
 from .sections import Section, class_sections, comparison_sections, diagnosis_sections
 
 if TYPE_CHECKING:
-    from rocshape.io.scans import Source
+    from rocshape.io.accounts import Source
 
 # %% auto #0
 __all__ = ['html_report']

@@ -15,7 +15,8 @@ from ..comparing.layout import BASIC_TERMS
 from ..diagnostics.class_diagnosis import ClassDiagnosis
 from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.words import counted, quoted, short_names, show_amounts, show_column, show_intervals, show_share
+from ..display.numbers import counted, show_amounts, show_column, show_intervals, show_share
+from ..display.words import quoted, short_names
 from ..inference.calibration import is_probability
 from ..inference.operating_points import OperatingPoint, show_counts
 from ..inference.threshold_rules import coin_toss

@@ -21,7 +21,7 @@ from matplotlib.ticker import MaxNLocator
 
 from rocshape.display.blocks import Block
 from rocshape.display.markup import to_markup
-from rocshape.interactive.canvas import Canvas, Mark, Backdrop
+from rocshape.interactive.canvas import Backdrop, Canvas, Mark
 from rocshape.interactive.explorer import Explorer
 
 CALL = re.compile(r"\brs\.(explore\w*)\(")

@@ -9,32 +9,20 @@ import inspect
 import re
 import textwrap
 from functools import cached_property, reduce
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from fastcore.nbio import read_nb
 
 import rocshape
-from rocshape import _modidx
 
 HEADING = re.compile(r"^(#+) `((?:rs\.|[A-Z])[\w.]+)`$", re.MULTILINE)
 MENTION = re.compile(r"(?<![\[`])`(rs\.[\w.]+)`(?![\]`])")
 
 
-# The module of each class, by name, from nbdev's index.
-HOMES = {
-    name: module
-    for module, symbols in _modidx.d["syms"].items()
-    for symbol in symbols
-    if re.fullmatch(r"[A-Z]\w+", name := symbol.removeprefix(f"{module}."))
-}
-
-
 def find(name: str) -> Any:
     """The object that a heading names."""
-    first, *rest = name.split(".")
-    return reduce(getattr, rest, rocshape if first == "rs" else getattr(import_module(HOMES[first]), first))
+    return reduce(getattr, name.removeprefix("rs.").split("."), rocshape)
 
 
 def anchor(name: str) -> str:
