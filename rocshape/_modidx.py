@@ -154,6 +154,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                 'rocshape/base/parameters.py'),
                                           'rocshape.base.parameters.check_choice': ( 'lib/base/parameters.html#check_choice',
                                                                                      'rocshape/base/parameters.py'),
+                                          'rocshape.base.parameters.check_costs': ( 'lib/base/parameters.html#check_costs',
+                                                                                    'rocshape/base/parameters.py'),
                                           'rocshape.base.parameters.check_draws': ( 'lib/base/parameters.html#check_draws',
                                                                                     'rocshape/base/parameters.py'),
                                           'rocshape.base.parameters.check_level': ( 'lib/base/parameters.html#check_level',

@@ -109,6 +109,8 @@ def run_table(job: Job, doing: Doing) -> Outcome:
 
 def run_classes(job: Job, doing: Doing) -> Outcome:
     """Diagnose a score for each class, or for each of several labels."""
+    if len(job.score) < 2:
+        raise InputError("Give ", Argument("score"), " once for each class, or use `rocshape diagnose` for two.")
     labels = job.label if len(job.label) > 1 else []  # These are read as numbers, in front of the scores.
     names = job.classes or labels or job.score
     if len(names) != len(job.score) or len(labels) not in (0, len(names)):

@@ -20,7 +20,8 @@ Seed = int | np.random.Generator | None
 
 # %% auto #0
 __all__ = ['Seed', 'check_number', 'float_or_inf', 'check_pair', 'check_shapes', 'check_size', 'check_rng', 'check_rates',
-           'check_choice', 'check_share', 'check_level', 'check_draws', 'steady_rng', 'by_name', 'check_no_rows']
+           'check_choice', 'check_share', 'check_level', 'check_costs', 'check_draws', 'steady_rng', 'by_name',
+           'check_no_rows']
 
 # %% ../../nbs/lib/base/parameters.ipynb #6657be37
 def check_number(
@@ -114,6 +115,13 @@ def check_share(value: Any, name: str, example: float) -> float:
 def check_level(confidence_level: Any) -> float:
     """A confidence level, as a float."""
     return check_share(confidence_level, "confidence_level", 0.95)
+
+
+def check_costs(cost_fp: Any, cost_fn: Any) -> tuple[float, float]:
+    """The costs of a false alarm and of a miss, of which one must be above 0."""
+    alarm = check_number(cost_fp, "cost_fp", "a finite cost of 0 or more", low=0)
+    wanted = "a finite cost of 0 or more, and above 0 if a false alarm costs nothing"
+    return alarm, check_number(cost_fn, "cost_fn", wanted, low=0, strict=alarm == 0)
 
 
 def check_draws(n_resamples: Any) -> int:

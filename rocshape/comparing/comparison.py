@@ -365,7 +365,7 @@ def compare(
     y: ArrayLike | Mapping[Any, EmpiricalCurve],  # The true labels; or, alone, named curves from separate samples
     scores: Mapping[Any, ArrayLike] | Any = None,  # Each model's scores under its name, or a data frame of them
     *,
-    pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1 or booleans
+    pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight: ArrayLike | None = None,  # Sampling weights
     nan_policy: NanPolicy = "raise",  # "omit" drops, for every model, each row that has a missing value
     direction: Direction | Mapping[Any, Direction] = "higher",  # "lower" if low means positive; or by name
@@ -388,7 +388,7 @@ def compare(
     scores
         Each model's scores under its name, or a data frame of them
     pos_label
-        The positive label; not needed for 0/1, -1/1 or booleans
+        The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight
         Sampling weights
     nan_policy

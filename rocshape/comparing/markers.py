@@ -246,7 +246,7 @@ def marker_table(
     y: ArrayLike,  # The true labels
     markers: Mapping[Any, ArrayLike] | Any,  # Each marker's values under its name, a data frame of them, or one marker
     *,
-    pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1 or booleans
+    pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1, true/false or yes/no
     direction: Direction | Mapping[Any, Direction] = "higher",  # For all, or by name, such as `{"albumin": "lower"}`
     sample_weight: ArrayLike | None = None,  # Sampling weights
     cluster: ArrayLike | None = None,  # Each row's patient or user, if rows that share one are not independent
@@ -270,7 +270,7 @@ def marker_table(
     markers
         Each marker's values under its name, a data frame of them, or one marker
     pos_label
-        The positive label; not needed for 0/1, -1/1 or booleans
+        The positive label; not needed for 0/1, -1/1, true/false or yes/no
     direction
         For all, or by name, such as `{"albumin": "lower"}`
     sample_weight

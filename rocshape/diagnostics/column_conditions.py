@@ -85,7 +85,7 @@ class Menu(NamedTuple):
 def menu_of(bins: Bins) -> Menu:
     """Common values, gaps and, if the values have an order, cuts and windows at every 32nd of the cases."""
     size, counts = bins.size, np.bincount(bins.codes, minlength=bins.size + 1)
-    least = max(FEWEST_ROWS, len(bins.codes) / 400)  # A rarer value cannot move the whole area enough to matter.
+    least = max(FEWEST_ROWS, len(bins.codes) / 400)  # A rarer value seldom moves the whole area enough to matter.
     common = np.flatnonzero(counts[:size] >= least)
     families = [[(at, at + 1) for at in common.tolist()]]
     families.append([(0, size), (size, size + 1)] if counts[size] else [])

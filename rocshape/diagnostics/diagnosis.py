@@ -313,7 +313,7 @@ def diagnose(
     *,
     by: Any = None,  # A group for each case, of at most 200; with a curve, a mapping from group to curve
     columns: Any = None,  # A data frame or mapping of the cases' other columns, to search for where the score fails
-    pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1 or booleans
+    pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight: ArrayLike | None = None,  # Sampling weights
     nan_policy: NanPolicy = "raise",  # "omit" drops rows with a missing value
     direction: Direction = "higher",  # Which scores point to a positive: "higher" or "lower"
@@ -332,7 +332,7 @@ def diagnose(
     columns
         A data frame or mapping of the cases' other columns, to search for where the score fails
     pos_label
-        The positive label; not needed for 0/1, -1/1 or booleans
+        The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight
         Sampling weights
     nan_policy

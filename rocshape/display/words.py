@@ -179,5 +179,5 @@ def did_you_mean(name: Any, names: Iterable[Any]) -> str:
     from difflib import get_close_matches  # Here, since only a mistake needs it.
 
     by_text = {str(other).casefold(): other for other in names}
-    close = get_close_matches(str(name).casefold(), by_text, n=1, cutoff=0.5)
+    close = get_close_matches(str(name).casefold(), by_text, n=1)
     return f" Did you mean {list_values([by_text[close[0]]])}?" if close else ""

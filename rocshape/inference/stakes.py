@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.curves import check_prevalence
-from ..base.parameters import check_number
+from ..base.parameters import check_costs
 from .threshold_rules import Rule
 from ..table.counts import CountTable
 
@@ -44,10 +44,7 @@ class Stakes(NamedTuple):
 
 def check_stakes(table: CountTable, cost_fp: Any = 1, cost_fn: Any = 1, prevalence: Any = None) -> Stakes:
     """Check the costs and the prevalence, which is the table's own if it is None."""
-    cost_fp = check_number(cost_fp, "cost_fp", "a finite cost of 0 or more", low=0)
-    wanted = "a finite cost of 0 or more, and above 0 if `cost_fp` is 0"
-    cost_fn = check_number(cost_fn, "cost_fn", wanted, low=0, strict=cost_fp == 0)
-    return Stakes(cost_fp, cost_fn, check_prevalence(prevalence, table.prevalence))
+    return Stakes(*check_costs(cost_fp, cost_fn), check_prevalence(prevalence, table.prevalence))
 
 # %% ../../nbs/lib/inference/stakes.ipynb #ca88b069
 def cheapest_rule(stakes: Stakes) -> Rule:

@@ -130,7 +130,7 @@ def explore(
     cost_fp: float = 1,  # The cost of one false positive, to start with
     cost_fn: float = 1,  # The cost of one false negative, to start with
     prevalence: float | None = None,  # The share of cases that are positive, to start with; the sample's by default
-    pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1 or booleans
+    pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight: ArrayLike | None = None,  # Sampling weights
     nan_policy: NanPolicy = "raise",  # "omit" drops, for every model, each row that has a missing value
     direction: Direction | Mapping[Any, Direction] = "higher",  # Which scores point to a positive: for all, or by name
@@ -151,7 +151,7 @@ def explore(
     prevalence
         The share of cases that are positive, to start with; the sample's by default
     pos_label
-        The positive label; not needed for 0/1, -1/1 or booleans
+        The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight
         Sampling weights
     nan_policy

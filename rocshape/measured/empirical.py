@@ -590,7 +590,7 @@ def roc(
     y: ArrayLike,  # The true labels
     score: ArrayLike,  # One score for each case
     *,
-    pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1 or booleans
+    pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight: ArrayLike | None = None,  # Sampling weights; for counts of identical rows, see `roc_from_counts`
     nan_policy: NanPolicy = "raise",  # "omit" drops rows with a missing value
     direction: Direction = "higher",  # "lower" if a low score points to a positive
@@ -605,7 +605,7 @@ def roc(
     score
         One score for each case
     pos_label
-        The positive label; not needed for 0/1, -1/1 or booleans
+        The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight
         Sampling weights; for counts of identical rows, see `roc_from_counts`
     nan_policy

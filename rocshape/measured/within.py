@@ -77,7 +77,7 @@ def _with_both_classes(cases: Cases) -> tuple[Cases, Positions, int]:
             "No group in ",
             Argument("by"),
             " has both classes, so there is no pair to count. If the groups are patients with one outcome each, "
-            "pass them to `roc` as ",
+            "measure the whole curve instead, and give them as ",
             Argument("cluster"),
             ".",
         )

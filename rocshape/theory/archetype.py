@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 
 from ..base.curves import Curve
-from ..base.parameters import check_number
+from ..base.parameters import check_costs, check_number, check_share
 from ..base.results import Result
 from ..base.values import Floats
 from .mirrored import mirrored_beta_curve, mirrored_beta_s
@@ -176,8 +176,4 @@ class Archetype(Curve):
         prevalence
             The share of cases that are positive
         """
-        cost_fp = check_number(cost_fp, "cost_fp", "a finite cost of 0 or more", low=0)
-        wanted = "a finite cost of 0 or more, and above 0 if `cost_fp` is 0"
-        cost_fn = check_number(cost_fn, "cost_fn", wanted, low=0, strict=cost_fp == 0)
-        prevalence = check_number(prevalence, "prevalence", "a share above 0 and below 1", 0, 1, strict=True)
-        return cheapest_point(self.s, cost_fp, cost_fn, prevalence)
+        return cheapest_point(self.s, *check_costs(cost_fp, cost_fn), check_share(prevalence, "prevalence", 0.5))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from ..base.errors import InputError
-from ..base.parameters import Seed, check_number, check_rng, check_shapes, check_size
+from ..base.parameters import Seed, check_number, check_rng, check_shapes, check_share, check_size
 from ..base.values import Floats
 from ..display.words import list_values
 
@@ -71,7 +71,7 @@ def simulate(
     rng
         A seed or a NumPy generator; fresh randomness by default
     """
-    prevalence = check_number(prevalence, "prevalence", "a share above 0 and below 1, such as 0.5", 0, 1, strict=True)
+    prevalence = check_share(prevalence, "prevalence", 0.5)
     generator = check_rng(rng)
     y = generator.random(check_size(n)) < prevalence
     score = np.empty(len(y))
