@@ -1411,8 +1411,6 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                       'rocshape/inference/stakes.py')},
             'rocshape.inference.summaries': { 'rocshape.inference.summaries._precision': ( 'lib/inference/summaries.html#_precision',
                                                                                            'rocshape/inference/summaries.py'),
-                                              'rocshape.inference.summaries._reach': ( 'lib/inference/summaries.html#_reach',
-                                                                                       'rocshape/inference/summaries.py'),
                                               'rocshape.inference.summaries.average_precision': ( 'lib/inference/summaries.html#average_precision',
                                                                                                   'rocshape/inference/summaries.py'),
                                               'rocshape.inference.summaries.average_precision_interval': ( 'lib/inference/summaries.html#average_precision_interval',

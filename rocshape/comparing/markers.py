@@ -186,12 +186,10 @@ def _describe(table: MarkerTable) -> list[Block]:
 
 def _backwards(table: MarkerTable) -> list[str]:
     names = [row["marker"] for row in table._rows if row["auc"].high < 0.5]
+    if not names:
+        return []
     which = show_names(names, len(names))
-    return (
-        [f"The area is below 0.5 for {which}: the positives lie at the other end. Check the direction."]
-        if names
-        else []
-    )
+    return [f"The area is below 0.5 for {which}: the positives lie at the other end. Check the direction."]
 
 # %% ../../nbs/lib/comparing/markers.ipynb #9005c6b3
 def _cut_off(curve: EmpiricalCurve, aim: Aim) -> tuple[OperatingPoint, str]:

@@ -19,7 +19,7 @@ from ..base.intervals import Interval
 from ..base.parameters import check_no_rows
 from ..base.results import Result
 from ..base.validation import NanPolicy
-from ..base.values import Direction, FrozenDict, read_only
+from ..base.values import Direction, FrozenDict
 from .diagnosis_layout import GROUP_HEAD, details, group_blocks
 from .findings import Finding, explained, gravest_first, located
 from .group_findings import together
@@ -251,7 +251,8 @@ def _with_groups(
 
 
 def _diagnose_cases(cases: Cases, name: str) -> Diagnosis:
-    pooled, parts = diagnose_curve(curve_of(cases, name=name), cases=cases), split_groups(cases)
+    parts = split_groups(cases)  # First, so that too many groups are refused before any work.
+    pooled = diagnose_curve(curve_of(cases, name=name), cases=cases)
     if not parts:
         return pooled
     grouped = _with_groups(pooled, {group: part_curve(part, name) for group, part in parts.items()}, parts)
@@ -260,7 +261,7 @@ def _diagnose_cases(cases: Cases, name: str) -> Diagnosis:
         if found._rows is not None or "groups" not in found.evidence:
             return found
         rows = np.concatenate([parts[group].places for group in found.evidence["groups"]])
-        return replace(found, _rows=read_only(rows), _n_given=cases.n_given)
+        return located(found, cases, np.isin(cases.places, rows))
 
     return replace(grouped, findings=tuple(map(placed, grouped.findings)))
 

@@ -108,7 +108,8 @@ def _leak_test(cases: Cases, row: Positions, weight: Floats) -> SliceTest:
 # %% ../../nbs/lib/diagnostics/slice_tests.ipynb #1c60bb26
 def score_tests(cases: Cases, row: Positions, kept: Mask) -> list[SliceTest]:
     """The tests of level, of slope and of a leak. `row` is each case's row in the count table."""
-    weight = kept * (cases.weights / cases.weights.mean())
+    weight = cases.weights
+    weight = kept * (weight / weight.mean())
     mass, pos = sums(row, weight), sums(row, weight * cases.positive)
     rank, rate, used = (np.cumsum(mass) - mass / 2) / mass.sum(), np.zeros(len(mass)), mass > 0
     backwards = bool(np.average(rank, weights=pos) > 0.5)

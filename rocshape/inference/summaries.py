@@ -70,12 +70,6 @@ def ks(table: CountTable) -> float:
     return float(abs(table.tpr - table.fpr).max())
 
 
-def _reach(rate: Floats, trials: Floats, z: float, up: bool) -> Floats:
-    """How far Wilson's interval reaches up, or down, from each rate."""
-    low, high = wilson_ends(rate, trials, z)
-    return high - rate if up else rate - low
-
-
 def ks_interval(table: CountTable, level: float) -> Interval:
     """The largest gap between the two rates, with its interval."""
     fpr, tpr, z = table.fpr, table.tpr, table.design.quantile(level)
@@ -83,15 +77,17 @@ def ks_interval(table: CountTable, level: float) -> Interval:
     if table.design.too_few:
         return Interval(0.0, 1.0, value, level, "score")
 
-    def gaps(radius: float, up: bool) -> Floats:
-        """How far each gap may really be above, or below, the measured one."""
-        return np.hypot(_reach(tpr, m, radius, up), _reach(fpr, n, radius, not up))
+    def gaps(radius: float) -> tuple[Floats, Floats]:
+        """How far each gap may really be above the measured one, and how far below."""
+        (tpr_low, tpr_high), (fpr_low, fpr_high) = wilson_ends(tpr, m, radius), wilson_ends(fpr, n, radius)
+        return np.hypot(tpr_high - tpr, fpr - fpr_low), np.hypot(tpr - tpr_low, fpr_high - fpr)
 
-    above, below = gaps(z, True), gaps(z, False)
+    above, below = gaps(z)
     highest = np.maximum(tpr - fpr + above, fpr - tpr + below)
     peaks = np.flatnonzero(highest + np.maximum(above, below) >= value)  # The measured peak may be too high as well.
     radius = searched_radius(table, peaks, NormalDist().cdf(-z))
-    lowest = np.maximum(tpr - fpr - gaps(radius, False), fpr - tpr - gaps(radius, True))
+    above, below = gaps(radius)
+    lowest = np.maximum(tpr - fpr - below, fpr - tpr - above)
     hidden = np.r_[0, np.minimum(np.diff(fpr), np.diff(tpr)) * table.in_doubt]  # A bin may hold a higher peak.
     top = (highest + np.maximum(hidden, np.roll(hidden, -1))).max()
     return Interval(float(lowest.max().clip(0, value)), float(top.clip(value, 1)), value, level, "score")

@@ -162,8 +162,12 @@ def explore(
         Rows with the same value are not independent; this widens `.point`'s intervals
     """
     check_nan_policy(nan_policy)
-    rows: dict[str, Any] = {"pos_label": pos_label, "sample_weight": sample_weight, "cluster": cluster}
-    rows["direction"] = direction
+    rows: dict[str, Any] = {
+        "pos_label": pos_label,
+        "sample_weight": sample_weight,
+        "cluster": cluster,
+        "direction": direction,
+    }
     curves: dict[Any, Any] = named_models(y, "y", least=1) if isinstance(y, Mapping) else {"score": y}
     if all(isinstance(curve, EmpiricalCurve) for curve in curves.values()):
         check_no_rows(score=score, **rows)
