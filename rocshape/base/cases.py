@@ -22,7 +22,8 @@ from .values import Direction, Floats, Mask, Positions
 from ..display.words import list_values
 
 # %% auto #0
-__all__ = ['as_numbers', 'read_aligned', 'summarize', 'Cases', 'check_direction', 'check_directions', 'check_cases']
+__all__ = ['as_numbers', 'read_aligned', 'summarize', 'safe_weights', 'Cases', 'check_direction', 'check_directions',
+           'check_cases']
 
 # %% ../../nbs/lib/base/cases.ipynb #139d3800
 def as_numbers(column: Column, name: str) -> NDArray[Any]:
@@ -169,10 +170,15 @@ def summarize(columns: Mapping[str, Column]) -> tuple[Summary, Positions | None,
     weight = _read_weights(columns["sample_weight"], "sample_weight")
     if (bad := bad_weights(weight)).any():
         return summary._replace(bad_weight=_sighting(weight[bad.argmax()], bad)), kept, None
-    weight = weight if kept is None else weight[kept]
-    heaviest = weight.max(initial=0)
-    in_range = not heaviest or 1e-30 < heaviest < 1e30  # Sums and squares must not overflow or vanish.
-    return summary, kept, weight if in_range else weight / heaviest
+    return summary, kept, weight if kept is None else weight[kept]
+
+
+def safe_weights(weight: Floats | None) -> tuple[Floats | None, float]:
+    """Weights whose sums and squares neither overflow nor vanish, and what they were divided by."""
+    heaviest = 0.0 if weight is None else float(weight.max(initial=0))
+    if weight is None or not heaviest or 1e-30 < heaviest < 1e30:
+        return weight, 1.0
+    return weight / heaviest, heaviest
 
 # %% ../../nbs/lib/base/cases.ipynb #135ab655
 class Cases(NamedTuple):
@@ -192,6 +198,8 @@ class Cases(NamedTuple):
         Numbered from 0
     given_at
         Each case's position in the user's arrays; None if all were kept
+    weight_unit
+        The user's weight that 1 in `weight` stands for. It is 1 unless they are tiny or vast
     """
 
     positive: NDArray[np.bool_]
@@ -204,6 +212,7 @@ class Cases(NamedTuple):
     directions: dict[Any, Direction]
     cluster: Positions | None = None  # Numbered from 0
     given_at: Positions | None = None  # Each case's position in the user's arrays; None if all were kept
+    weight_unit: float = 1.0  # The user's weight that 1 in `weight` stands for. It is 1 unless they are tiny or vast
 
     @property
     def weights(self) -> Floats:
@@ -276,6 +285,7 @@ def check_cases(
     given = {"y": y} | {shown[name]: data for name, data in scores.items()}
     columns = read_aligned(given | {name: data for name, data in extras.items() if data is not None})
     (summary, kept, weight), n_given = summarize(columns), len(columns["y"].values)
+    weight, weight_unit = safe_weights(weight)
     if kept is not None:
         columns = {name: column._replace(values=column.values[kept], missing=None) for name, column in columns.items()}
     labels, used = _label_rows(columns["y"].values), None if weight is None or weight.all() else weight > 0
@@ -295,5 +305,6 @@ def check_cases(
         directions=directions,
         cluster=None if cluster is None else numbered(columns["cluster"].values)[0],
         given_at=kept,
+        weight_unit=weight_unit,
     )
     return cases if used is None else cases.take(used)

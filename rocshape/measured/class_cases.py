@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.cases import Cases, as_numbers, check_direction, read_aligned, summarize
+from ..base.cases import Cases, as_numbers, check_direction, read_aligned, safe_weights, summarize
 from ..base.columns import Column, join_pieces, read_column
 from ..base.errors import Argument, InputError
 from ..base.groups import numbered
@@ -150,6 +150,7 @@ def check_class_cases(
     columns = read_aligned({"y": y, "scores": scores} | extras, matrices=("y", "scores"))
     y, matrix = columns["y"], columns["scores"].values
     summary, rows, weight = summarize(columns)
+    weight, unit = safe_weights(weight)
     rows = np.arange(len(matrix)) if rows is None else rows
     check_rows(summary._replace(labels=[Sighting(None)] if len(rows) else []), nan_policy)
     if matrix.ndim == 1:
@@ -169,7 +170,9 @@ def check_class_cases(
         labels = (names or range(width)) if labels is None else _given_labels(labels, names, width)
     clusters = None if cluster is None else numbered(columns["cluster"].values[rows])[0]
     directions = {"score": check_direction(direction)}
-    shared = Cases(truth[0], {}, weight, None, {"score": None}, len(matrix), n_dropped, directions, clusters, rows)
+    shared = Cases(
+        truth[0], {}, weight, None, {"score": None}, len(matrix), n_dropped, directions, clusters, rows, unit
+    )
     cases = ClassCases(tuple(labels), read_only(truth), _by_class(matrix, rows, "scores"), codes, shared)
     if not len(cases.present()):
         whose = "" if weight is None else " with a weight above zero"

@@ -17,7 +17,7 @@ from .sampling import Design, Tally
 from .sorting import ordered_class, sorted_class
 
 # %% auto #0
-__all__ = ['relative_weights', 'count_rows']
+__all__ = ['relative_weights', 'mean_weight', 'count_rows']
 
 # %% ../../nbs/lib/table/counting.ipynb #8b923ebb
 def _tally(score: NDArray[Any], members: NDArray[np.bool_], weight: Floats | None) -> list[NDArray[Any]]:
@@ -43,11 +43,17 @@ def relative_weights(weight: Floats | None) -> Floats | None:
     return None if weight is None or weight.min() == weight.max() else weight / weight.mean()
 
 
+def mean_weight(weight: Floats | None) -> float:
+    """What `relative_weights` divides by."""
+    return 1.0 if weight is None else float(weight.mean())
+
+
 def count_rows(
     positive: NDArray[np.bool_],  # Checked labels, with both classes present
     score: NDArray[Any],  # Checked scores
     weight: Floats | None = None,  # Checked weights
     levels: tuple[Any, ...] | None = None,
+    weight_unit: float = 1.0,  # As in `Cases`
 ) -> CountTable:
     """Build the count table from rows that `check_cases` has passed.
 
@@ -59,8 +65,11 @@ def count_rows(
         Checked scores
     weight
         Checked weights
+    weight_unit
+        As in `Cases`
     """
     rows, n_pos = len(score), int(np.count_nonzero(positive))
+    unit = mean_weight(weight) * weight_unit
     weight = relative_weights(weight)
     (pos_scores, *pos_sums), (neg_scores, *neg_sums) = side_by_side(
         lambda: _tally(score, positive, weight), lambda: _tally(score, ~positive, weight), rows
@@ -82,4 +91,5 @@ def count_rows(
 
     pos, neg = side_by_side(lambda: spread(pos_sums, from_pos), lambda: spread(neg_sums, ~from_pos), len(both))
     pos_sq, neg_sq = (None, None) if weight is None else (pos[1], neg[1])
-    return CountTable(distinct, Design(Tally(pos[0], n_pos, pos_sq), Tally(neg[0], rows - n_pos, neg_sq)), levels)
+    design = Design(Tally(pos[0], n_pos, pos_sq, unit=unit), Tally(neg[0], rows - n_pos, neg_sq, unit=unit))
+    return CountTable(distinct, design, levels)

@@ -16,7 +16,7 @@ from ..base.cases import Cases
 from ..base.threads import side_by_side
 from ..base.values import Floats, Positions, read_only
 from .clusters import with_clusters
-from .counting import count_rows, relative_weights
+from .counting import count_rows, mean_weight, relative_weights
 from .counts import CountTable, area_of, run_starts
 from .members import Members
 from .sampling import Design, Tally
@@ -57,14 +57,15 @@ def area_of_rows(row: Positions, pos: Floats, neg: Floats) -> float:
     return area_of(sums(row, pos), sums(row, neg)) if pos.any() and neg.any() else math.nan
 
 
-def _tally(members: Members, size: int) -> Tally:
+def _tally(members: Members, size: int, unit: float) -> Tally:
     row, weight = members.row, members.weight
-    return Tally(sums(row, weight, size), len(row), None if weight is None else sums(row, weight * weight, size))
+    squares = None if weight is None else sums(row, weight * weight, size)
+    return Tally(sums(row, weight, size), len(row), squares, unit=unit)
 
 
 def rank_cases(cases: Cases) -> list[Ranking]:
     """Rank the same checked cases by each of their scores."""
-    weight = relative_weights(cases.weight)
+    weight, unit = relative_weights(cases.weight), mean_weight(cases.weight) * cases.weight_unit
     classes = np.flatnonzero(cases.positive), np.flatnonzero(~cases.positive)
     weights = [None if weight is None else read_only(weight[members]) for members in classes]
     clusters = [None if cases.cluster is None else cases.cluster[members] for members in classes]
@@ -72,7 +73,7 @@ def rank_cases(cases: Cases) -> list[Ranking]:
     def rank(name: str) -> Ranking:
         score, row = score_rows(cases.scores[name], cases.directions[name])
         pos, neg = map(Members, (row[members] for members in classes), weights, clusters)
-        design = Design(_tally(pos, len(score)), _tally(neg, len(score)))
+        design = Design(_tally(pos, len(score), unit), _tally(neg, len(score), unit))
         table = CountTable(score, design, cases.levels[name], direction=cases.directions[name])
         return Ranking(table if cases.cluster is None else with_clusters(table, pos, neg), pos, neg)
 
@@ -89,5 +90,5 @@ def count_cases(cases: Cases, name: str = "score") -> CountTable:
     score = cases.scores[name]
     if cases.cluster is not None:
         return rank_cases(cases._replace(scores={name: score}))[0].table
-    table = count_rows(cases.positive, score, cases.weight, cases.levels[name])
+    table = count_rows(cases.positive, score, cases.weight, cases.levels[name], cases.weight_unit)
     return table.reversed() if cases.directions[name] == "lower" else table

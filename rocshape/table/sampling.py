@@ -36,6 +36,8 @@ class Tally(Frozen):
         Kept only for clustered cases
     effect
         How many times clustering raises a variance
+    unit
+        The user's weight that 1 in `total` stands for, since weights are scaled to a mean of 1
     """
 
     total: Floats
@@ -43,6 +45,7 @@ class Tally(Frozen):
     squared_weights: Floats | None = None  # None without weights
     members: Members | None = None  # Kept only for clustered cases
     effect: float = 1.0  # How many times clustering raises a variance
+    unit: float = 1.0  # The user's weight that 1 in `total` stands for, since weights are scaled to a mean of 1
 
     def __post_init__(self) -> None:
         read_only(self.total)
@@ -120,6 +123,11 @@ class Design:
     def weighted(self) -> bool:
         """Whether the cases have unequal weights."""
         return self.pos.squared_weights is not None
+
+    @property
+    def unit(self) -> float:
+        """The mean of the weights as they were given, or 1. A table's totals times this are true sums of weights."""
+        return self.pos.unit
 
     @property
     def clustered(self) -> bool:
