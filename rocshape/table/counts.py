@@ -194,7 +194,10 @@ def count_sums(
     score, pos, neg, *rest = add_up(*(column[used] for column in columns))
     cases = rows or (int(np.nansum(pos)), int(np.nansum(neg)))
     tallies = Tally(pos, cases[0]), Tally(neg, cases[1])
-    if squares is not None:  # Scale the weights to a mean of 1.
+    if squares is not None:  # Scale the weights to a mean of 1, and keep the mean that they had.
         mean = (pos.sum() + neg.sum()) / sum(cases)
-        tallies = Tally(pos / mean, cases[0], rest[0] / mean**2), Tally(neg / mean, cases[1], rest[1] / mean**2)
+        tallies = (
+            Tally(pos / mean, cases[0], rest[0] / mean**2, unit=float(mean)),
+            Tally(neg / mean, cases[1], rest[1] / mean**2, unit=float(mean)),
+        )
     return CountTable(score, Design(*tallies), levels, None if mixed is None else rest[-1] > 0)
