@@ -19,7 +19,7 @@ from typing import Any
 
 import click
 
-from .options import Job, as_option, options_for
+from .options import Job, as_option, at_most_once, options_for
 from .terminal import GateFailed, warn
 from ..base.errors import InputError
 
@@ -54,7 +54,7 @@ def _refusals() -> Iterator[None]:
 
 
 @app.command("demo")
-@click.option("--out", metavar="DIR", default=".", help="The folder for the figure and the report.")
+@click.option("--out", metavar="DIR", help="The folder for the figure and the report.", **at_most_once("."))
 def _demo(out: str) -> None:
     """Diagnose real models, on data that ships with rocshape."""
     from rocshape.app.demo import run_demo

@@ -60,6 +60,10 @@ def scan_of(job: Job, **changes: Any) -> Scan:
         missing=[{column: code} if column else code for column, _, code in codes],
         layout=Layout(**job.pick(" ".join(Layout._fields))),
     )
+    if columns:
+        from rocshape.diagnostics.column_bins import MAX_COLUMNS  # Here, since it loads pandas.
+
+        request = request._replace(max_columns=MAX_COLUMNS)
     return Scan(_input(job), request._replace(**changes))
 
 
@@ -73,9 +77,15 @@ def watched(scan: Scan, doing: Callable[[str], None]) -> Iterator[Parsed]:
 # %% ../../nbs/lib/app/jobs.ipynb #b3fca070
 def by_score(given: Sequence[str], names: Sequence[str]) -> dict[str, str]:
     """The value that each score was given, under its name."""
-    parts = [text.rpartition("=") for text in given]
-    values = {name: value for column, _, value in parts if not column for name in names}
-    return values | {names[find_named(names, column, "score")[0]]: value for column, _, value in parts if column}
+    values: dict[str | None, str] = {}  # None stands for all the scores.
+    for column, _, value in (text.rpartition("=") for text in given):
+        name = names[find_named(names, column, "score")[0]] if column else None
+        if values.setdefault(name, value) != value:
+            whose = "all the scores" if name is None else repr(name)
+            raise InputError(
+                f"Both {values[name]!r} and {value!r} were given for {whose}. Give one, or write COL=VALUE."
+            )
+    return {name: values[name if name in values else None] for name in names if values.keys() & {name, None}}
 
 
 def thresholds_of(job: Job, scores: Mapping[str, Any]) -> dict[str, Any] | None:

@@ -102,6 +102,7 @@ class Account:
         self.classes = {label_key(name): name for name in request.classes}
         self.weighty: set[str] = set()
         self.n_rows = self.n_cases = self.n_weightless = self.n_blank = self.last_row = 0
+        self.first_row = 0
         self.fractions = self.above_one = False  # Among the weights
 
     def summary(self) -> Summary:
@@ -115,7 +116,7 @@ class Account:
         seen[key] = before._replace(rows=before.rows + int(count))
 
     def add(self, batch: Parsed, rows: NDArray[np.int64], texts: Sequence[str]) -> None:
-        complete = np.ones(len(rows), dtype=bool)
+        complete, self.first_row = np.ones(len(rows), dtype=bool), self.first_row or int(rows[0])
         for role, column in batch.items():
             gaps: Any = column.missing
             if gaps.any() and not (self.request.nan_policy == "pairwise" and isinstance(role, int)):
@@ -157,6 +158,22 @@ class Account:
         self.fractions |= bool((weight % 1).any())
         self.above_one |= bool((weight > 1).any())
         return len(rows)
+
+    def odd_ends(self) -> str:
+        """A sentence for a refusal, if only the first or the last row has a gap or a label of its own."""
+        lone = [seen for seen in self.labels.values() if seen.rows == 1] if len(self.labels) > 2 else []
+        odd = [*self.gaps.values(), *lone]
+        ends = {
+            f"in {self.unit} {self.first_row}": "the first. If it holds units or a second line of names",
+            f"in {self.unit} {self.last_row}": "the last. If it holds totals or a note",
+        }
+        if self.unit != "row" or not all(seen.rows == 1 and seen.where in ends for seen in odd):
+            return ""
+        places = dict.fromkeys(seen.where for seen in odd)
+        return "".join(
+            f"{where.removeprefix('in ').title()} is unlike the others, and is {ends[where]}, delete it. "
+            for where in places
+        )
 
     def notes(self, n_dropped: int) -> list[str]:
         gaps = "; ".join(_described(name, gap) for name, gap in self.gaps.items())

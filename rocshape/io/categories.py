@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from ..base.columns import Column
 from ..base.errors import Argument, InputError
+from ..base.groups import MAX_GROUPS
 from ..base.validation import PAIRS, label_key
 from ..display.words import list_values
 from .numerals import MISSING_WORDS
@@ -27,6 +28,9 @@ from .tables import FileTable, cell_text, to_numpy
 __all__ = ['CategoryColumn', 'RatingColumn', 'missing_labels']
 
 # %% ../../nbs/lib/io/categories.ipynb #e8a8a762
+_MISSING = frozenset(MISSING_WORDS)
+
+
 @dataclass
 class CategoryColumn:
     """Reads one column of labels, groups or clusters, batch by batch.
@@ -37,6 +41,12 @@ class CategoryColumn:
         The user's own ways to write a missing value
     strict
         Whether to refuse text that did not decode
+    role
+        "groups" or "ids", if a word such as NA may be missing here
+    words_missing
+        Whether it is, once one has been seen
+    missing_word
+        The first that was
     found
         Each value's number
     spellings
@@ -49,6 +59,9 @@ class CategoryColumn:
     table: FileTable
     codes: Sequence[str] = ()  # The user's own ways to write a missing value
     strict: bool = True  # Whether to refuse text that did not decode
+    role: str = ""  # "groups" or "ids", if a word such as NA may be missing here
+    words_missing: bool | None = None  # Whether it is, once one has been seen
+    missing_word: str | None = None  # The first that was
     found: dict[str, int] = field(default_factory=dict)  # Each value's number
     spellings: dict[str, str] = field(default_factory=dict)  # 2 and 2.0 are one value, spelt as it first was
     ordered: bool = False  # Whether the numbers follow an order that the file gives
@@ -67,6 +80,7 @@ class CategoryColumn:
         places = to_numpy(cells.indices.cast(pa.int32()).fill_null(-1) if cells.null_count else cells.indices)
         texts, gaps = [cell_text(value) for value in cells.dictionary.to_pylist()], set(map(label_key, self.codes))
         numbers = np.full(len(texts) + 1, -1, dtype=np.int32)
+        words = self._missing_words(texts)
         for place, text in enumerate(texts):
             if self.strict and "\ufffd" in text:
                 raise InputError(
@@ -75,11 +89,24 @@ class CategoryColumn:
                     Argument("encoding", "cp1252"),
                     ".",
                 )
-            if text and not (gaps and label_key(text) in gaps):
+            if text and text not in words and not (gaps and label_key(text) in gaps):
                 text = self.spellings.setdefault(re.sub(r"^(-?\d+)\.0+$", r"\1", text), text)
                 numbers[place] = self.found.setdefault(text, len(self.found))
         values = numbers[places]
         return Column(values, values < 0)
+
+    def _missing_words(self, texts: Sequence[str]) -> set[str]:
+        """Those of a batch's values that stand for a missing one."""
+        words = {text for text in texts if text.casefold() in _MISSING} if self.role else set()
+        if words and self.words_missing is None:
+            others = {*self.found, *texts} - words - {""}
+            if self.role == "ids":
+                with_digits = sum(bool(re.search(r"\d", text)) for text in others)
+                self.words_missing = 2 * with_digits >= len(others) or len(others) > MAX_GROUPS
+            else:
+                self.words_missing = bool(others) and all(re.fullmatch(r"-?\d[\d.,/:T -]*", text) for text in others)
+            self.missing_word = min(words) if self.words_missing else None
+        return words if self.words_missing else set()
 
     def look_alikes(self) -> list[str]:
         """A warning about values that may be one, written in two ways."""

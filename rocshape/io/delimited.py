@@ -9,7 +9,8 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any, NoReturn, TextIO
@@ -42,6 +43,7 @@ __all__ = ['read_delimited']
 # %% ../../nbs/lib/io/delimited.ipynb #ba4b1c68
 _DELIMITERS = "\t;,|"  # A name may well hold a comma, but seldom a tab or a semicolon.
 _BLANK = " \t\r\n\xa0\0\x1a"
+_TOP_LINES = 1000
 _LONGEST_CELL = 1 << 24  # In characters. A quote that is never closed must not take in a whole huge file.
 
 
@@ -53,27 +55,39 @@ def _lines(text: str) -> list[str]:
 class _Dialect:
     delimiter: str
     quotes: bool | None
-    gap: str = ""  # The spaces that stand for the delimiter, as a pattern
+    padded: bool = False  # Whether spaces before a cell are no part of it
+    escaped: bool = False  # Whether a quote within quotes is written \"
+    wide_gaps: bool = False  # Whether it takes two spaces to end a cell
 
-    def respell(self, text: str) -> str:
-        if self.gap:
-            text = "".join(re.sub(self.gap, self.delimiter, line.strip()) + "\n" for line in _lines(text))
-        mark = re.escape(self.delimiter)
-        if self.quotes is False or '"' not in text:
-            return text
-        if ' "' in text:
-            text = re.sub(f'({mark}) +"', r'\1"', text)
-        if "\\" in text and re.search(rf'\\"([^"\r\n{mark}]|"[\r\n{mark}])', text):
-            text = re.sub(r'(\\\\)|\\"', lambda found: found[1] or '""', text)
-        return text
-
-    def split(self, lines: Iterable[str]) -> list[str]:
-        """The cells of the first row, which Arrow cannot read before it knows their number."""
+    def rows(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        """The cells of each row, by the standard library."""
+        if self.wide_gaps:
+            return ([cell.strip('"') for cell in re.split("  +", line.strip())] for line in lines)
+        if self.delimiter == " ":
+            lines = (line.strip() + "\n" for line in lines)
+        if self.escaped:  # The module's own escapes would also make N of \N, which stands for a null.
+            lines = (re.sub(r'(\\\\)|\\"', lambda found: found[1] or '""', line) for line in lines)
         quoting: Any = csv.QUOTE_NONE if self.quotes is False else csv.QUOTE_MINIMAL
+        return csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=self.padded)
+
+    def first_rows(self, lines: Iterable[str], count: int) -> list[list[str]]:
+        """Up to `count` rows, which Arrow cannot read before it knows their width."""
+        found = []
+        with suppress(csv.Error):  # A huge cell
+            for row in islice(self.rows(lines), count):
+                found.append(row)
+        return found
+
+    def as_csv(self, lines: Iterable[str]) -> Iterator[str]:
+        """Blocks of valid CSV, from text that is not."""
+        rows = self.rows(lines)
         try:
-            return next(csv.reader(map(self.respell, lines), delimiter=self.delimiter, quoting=quoting), [])
-        except csv.Error:  # A huge cell
-            return []
+            while some := list(islice(rows, 50_000)):
+                csv.writer(block := io.StringIO(newline=""), delimiter=self.delimiter).writerows(some)
+                yield block.getvalue()
+        except csv.Error:
+            found = f"A quote is not closed within {csv.field_size_limit():,} characters. Save the file as plain CSV."
+            raise InputError(found, " If its quotes are plain text, pass ", Argument("quotes", False), ".") from None
 
     def parse(self, text: str, width: int) -> tuple[Any, list[Any]]:
         """An Arrow table of the rows that have `width` cells, and the other rows."""
@@ -107,10 +121,15 @@ def _sniff(lines: list[str], layout: Layout) -> _Dialect:
         delimiter = layout.delimiter or sniffer.sniff(lines[0][:2000], _DELIMITERS).delimiter
     except csv.Error:
         delimiter = " "
-    if delimiter != " ":
-        return _Dialect(delimiter, layout.quotes)
-    spaces_in_cells = "  " in lines[0].strip() and len({len(line.split()) for line in lines} - {0}) > 1
-    return _Dialect("\t", layout.quotes, gap="  +" if spaces_in_cells else " +")
+    if delimiter == " " and "  " in lines[0].strip() and len({len(line.split()) for line in lines} - {0}) > 1:
+        return _Dialect(" ", layout.quotes, padded=True, wide_gaps=True)
+    if layout.quotes is False:
+        return _Dialect(delimiter, False, padded=delimiter == " ")
+    mark, cut_short = re.escape(delimiter), r"|\Z" if len(lines) >= _TOP_LINES else ""
+    well_formed = rf'(?<![^{mark}\r\n])"(?:[^"]++|"")*+(?:"(?![^{mark}\r\n]){cut_short})'
+    rest = re.sub(well_formed, "", "".join(lines))
+    padded = delimiter == " " or bool(re.search(f'{mark} +"', rest))
+    return _Dialect(delimiter, layout.quotes, padded, escaped='\\"' in rest)
 
 # %% ../../nbs/lib/io/delimited.ipynb #8507de86
 def _refuse_quote(row: int, found: str, *more: Any) -> NoReturn:
@@ -152,7 +171,7 @@ class _Body:
     def _parse(self, block: str) -> tuple[list[Any], str]:
         """The columns of the rows that end within `block`, and the lines of a row that does not."""
         width, delimiter = len(self.header), self.dialect.delimiter
-        text = self.dialect.respell(block if block.endswith(("\r", "\n")) else block + "\n")
+        text = block if block.endswith(("\r", "\n")) else block + "\n"
         table, uneven = self.dialect.parse(text + "\x1a" + delimiter * (width - 1), width)
         if uneven and uneven[-1].number == len(table) + len(uneven):
             last = uneven.pop().text
@@ -172,11 +191,17 @@ class _Body:
         row, text, cells = self.row + uneven.number - 1, uneven.text, uneven.actual_columns
         width, delimiter = len(self.header), self.dialect.delimiter
         kept = text.rstrip(_BLANK + delimiter)
+        if kept in ("```", "~~~"):
+            raise InputError(f"Row {row} is {kept}, the fence of a Markdown code block. Delete both fences.")
         while self.dialect.quotes is not False and kept.endswith(delimiter + '""'):
             kept = kept[:-2].rstrip(_BLANK + delimiter)
         filled = cells - text.count(delimiter, len(kept))  # Up to the last cell that is not empty
         if self.dialect.quotes is not False and "\n" in text and text.count('"') % 2:
             _refuse_quote(row, "opens a quote that takes in the rows after it")
+        if filled > width and '\\"' in text and self.dialect.quotes is not False:  # The first such row may come late.
+            escaped = replace(self.dialect, escaped=True)
+            if [len(cells) for cells in escaped.first_rows(_lines(text), 2)] == [width]:
+                return "".join(escaped.as_csv(_lines(text)))
         if kept and (advice := self._advice(cells, filled)):
             found = f"Row {row} has {counted(cells, 'cell')}, but the header has {self.named}: {list_values([text])}. "
             raise InputError(found, *advice)
@@ -188,7 +213,7 @@ class _Body:
             return ("Name every column, row names too, and quote a cell that holds the separator.",)
         if self.ragged:
             return ()
-        if self.dialect.gap and cells < self.named:
+        if self.dialect.delimiter == " " and cells < self.named:
             return ("Put two spaces between all columns and NA in empty cells, or save it as CSV.",)
         last = max(self.needed)
         longer = cells > max(len(self.header), self.first_width) and last + 1 < self.named <= filled
@@ -209,7 +234,13 @@ class _Body:
                     found = f"has a quoted cell that takes in what looks like another row: {list_values([line])}"
                     _refuse_quote(rows[at], found, " If it is one cell, pass ", Argument("quotes", True), ".")
 
-# %% ../../nbs/lib/io/delimited.ipynb #95fedb69
+# %% ../../nbs/lib/io/delimited.ipynb #514422dd
+def _has_row_names(header_line: str, first_line: str, width: int, cases: list[list[str]]) -> bool:
+    quoted = header_line.startswith('"') and first_line.startswith('"')
+    one_longer = all(len(row) == width + 1 for row in cases) and any(row[-1].strip() for row in cases)
+    return quoted and one_longer and len({row[0] for row in cases}) == len(cases)
+
+
 def read_delimited(
     text: TextIO,  # Opened with `newline=""`
     wanted: Sequence[str],
@@ -229,20 +260,32 @@ def read_delimited(
     def read() -> str:
         return text.read(block) + text.readline()
 
-    lines, marks = list(islice(text, 1000)), re.escape(_DELIMITERS + (layout.delimiter or ""))
+    lines, marks = list(islice(text, _TOP_LINES)), re.escape(_DELIMITERS + (layout.delimiter or ""))
     start = find_header(top_rows(re.split(f'["{marks}]|  ', line) for line in lines), wanted, layout)
-    dialect = _sniff(lines[start - 1 :], layout)
-    header = dialect.split(lines[start - 1 :]) or [lines[start - 1].strip()]
-    table = headed(FileTable(header, any_locale=dialect.delimiter != ","), start, layout)
+    lines = lines[start - 1 :] + list(islice(text, start - 1))
+    dialect = _sniff(lines, layout)
+    header = next(filter(None, dialect.first_rows(lines, 1)), [lines[0].strip()])
+    below, row, notes = lines, start, []
+    if layout.header is not False:
+        header_lines = len(_lines(",".join([*header, "."])))  # A name may hold line breaks.
+        below, row = lines[header_lines:], start + 1
+    filled = [line for line in below if line.strip(_BLANK)]
+    cases = dialect.first_rows(filled, 20)
+    if cases and _has_row_names(lines[0], filled[0], len(header), cases):
+        header, notes = ["", *header], ["The first cell of each row was taken for its name, as R writes it."]
+    table = headed(FileTable(header, notes=notes, any_locale=dialect.delimiter != ","), start, layout)
     if len(header) == 1 or any(mark in name for mark in _DELIMITERS for name in header):
         advice = " If cells were not split as they should be, name the ", Argument("delimiter"), "."
         table = table._replace(advice=advice)
-    below, row = lines[start - 1 :], start
-    if layout.header is not False:
-        header_lines = len(_lines(",".join([*header, "."])))  # A name may hold line breaks.
-        below, row = below[header_lines:], start + 1
-    first = dialect.split(line for line in below if line.strip(_BLANK))
+    blocks: Iterator[str]
+    if dialect.padded or dialect.escaped:
+        blocks, dialect = (
+            dialect.as_csv(chain(below, text)),
+            _Dialect(dialect.delimiter, dialect.quotes is False or dialect.quotes),
+        )
+    else:
+        blocks = chain(["".join(below) + read()], iter(read, ""))
     names = list(map(str, table.header))
     needed = [at for at, name in enumerate(names) if count_matches([name], wanted)]
-    blocks = chain(["".join(below) + read()], iter(read, ""))
-    return table._replace(read=_Body(blocks, dialect, names, needed, row, len(first), layout.ragged).read)
+    first_width = len(cases[0]) if cases else 0
+    return table._replace(read=_Body(blocks, dialect, names, needed, row, first_width, layout.ragged).read)

@@ -31,6 +31,21 @@ __all__ = ['FileSource', 'name_of', 'open_table']
 # %% ../../nbs/lib/io/formats.ipynb #380ddc41
 _ENCODINGS = ["utf_16", "utf_8", "cp1252"]
 _SAMPLE = 1 << 20
+_OTHER_FORMATS = {  # By their first bytes, so that a refusal can name them
+    "a NumPy array": rb"\x93NUMPY",
+    "an SPSS file": rb"\$FL[23]",
+    "a Stata file": rb"<stata_dta>|[\x71-\x73][\x01\x02]\x01\0",
+    "a SAS file": rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
+    "R's own format": rb"(RD[XA][23]\n)?X\n\0\0",
+    "a MATLAB file": rb"MATLAB \d\.\d MAT",
+    "a Feather or Arrow file": rb"ARROW1|FEA1\0",
+    "an HDF5 file": rb"\x89HDF",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "an SQLite database": rb"SQLite format 3",
+    "a PDF": rb"%PDF-",
+    "HTML or XML": rb"(?i)(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|table)\b",
+    "compressed with bzip2, xz or Zstandard": rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd",
+}
 
 
 def _encoding_of(head: bytes) -> str:
@@ -46,6 +61,9 @@ def _encoding_of(head: bytes) -> str:
 def _read_text(file: IO[bytes], name: str, wanted: Sequence[str], layout: Layout) -> FileTable:
     stream: Any = io.BufferedReader(file, _SAMPLE)
     head = stream.peek()
+    for kind, signature in _OTHER_FORMATS.items():
+        if re.match(signature, head):
+            raise InputError(f"{name!r} is {kind}, which is not read. Save it as CSV or Parquet, with named columns.")
     encoding = layout.encoding or _encoding_of(head)
     text, start = io.TextIOWrapper(stream, encoding, "replace", newline=""), head[:4000].decode(encoding, "replace")
     if start.startswith("\ufeff"):

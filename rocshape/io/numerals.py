@@ -39,6 +39,15 @@ _NUMBER = {
 }
 _RESPELT = {"−": "-", "^(true|yes)$": "1", "^(false|no)$": "0"}  # Predicted classes may stand in for scores.
 
+_NOT_NUMBERS = {  # What else a column of scores is often found to hold, and the way out
+    r"a list of \d+|\w*[\[({].*\d.*[,; ].*\d.*[\])}]": (
+        "which holds several values. Save the positive class's probability as a column of its own."
+    ),
+    r"[\w.]*[\[(]+[-+.\de]+[\])]+": "a number inside brackets. Save the column as bare numbers.",
+    r"\*[.\d]+": "with the star that WEKA puts on the predicted class's probability. Remove every star.",
+    r":?-{3,}:?": "the rule of a Markdown table. Delete that row.",
+}
+
 
 def could_be_score(cell: Any) -> bool:
     """Whether a column of scores could hold this cell."""
@@ -108,11 +117,13 @@ class NumberColumn:
     marks: dict[str, str]  # The decimal mark of each of the file's columns, once it is known
     codes: Sequence[str] = ()  # The user's own ways to write a missing value
     levels: tuple[Any, ...] | None = None  # Of an ordered categorical, whose numbers are positions in it
+    first_row: int | None = None
     has_percent: bool = False
     beyond_one: tuple[int, str] | None = None  # The first cell above 1 that is not a percentage
 
     def read(self, cells: Any, rows: NDArray[np.int64]) -> Column:
         """The numbers, and where they are missing."""
+        self.first_row = rows[0] if self.first_row is None else self.first_row
         if isinstance(cells, pa.DictionaryArray):
             levels = tuple(cells.dictionary.to_pylist())
             self.levels = self.levels or levels
@@ -159,13 +170,16 @@ class NumberColumn:
                 self._refuse(
                     *cell, f"but the decimal mark is {mark!r}. Use one throughout, or check ", Argument("decimal"), "."
                 )
+            code = Argument("missing", {self.name: cell[1]})
+            for pattern, cause in _NOT_NUMBERS.items():
+                if re.fullmatch(pattern, " ".join(cell[1][:60].split()) + cell[1][60:][-1:]):
+                    self._refuse(*cell, cause)
             if len(rows) > 1 and not numbers[~missing].any():
                 found = "which is not a number, and nor are the others. Name another column or, for ratings, give "
                 self._refuse(*cell, found, Argument("levels"), ", lowest first.")
-            code = Argument("missing", {self.name: cell[1]})
-            self._refuse(
-                *cell, "which is not a number. Mend it, or delete the row. If it means missing, pass ", code, "."
-            )
+            units = rows[first] == self.first_row and len(rows) > 1
+            advice = "If this first row holds units, delete it." if units else "Mend it, or delete the row."
+            self._refuse(*cell, f"which is not a number. {advice} If it means missing, pass ", code, ".")
         text = pc.replace_substring(pc.replace_substring_regex(text, rf"^\+|{_THOUSANDS[mark]}", ""), ",", ".")
         text = pc.replace_substring(text, "%", "e-2")  # Unlike dividing, this makes 7.1% the very same float as 0.071.
         values = _cast(text, "int64", "uint64")

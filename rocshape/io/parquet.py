@@ -9,7 +9,9 @@ import base64
 import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from pathlib import PurePath
 from typing import IO, Any
+from urllib.parse import unquote
 
 import numpy as np
 import pyarrow as pa
@@ -87,15 +89,24 @@ def read_parts(folder: str) -> FileTable:
 
     if any(os.path.isdir(os.path.join(folder, log)) for log in ("_delta_log", ".hoodie")):
         raise InputError(f"{folder!r} is a table that keeps its old versions among its parts. Export the one to read.")
-    opened = partial(dataset.dataset, os.path.abspath(folder), filesystem=fs.LocalFileSystem(), partitioning="hive")
+    root = os.path.abspath(folder)
+    opened = partial(dataset.dataset, root, filesystem=fs.LocalFileSystem())
     try:
-        parts = opened()
-        footers = [part.metadata for part in parts.get_fragments()]
-        schemas = [parts.schema, *(part.physical_schema for part in parts.get_fragments())]
+        files = list(opened().get_fragments())
+        footers = [file.metadata for file in files]
     except pa.ArrowInvalid:
         footers = []
     if not footers:
         raise InputError(f"{folder!r} is a folder, and not one of Parquet files alone. Name the file to read.")
-    parts = opened(schema=pa.unify_schemas(schemas, promote_options="permissive"))
+    try:
+        stored = pa.unify_schemas([file.physical_schema for file in files], promote_options="permissive")
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        raise InputError(f"The files in {folder!r} are not parts of one table ({error}). Name one to read.") from None
+    # Polars stores a subfolder's column in its files too. The others are text, so that 01 and 1 stay apart.
+    subfolders = (name for file in files for name in PurePath(file.path).relative_to(root).parent.parts)
+    keys = dict.fromkeys(unquote(name.partition("=")[0]) for name in subfolders if "=" in name)
+    in_names = pa.schema([(key, pa.string()) for key in keys if key not in stored.names])
+    schema = pa.unify_schemas([stored, in_names])
+    parts = opened(schema=schema, partitioning=dataset.partitioning(in_names, flavor="hive"))
     batches = partial(parts.to_batches, batch_readahead=1, fragment_readahead=1)
     return _table(parts.schema, footers, batches, [f"Read all {len(footers):,} of the folder's files."])

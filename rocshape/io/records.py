@@ -18,6 +18,9 @@ from .tables import Batch, FileTable, Layout, count_matches, find_header, in_bat
 __all__ = ['read_json']
 
 # %% ../../nbs/lib/io/records.ipynb #fea05ef2
+_AS_RECORDS = ' Save an object for each case, as with `orient="records"`.'
+
+
 def _parse(text: str, first_line: int) -> Any:
     try:
         return json.loads(text)
@@ -31,6 +34,9 @@ def _parse(text: str, first_line: int) -> Any:
 def _cases(document: Any, wanted: Sequence[str]) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
+    if {"columns", "data"} <= document.keys() and not count_matches(document, wanted):
+        found = 'The JSON keeps the column names apart from the rows, as pandas\' `orient="split"` does.'
+        raise InputError(found, _AS_RECORDS)
     columns = {
         key: dict(enumerate(value)) if isinstance(value, list) else value
         for key, value in document.items()
@@ -40,13 +46,18 @@ def _cases(document: Any, wanted: Sequence[str]) -> list[Any]:
         first, *others = named = [key for key in columns if count_matches([key], wanted)]
         columns = {key: cells for key, cells in columns.items() if cells.keys() == columns[first].keys()}
         if not columns.keys() >= set(others):
-            raise InputError(f"{list_values(named)} differ in length. Give each a value for every case.")
+            raise InputError(
+                f"{list_values(named)} differ in length. Give each a value for every case. If each lists one class's "
+                "scores, join them in one list, beside a list of labels."
+            )
         return [{key: cells[row] for key, cells in columns.items()} for row in columns[first]]
     inner = {key: _cases(document[key], wanted) for key in columns}
     tables = [key for key, cases in inner.items() if cases and isinstance(cases[0], dict)]
     fit = [key for key in tables if len(document) == 1 or count_matches(inner[key][0], wanted)]
     if count_matches(document, wanted) or not fit:
         return [document]
+    if len(fit) > 1 and all(inner[key] == [document[key]] for key in fit):
+        raise InputError('The JSON has a key for each case, as pandas\' `orient="index"` writes.', _AS_RECORDS)
     if len(fit) > 1:
         raise InputError(f"The keys {list_values(fit)} each hold cases. Save one of them in a file of its own.")
     return inner[fit[0]]

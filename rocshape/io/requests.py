@@ -30,7 +30,9 @@ class Request(NamedTuple):
     classes
         With many classes, the one that each score is for
     many_groups
-        Lifts the limit on groups
+        Whether `by` holds identifiers, which lifts the limit on groups
+    max_columns
+        The most `columns` that will be of use
     """
 
     label: str
@@ -47,7 +49,8 @@ class Request(NamedTuple):
     layout: Layout = Layout()
     levels: Any = None
     classes: Sequence[str] = ()  # With many classes, the one that each score is for
-    many_groups: bool = False  # Lifts the limit on groups
+    many_groups: bool = False  # Whether `by` holds identifiers, which lifts the limit on groups
+    max_columns: int | None = None  # The most `columns` that will be of use
 
     def roles(self) -> dict[Any, str]:
         """The name that was given for each role."""

@@ -79,18 +79,37 @@ class Scan:
         if names["label"] in scores and not request.classes:
             found = f"The column {names['label']!r} is given for both "
             raise InputError(found, Argument("label"), " and ", Argument("score"), ". Name two different columns.")
-        unused = [name for name in header if name and name not in names.values()]
-        asked = unused if request.columns == "all" else as_list(request.columns)
-        others = {header[copies[0]]: copies for copies in (find_named(header, name) for name in asked)}
+        others = self._searched(header)
         self.marks = dict.fromkeys(header, request.decimal) if request.decimal else {}
         self.readers = {role: self._reader(role, name) for role, name in names.items()}
         self.others, self.account = {name: [] for name in others}, Account(names, table.unit, request)
         return [*places.values(), *others.values()]
 
+    def _searched(self, header: list[str]) -> dict[str, list[int]]:
+        """The positions of each of `request.columns`."""
+        columns, most = self.request.columns, self.request.max_columns
+        others: dict[str, list[int]] = {}
+        if columns == "all":
+            for at, name in enumerate(header):
+                if name and name not in self.names.values():
+                    others.setdefault(name, []).append(at)
+        asked = others if columns == "all" else as_list(columns)
+        if most is not None and len(asked) > most:
+            found = f" names {len(asked):,} columns, and at most {most:,} are searched. Name fewer."
+            raise InputError(Argument("columns"), found)
+        return (
+            others
+            if columns == "all"
+            else {header[copies[0]]: copies for copies in (find_named(header, name) for name in asked)}
+        )
+
     def _reader(self, role: Any, name: str) -> Any:
         table, codes = self.table, self.request.codes(name, self.table.header)
-        if role in ("label", "by", "cluster"):
+        if role == "label":
             return CategoryColumn(name, table, codes)
+        if role in ("by", "cluster"):
+            holds_ids = role == "cluster" or self.request.many_groups
+            return CategoryColumn(name, table, codes, role="ids" if holds_ids else "groups")
         if role in (ratings := self.request.ratings()):
             return RatingColumn(name, table, codes, ratings[role])
         if name in self.scores and name in map(cell_text, table.order_lost):
@@ -101,6 +120,19 @@ class Scan:
     def texts(self, role: str) -> list[str]:
         """The label or the group that each code stands for."""
         return list(self.readers[role].found)
+
+    def _classes(self) -> tuple[dict[str, Any], list[Any]]:
+        """Each label's class, and the names of the positive and the negative one."""
+        request, account = self.request, self.account
+        policy = request.nan_policy.replace("pairwise", "omit")
+        if named := account.classes:
+            check_rows(account.summary(), policy)
+            classes = {
+                text: text if text in request.classes else named.get(label_key(text), text) for text in account.labels
+            }
+            return classes, [None, None]
+        positive, negative = validate(account.summary(), request.pos_label, policy)
+        return {text: text in positive for text in account.labels}, [positive[0], negative[0]]
 
     def finish(self) -> tuple[Source, dict[int, Any]]:
         """The account of the file, and for each label's code that is not missing, its class: True if positive."""
@@ -115,16 +147,13 @@ class Scan:
         ):
             seen, before = account.labels.pop(word), account.gaps.get(names["label"], Sighting(None, 0))
             account.gaps[names["label"]] = Sighting(word, seen.rows + before.rows, before.where or seen.where)
-        policy, sides = request.nan_policy.replace("pairwise", "omit"), [None, None]
-        classes: dict[str, Any]
-        if named:
-            check_rows(account.summary(), policy)
-            classes = {
-                text: text if text in request.classes else named.get(label_key(text), text) for text in account.labels
-            }
-        else:
-            positive, negative = validate(account.summary(), request.pos_label, policy)
-            classes, sides = {text: text in positive for text in account.labels}, [positive[0], negative[0]]
+        for role in {"by", "cluster"}.intersection(names):
+            if word := self.readers[role].missing_word:
+                account.gaps[names[role]] = account.gaps[names[role]]._replace(value=word)
+        try:
+            classes, sides = self._classes()
+        except InputError as error:
+            raise InputError(account.odd_ends(), *error.args) from None
         n_dropped = account.n_rows - sum(seen.rows for seen in account.labels.values())
         alike = [note for role in ("by", "cluster") if role in names for note in self.readers[role].look_alikes()]
         source = Source(

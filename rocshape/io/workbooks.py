@@ -37,16 +37,19 @@ class _Sheet(NamedTuple):
     visible: bool
     rows: Callable[[], Iterable[Sequence[Any]]]
     xml: Callable[[], bytes] = bytes
+    recalculates: bool = False  # Whether its writer asked for the formulas to be calculated on opening
 
 
 def _sheets(file: IO[bytes]) -> Iterator[_Sheet]:
     if zipfile.is_zipfile(file) and "xl/workbook.xml" in zipfile.ZipFile(file).namelist():
         from openpyxl import load_workbook
 
+        recalculates = bool(re.search(b'fullCalcOnLoad="(1|true)"', zipfile.ZipFile(file).read("xl/workbook.xml")))
         for sheet in load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets:
             sheet.reset_dimensions()  # Some writers record the wrong size.
             xml = partial(zipfile.ZipFile(file).read, sheet._worksheet_path)
-            yield _Sheet(sheet.title, sheet.sheet_state == "visible", partial(sheet.iter_rows, values_only=True), xml)
+            rows = partial(sheet.iter_rows, values_only=True)
+            yield _Sheet(sheet.title, sheet.sheet_state == "visible", rows, xml, recalculates)
     else:
         from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
@@ -71,10 +74,10 @@ def _parsing() -> Iterator[None]:
 
 # %% ../../nbs/lib/io/workbooks.ipynb #d22a4e39
 _MERGED = rb'mergeCell ref="([A-Z]+)(\d+):[A-Z]+(\d+)"'
-_BARE_FORMULA = re.compile(
+_FORMULA = re.compile(
     rb"""c\ r="([A-Z]+)(\d+)"([^>]*)>
     <(?:\w+:)?f\b[^<]*(?:</[\w:]+>)?  # The formula
-    (<[\w:]+\ ?/>|<v></v>)?  # An empty value, or none
+    (<[\w:]+\ ?/>|<[\w:]+>([^<]*)</[\w:]+>)?  # Its value, if it has one
     </(?:\w+:)?c>""",
     re.VERBOSE,
 )
@@ -84,17 +87,32 @@ def _position(letters: bytes) -> int:
     return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters))) - 1
 
 
+def _uncalculated(xml: bytes, recalculates: bool, above: int, positions: list[int]) -> Iterator[str]:
+    """Cells in the wanted columns whose formulas have no true value."""
+    zeros: dict[bytes, str] = {}  # Each column's first
+    calculated = set()
+    for letters, number, attributes, element, value in _FORMULA.findall(xml):
+        if int(number) <= above or _position(letters) not in positions:
+            continue
+        cell, gives_empty_text = (letters + number).decode(), element and b't="str"' in attributes
+        if not value and not gives_empty_text:
+            yield cell
+        elif value == b"0" and recalculates:
+            zeros.setdefault(letters, cell)
+        else:
+            calculated.add(letters)
+    yield from (cell for letters, cell in zeros.items() if letters not in calculated)
+
+
 def _read(sheet: _Sheet, header: Sequence[Any], above: int, positions: list[int]) -> Iterator[Batch]:
     width = max(len(header), *(at + 1 for at in positions))
     with _parsing():
         xml = sheet.xml()
-        for letters, number, attributes, empty in _BARE_FORMULA.findall(xml):
-            gives_empty_text = empty and b't="str"' in attributes
-            if int(number) > above and _position(letters) in positions and not gives_empty_text:
-                raise InputError(
-                    f"Cell {letters.decode()}{int(number)} holds a formula that was never calculated. "
-                    "Open the file in a spreadsheet and save it, or write values in place of formulas."
-                )
+        if cell := next(_uncalculated(xml, sheet.recalculates, above, positions), None):
+            raise InputError(
+                f"Cell {cell} holds a formula that was never calculated. "
+                "Open the file in a spreadsheet, recalculate and save it, or write values in place of formulas."
+            )
         rows = {
             number: [row[at] if at < len(row) else None for at in positions]
             for number, row in enumerate(sheet.rows(), 1)
