@@ -6,18 +6,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import NormalDist
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ..base.intervals import Interval
 from ..base.parameters import check_draws, check_level, steady_rng
 from ..base.results import Result
-from ..base.values import Direction, Positions
+from ..base.values import Direction, Floats, Positions
 from ..display.blocks import Block, Paragraph, Table
 from ..display.numbers import show_amounts, show_column, show_intervals, show_percent, show_share
 from ..display.words import printable, quoted
@@ -28,12 +28,12 @@ from rocshape.inference.rate_intervals import (
     searched_radius,
     share_limits,
 )
-from .stakes import Stakes
+from .stakes import Stakes, has_weights
 from .threshold_rules import Rule, bootstrap_choices, chosen_corner, rivals
 from .thresholds import Scale, corner_of, first_infinity, threshold_of
 
 # %% auto #0
-__all__ = ['Stability', 'OperatingPoint', 'show_ratios', 'show_counts', 'point_terms', 'chosen_point', 'given_point']
+__all__ = ['Stability', 'OperatingPoint', 'show_ratios', 'show_counts', 'point_terms', 'show_move', 'chosen_point', 'given_point']
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #8d2de97a
 @dataclass(frozen=True)
@@ -76,15 +76,17 @@ _RIVALS_RADIUS = {"cost": 0.75, "ppv": 1.15}
 def _moving_rate(point: OperatingPoint, first: int, last: int, level: float, positive: bool) -> Interval:
     table = point._scale.table
     rates, z = table.tpr if positive else table.fpr, table.design.quantile(level)
-    rate, low, high = float(rates[point.index]), rates[first], rates[last]
+    rate, low, high = float(rates[point._corner]), rates[first], rates[last]
     least, most = (share_limits(*rate_and_trials(table, corner, positive), z) for corner in (first, last))
     below, above = math.hypot(rate - low, low - least[0]), math.hypot(high - rate, most[1] - high)
-    return Interval(max(rate - below, 0.0), min(rate + above, 1.0), rate, level, "bootstrap")
+    return Interval(
+        max(rate - below, 0.0), min(rate + above, 1.0), rate, level, "widened bootstrap" if point._rule else "wilson"
+    )
 
 
 def _stability(point: OperatingPoint, level: float, draws: int, rng: np.random.Generator) -> Stability:
     table, rule, stakes = point._scale.table, point._rule, point._stakes
-    first, last, more_fpr, more_tpr = point.index, point.index, 0.0, 0.0
+    first, last, more_fpr, more_tpr = point._corner, point._corner, 0.0, 0.0
     if rule and table.design.too_few:
         first, last, more_fpr, more_tpr = 0, len(table), math.nan, math.nan
     elif rule:
@@ -99,7 +101,7 @@ def _stability(point: OperatingPoint, level: float, draws: int, rng: np.random.G
     low, high = limits if table.direction == "lower" else limits[::-1]
     new_fpr, new_tpr = np.clip([point.fpr + more_fpr, point.tpr + more_tpr], 0, 1)
     return Stability(
-        Interval(low, high, point.threshold, level, "bootstrap"),
+        Interval(low, high, point.threshold, level, "widened bootstrap" if rule else "given"),
         _moving_rate(point, first, last, level, positive=False),
         _moving_rate(point, first, last, level, positive=True),
         stakes.cost(more_fpr, 1 + more_tpr),
@@ -111,20 +113,20 @@ _Limits = Callable[["OperatingPoint", bool, float], tuple[float, float]]
 
 
 def _rate(point: OperatingPoint, positive: bool, z: float) -> tuple[float, float]:
-    rate, trials = rate_and_trials(point._scale.table, point.index, positive)
+    rate, trials = rate_and_trials(point._scale.table, point._corner, positive)
     return share_limits(rate if positive else 1 - rate, trials, z)
 
 
 def _ratio(point: OperatingPoint, flagged: bool, z: float) -> tuple[float, float]:
-    rates = (rate_and_trials(point._scale.table, point.index, positive) for positive in (True, False))
+    rates = (rate_and_trials(point._scale.table, point._corner, positive) for positive in (True, False))
     top, bottom = ((rate if flagged else 1 - rate, trials) for rate, trials in rates)
     return ratio_limits(top, bottom, z)
 
 
 def _predictive_value(point: OperatingPoint, flagged: bool, z: float) -> tuple[float, float]:
     table = point._scale.table
-    if point.prevalence == table.prevalence:
-        low, high = positive_share_limits(table, *((0, point.index) if flagged else (point.index, len(table))), z)
+    if not point.prevalence_given:
+        low, high = positive_share_limits(table, *((0, point._corner) if flagged else (point._corner, len(table))), z)
     else:
         odds = (ratio * point.prevalence / (1 - point.prevalence) for ratio in _ratio(point, flagged, z))
         low, high = (1.0 if each == math.inf else each / (1 + each) for each in odds)
@@ -135,10 +137,13 @@ def _interval(point: OperatingPoint, name: str, limits: _Limits, which: bool, co
     level, table, estimate = check_level(confidence_level), point._scale.table, getattr(point, name)
     z = table.design.quantile(level)
     low, high = limits(point, which, z)
+    is_share = limits is _rate or (limits is _predictive_value and not point.prevalence_given)
+    method = "wilson" if is_share else "mover"
     if point._rule:
         wider = limits(point, which, max(z, searched_radius(table, point._rivals, 2 * NormalDist().cdf(-z))))
         low, high = (low, wider[1]) if name == "lr_negative" else (wider[0], high)
-    return Interval(min(low, estimate), max(high, estimate), estimate, level, "wilson" if limits is _rate else "score")
+        method = f"widened {method}"
+    return Interval(min(low, estimate), max(high, estimate), estimate, level, method)
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #f261b17c
 class _RateIntervals:
@@ -296,7 +301,7 @@ class OperatingPoint(_RateIntervals, _Choice, Result):
     cost
         Expected, for one case. It is optimistic on the data that chose the threshold
     tp
-        Positives flagged. With weights, the four counts are weights that add up to the number of rows
+        Positives flagged. With weights, the four counts are sums of those weights
     fp
         Negatives flagged
     fn
@@ -317,13 +322,17 @@ class OperatingPoint(_RateIntervals, _Choice, Result):
         The point's position in the curve's `fpr`, `tpr` and `thresholds`
     direction
         "higher" flags `score >= threshold`, and "lower" flags `score <= threshold`
+    prevalence_given
+        Whether you gave `prevalence`, which is then taken as exact, or it is the sample's
+    given_threshold
+        The threshold that you gave, or None if the data chose it
     """
 
     threshold: Any  # One of the scores. To flag nobody it is an infinity, or NaN if a score is that infinity
     fpr: float  # The share of negatives that are flagged
     tpr: float  # The share of positives that are flagged
     cost: float  # Expected, for one case. It is optimistic on the data that chose the threshold
-    tp: float  # Positives flagged. With weights, the four counts are weights that add up to the number of rows
+    tp: float  # Positives flagged. With weights, the four counts are sums of those weights
     fp: float  # Negatives flagged
     fn: float  # Positives missed
     tn: float  # Negatives passed
@@ -334,7 +343,10 @@ class OperatingPoint(_RateIntervals, _Choice, Result):
     prevalence: float  # The share of cases that are positive
     index: int  # The point's position in the curve's `fpr`, `tpr` and `thresholds`
     direction: Direction  # "higher" flags `score >= threshold`, and "lower" flags `score <= threshold`
+    prevalence_given: bool  # Whether you gave `prevalence`, which is then taken as exact, or it is the sample's
+    given_threshold: Any  # The threshold that you gave, or None if the data chose it
     _scale: Scale = field(kw_only=True)
+    _corner: int = field(kw_only=True)  # In the scale's table. It differs from `index` on a hull
     _rule: Rule | None = field(kw_only=True)  # None for a threshold that the user gave
 
     @property
@@ -372,6 +384,22 @@ class OperatingPoint(_RateIntervals, _Choice, Result):
         return self.index == 0
 
     @property
+    def moved(self) -> bool:
+        """Whether `threshold` is stricter than the one that you gave, which lies inside a bin or a hull's segment."""
+        given = self.given_threshold
+        return given is not None and given is not self.threshold and bool(given != self.threshold)
+
+    @property
+    def meets_aim(self) -> bool:
+        """False if no threshold has the required PPV, so that nobody is flagged."""
+        return not (self._rule and self._rule.goal == "ppv" and self.flags_nobody)
+
+    @property
+    def counted(self) -> Literal["cases", "weights"]:
+        """What `tp`, `fp`, `fn` and `tn` add up: "cases", or their "weights"."""
+        return "weights" if has_weights(self._scale.table) else "cases"
+
+    @property
     def cutoff(self) -> str:
         """The threshold as short text, such as "<= 3.31", or else "flag nobody"."""
         typed = printable(self.threshold)
@@ -380,8 +408,8 @@ class OperatingPoint(_RateIntervals, _Choice, Result):
         if self.flags_nobody and (self._rule or typed in ("inf", "-inf", "nan")):
             return "flag nobody"
         short = not self._rule and len(typed) <= 10
-        as_given = short or self.threshold != threshold_of(self._scale.table, self.index)
-        return f"{'<=' if self.direction == 'lower' else '>='} {typed if as_given else self._scale.shown(self.index)}"
+        as_given = short or self.threshold != threshold_of(self._scale.table, self._corner)
+        return f"{'<=' if self.direction == 'lower' else '>='} {typed if as_given else self._scale.shown(self._corner)}"
 
     @property
     def rule(self) -> str:
@@ -393,6 +421,7 @@ class OperatingPoint(_RateIntervals, _Choice, Result):
     def _items(self) -> dict[str, Any]:
         later = ["sensitivity", "specificity", "flags_nobody", "threshold_interval", "optimism", "rule"]
         later += ["lr_positive", "lr_negative", "corrected_sensitivity", "corrected_specificity", "cost_without_model"]
+        later += ["moved", "meets_aim", "counted"]
         return super()._items() | {name: getattr(self, name) for name in later}
 
     def _blocks(self) -> list[Block]:
@@ -409,10 +438,14 @@ def show_ratios(ratios: list[Interval]) -> list[str]:
     return [mid if mid == "undefined" else f"{mid} ({low} to {high})" for mid, low, high in cells]
 
 
+def _show_weights(sums: Sequence[float]) -> list[str]:
+    return show_amounts(sums, digits=2) if max(sums) < 1e15 else [f"{each:.3g}" for each in sums]
+
+
 def show_counts(point: OperatingPoint) -> list[str]:
     """The cases caught, missed, wrongly flagged and rightly passed."""
     counts = point.tp, point.fn, point.fp, point.tn
-    return [f"{count:,}" for count in counts] if isinstance(point.tp, int) else show_amounts(counts, digits=2)
+    return [f"{count:,}" for count in counts] if isinstance(point.tp, int) else _show_weights(counts)
 
 
 def point_terms(prevalence: str, level: float = 0.95) -> str:
@@ -426,7 +459,8 @@ def point_terms(prevalence: str, level: float = 0.95) -> str:
 def _on_the_choice(point: OperatingPoint, rule: Rule) -> str:
     if point.flags_nobody:
         aim = "costs less than flagging nobody" if rule.goal == "cost" else "that catches anyone has the required rate"
-        return f"In this sample, no threshold {aim}."
+        within = " within the limit on false alarms" if rule.max_fpr < 1 else ""
+        return f"In this sample, no threshold{within} {aim}."
     words = "These data chose the threshold, so its cost and rates are optimistic."
     if point._scale.table.design.too_few:
         return f"{words} By how much is unknown: a class amounts to one case."
@@ -443,44 +477,81 @@ def _on_the_choice(point: OperatingPoint, rule: Rule) -> str:
     return f"{words}. The 95% interval for the best threshold runs from {low} to {high}."
 
 
+def show_move(point: OperatingPoint) -> str:
+    """Why a point does not have the threshold that was given. It completes "This is"."""
+    source = "the bins have" if point._scale.kept is None else "the hull has"
+    return (
+        f"the next stricter threshold that {source}, in place of the {printable(point.given_threshold)} that was given"
+    )
+
+
 def _describe(point: OperatingPoint) -> list[Block]:
     rates = [point.sensitivity_interval(), point.specificity_interval(), point.ppv_interval(), point.npv_interval()]
     cells = show_intervals(rates) + show_ratios([point.lr_positive_interval(), point.lr_negative_interval()])
     names = ["sensitivity", "specificity", "PPV", "NPV", "LR+", "LR-"]
-    table = point._scale.table
     counts = "{} caught, {} missed, {} false alarms, {} rightly passed".format(*show_counts(point))
     rows = [
         ("rule", point.rule),
-        ("sums of weights" if table.design.weighted else "counts", counts),
+        ("sums of weights" if point.counted == "weights" else "counts", counts),
         *zip(names, cells, strict=True),
         ("cost per case", f"{point.cost:.4g}, if a false alarm costs {point.cost_fp:g} and a miss {point.cost_fn:g}"),
     ]
-    weighted = "weighted " if table.design.weighted and point.prevalence == table.prevalence else ""
-    terms = point_terms(f"{weighted}prevalence of {show_share(point.prevalence)}")
+    source = "given " if point.prevalence_given else "weighted " if point.counted == "weights" else ""
+    terms = point_terms(f"{source}prevalence of {show_share(point.prevalence)}")
+    widened = ", widened for the choice of threshold" if point._rule else ""
+    terms += f" The intervals are Wilson's and MOVER{widened}."
     choice = [Paragraph(_on_the_choice(point, point._rule))] if point._rule else []
-    return [Table(rows, name="threshold"), *choice, Paragraph(terms, "aside")]
+    move = [Paragraph(f"This is {show_move(point)}.")] if point.moved else []
+    return [Table(rows, name="threshold"), *move, *choice, Paragraph(terms, "aside")]
 
-# %% ../../nbs/lib/inference/operating_points.ipynb #f1a4302f
-def _point(scale: Scale, index: int, threshold: Any, stakes: Stakes, rule: Rule | None) -> OperatingPoint:
+# %% ../../nbs/lib/inference/operating_points.ipynb #8e29107e
+def _point(
+    scale: Scale, corner: int, stakes: Stakes, prevalence_given: bool, rule: Rule | None, given: Any = None
+) -> OperatingPoint:
     table = scale.table
-    fpr, tpr, number = table.fpr[index], table.tpr[index], float if table.design.weighted else int
-    tp, fp, fn, tn = (
-        number(sums[rows].sum()) for rows in (slice(index), slice(index, None)) for sums in (table.pos, table.neg)
-    )
-    ppv, npv = map(float, stakes.predictive_values(fpr, tpr))
-    rates = float(fpr), float(tpr), float(stakes.cost(fpr, tpr))
+    fpr, tpr = table.fpr[corner], table.tpr[corner]
+    ppv, npv = stakes.predictive_values(fpr, tpr)
+
+    def total(sums: Floats) -> float:
+        return float(table.design.unit * sums.sum()) if has_weights(table) else int(sums.sum())
+
     return OperatingPoint(
-        threshold, *rates, tp, fp, fn, tn, ppv, npv, *stakes, index, table.direction, _scale=scale, _rule=rule
+        threshold=threshold_of(table, corner),
+        fpr=float(fpr),
+        tpr=float(tpr),
+        cost=float(stakes.cost(fpr, tpr)),
+        tp=total(table.pos[:corner]),
+        fp=total(table.neg[:corner]),
+        fn=total(table.pos[corner:]),
+        tn=total(table.neg[corner:]),
+        ppv=float(ppv),
+        npv=float(npv),
+        cost_fp=stakes.cost_fp,
+        cost_fn=stakes.cost_fn,
+        prevalence=stakes.prevalence,
+        index=corner if scale.kept is None else int(scale.kept.searchsorted(corner)),
+        direction=table.direction,
+        prevalence_given=prevalence_given,
+        given_threshold=given,
+        _scale=scale,
+        _corner=corner,
+        _rule=rule,
     )
 
 
-def chosen_point(scale: Scale, stakes: Stakes, rule: Rule) -> OperatingPoint:
+def chosen_point(scale: Scale, stakes: Stakes, prevalence_given: bool, rule: Rule) -> OperatingPoint:
     """The point that `rule` picks."""
-    index = chosen_corner(scale.table, rule)
-    return _point(scale, index, threshold_of(scale.table, index), stakes, rule)
+    if scale.kept is None:
+        corner = chosen_corner(scale.table, rule)
+    else:
+        corner = int(scale.kept[chosen_corner(scale.table.merge(scale.kept), rule)])
+    return _point(scale, corner, stakes, prevalence_given, rule)
 
 
-def given_point(scale: Scale, stakes: Stakes, threshold: Any) -> OperatingPoint:
-    """The point of a threshold that the user gives."""
-    index = corner_of(scale.table, threshold)
-    return _point(scale, index, threshold_of(scale.table, index) if scale.merged else threshold, stakes, None)
+def given_point(scale: Scale, stakes: Stakes, prevalence_given: bool, threshold: Any) -> OperatingPoint:
+    """The point of a threshold that the user gives or, where that is not known, of the next stricter one."""
+    corner = asked = corner_of(scale.table, threshold)
+    if scale.kept is not None:
+        corner = int(scale.kept[scale.kept.searchsorted(asked, side="right") - 1])
+    point = _point(scale, corner, stakes, prevalence_given, None, threshold)
+    return point if corner != asked or scale.hides_next(corner) else replace(point, threshold=threshold)

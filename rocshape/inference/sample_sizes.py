@@ -16,7 +16,9 @@ from scipy import special
 from ..base.errors import InputError
 from ..base.parameters import check_number, check_share
 from ..base.results import Result
+from ..display.blocks import Block, Table
 from .area_intervals import equivalent_trials, wilson
+from .methods import method_name
 
 MAX_CASES = 10**10
 
@@ -54,14 +56,31 @@ class SampleSize(Result):
         Negative cases
     power
         The chance of a significant result with that many
+    width
+        The interval's typical width with that many, if a width was the aim
+    method
+        The interval or the test that the plan is for: "score" or "delong"
     """
 
     n_pos: int  # Positive cases
     n_neg: int  # Negative cases
     power: float  # The chance of a significant result with that many
+    width: float | None = None  # The interval's typical width with that many, if a width was the aim
+    method: str = "score"  # The interval or the test that the plan is for: "score" or "delong"
+
+    @property
+    def _aim(self) -> tuple[str, str]:
+        """What the plan was made for, and what it reaches. No study is certain to succeed."""
+        if self.width is not None:
+            return "width", f"{self.width:.3g}"
+        return "power", f"{self.power:.3f}" if self.power < 0.999 else "over 0.999"
+
+    def _blocks(self) -> list[Block]:
+        sizes = [("n_pos", f"{self.n_pos:,}"), ("n_neg", f"{self.n_neg:,}")]
+        return [Table([*sizes, self._aim, ("method", method_name(self.method))])]
 
     def __repr__(self) -> str:
-        return f"SampleSize(n_pos={self.n_pos}, n_neg={self.n_neg}, power={self.power:.3f})"
+        return f"SampleSize(n_pos={self.n_pos}, n_neg={self.n_neg}, {'='.join(self._aim)})"
 
 
 def _check_sizes(n_pos: Any, n_neg: Any) -> tuple[float, float]:
@@ -170,15 +189,16 @@ def auc_sample_size(
     def power_of(m: int, n: int) -> float:
         return auc_power(auc, m, n, null_auc=null_auc, alpha=alpha, sd_ratio=sd_ratio)
 
-    def is_enough(m: int, n: int) -> bool:
-        if widest is None:
-            return power_of(m, n) >= power
+    def width_of(m: int, n: int) -> float:
         low, high = wilson(auc, _precision(auc, m, n, sd_ratio)[1], z)
-        return high - low <= widest
+        return high - low
+
+    def is_enough(m: int, n: int) -> bool:
+        return power_of(m, n) >= power if widest is None else width_of(m, n) <= widest
 
     way_out = "Move `auc` further from `null_auc`" if width is None else "Allow a larger `width`"
     sizes = _fewest(is_enough, prevalence, f"{way_out}, or `prevalence` closer to 0.5.")
-    return SampleSize(*sizes, power_of(*sizes))
+    return SampleSize(*sizes, power_of(*sizes), None if widest is None else width_of(*sizes))
 
 # %% ../../nbs/lib/inference/sample_sizes.ipynb #e88a33f2
 def difference_power(
@@ -255,4 +275,4 @@ def difference_sample_size(
 
     way_out = "Move `first_auc` further from `second_auc`, or `prevalence` closer to 0.5."
     sizes = _fewest(lambda m, n: power_of(m, n) >= power, prevalence, way_out)
-    return SampleSize(*sizes, power_of(*sizes))
+    return SampleSize(*sizes, power_of(*sizes), method="delong")

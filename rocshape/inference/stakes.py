@@ -15,7 +15,7 @@ from .threshold_rules import Rule
 from ..table.counts import CountTable
 
 # %% auto #0
-__all__ = ['Stakes', 'check_stakes', 'cheapest_rule', 'coordinates']
+__all__ = ['Stakes', 'check_stakes', 'cheapest_rule', 'has_weights', 'coordinates']
 
 # %% ../../nbs/lib/inference/stakes.ipynb #b8decf78
 class Stakes(NamedTuple):
@@ -47,16 +47,22 @@ def check_stakes(table: CountTable, cost_fp: Any = 1, cost_fn: Any = 1, prevalen
     return Stakes(*check_costs(cost_fp, cost_fn), check_prevalence(prevalence, table.prevalence))
 
 # %% ../../nbs/lib/inference/stakes.ipynb #ca88b069
-def cheapest_rule(stakes: Stakes) -> Rule:
-    """The rule that picks the least expected cost."""
+def cheapest_rule(stakes: Stakes, max_fpr: float = 1.0) -> Rule:
+    """The rule that picks the least expected cost, up to a false positive rate."""
     larger = max(stakes.cost_fp, stakes.cost_fn)  # Only the costs' ratio matters, however tiny or huge they are.
-    return Rule("cost", stakes.cost_fp / larger * (1 - stakes.prevalence), stakes.cost_fn / larger * stakes.prevalence)
+    alarms, misses = stakes.cost_fp / larger * (1 - stakes.prevalence), stakes.cost_fn / larger * stakes.prevalence
+    return Rule("cost", alarms, misses, max_fpr)
+
+
+def has_weights(table: CountTable) -> bool:
+    """Whether the table's sums are of the user's weights, and not of cases."""
+    return table.design.weighted or table.design.unit != 1
 
 
 def coordinates(table: CountTable, stakes: Stakes) -> dict[str, Any]:
     """The rates, counts, predictive values and cost at every corner."""
-    number = np.int64 if not table.design.weighted and max(table.n_pos, table.n_neg) < 2**63 else np.float64
-    tp, fp = (np.r_[0, np.cumsum(sums)].astype(number) for sums in (table.pos, table.neg))
+    number = np.int64 if not has_weights(table) and max(table.n_pos, table.n_neg) < 2**63 else np.float64
+    tp, fp = (np.r_[0, table.design.unit * np.cumsum(sums)].astype(number) for sums in (table.pos, table.neg))
     ppv, npv = stakes.predictive_values(table.fpr, table.tpr)
     rates = {"fpr": table.fpr, "tpr": table.tpr, "specificity": 1 - table.fpr}
     counts = {"tp": tp, "fp": fp, "fn": tp[-1] - tp, "tn": fp[-1] - fp}

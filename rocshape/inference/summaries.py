@@ -33,14 +33,15 @@ def average_precision(table: CountTable, prevalence: float) -> float:
     return min(float(table.pos @ _precision(table.tpr[1:], table.fpr[1:], prevalence) / table.pos.sum()), 1.0)
 
 # %% ../../nbs/lib/inference/summaries.ipynb #9aacb03c
-def precision_variance(table: CountTable, prevalence: float) -> float:
-    """The sampling variance of the average precision."""
+def precision_variance(table: CountTable, given: float | None) -> float:
+    """The sampling variance of the average precision, at a given prevalence or else the sample's own."""
+    prevalence = given or table.prevalence
     design, rises = table.design, table.pos / table.pos.sum()
     precision = _precision(table.tpr[1:], table.fpr[1:], prevalence)
     pull = rises / flagged_share(table.fpr[1:], table.tpr[1:], prevalence)
     of_pos = precision - rises @ precision + prevalence * np.cumsum((pull * (1 - precision))[::-1])[::-1]
     of_neg = -(1 - prevalence) * np.cumsum((pull * precision)[::-1])[::-1]
-    if prevalence != table.prevalence:
+    if given:
         return sum(design.variances(of_pos, of_neg))
     of_pos, of_neg = of_pos / table.pos.sum(), of_neg / table.neg.sum()
     if not design.clustered:
@@ -49,14 +50,15 @@ def precision_variance(table: CountTable, prevalence: float) -> float:
     return cluster_variance(cluster, weight * np.where(positive, of_pos[row], of_neg[row]))
 
 # %% ../../nbs/lib/inference/summaries.ipynb #d3b48fb6
-def average_precision_interval(table: CountTable, prevalence: float, level: float) -> Interval:
-    """The average precision at a checked prevalence, with its interval."""
+def average_precision_interval(table: CountTable, given: float | None, level: float) -> Interval:
+    """The average precision at a given prevalence, or else the sample's own, with its interval."""
+    prevalence = given or table.prevalence
     value, design, fpr, tpr = average_precision(table, prevalence), table.design, table.fpr, table.tpr
     if design.too_few:
         return Interval(0.0, 1.0, value, level, "score")
     rises, z = table.pos / table.pos.sum(), design.quantile(level)
     positive, negative = np.divide(stray_weights(table), design.sizes)
-    trials = (value * (1 - value) + positive) / (precision_variance(table, prevalence) + positive**2)
+    trials = (value * (1 - value) + positive) / (precision_variance(table, given) + positive**2)
     # Within a bin, the positives may come before all its negatives, or after them.
     least = float(rises @ _precision(np.where(table.in_doubt, tpr[:-1], tpr[1:]), fpr[1:], prevalence))
     most = float(rises @ _precision(tpr[1:], np.where(table.in_doubt, fpr[:-1], fpr[1:]), prevalence))
@@ -75,7 +77,7 @@ def ks_interval(table: CountTable, level: float) -> Interval:
     fpr, tpr, z = table.fpr, table.tpr, table.design.quantile(level)
     value, m, n = ks(table), local_size(table, tpr, True), local_size(table, fpr, False)
     if table.design.too_few:
-        return Interval(0.0, 1.0, value, level, "score")
+        return Interval(0.0, 1.0, value, level, "widened newcombe")
 
     def gaps(radius: float) -> tuple[Floats, Floats]:
         """How far each gap may really be above the measured one, and how far below."""
@@ -90,7 +92,7 @@ def ks_interval(table: CountTable, level: float) -> Interval:
     lowest = np.maximum(tpr - fpr - below, fpr - tpr - above)
     hidden = np.r_[0, np.minimum(np.diff(fpr), np.diff(tpr)) * table.in_doubt]  # A bin may hold a higher peak.
     top = (highest + np.maximum(hidden, np.roll(hidden, -1))).max()
-    return Interval(float(lowest.max().clip(0, value)), float(top.clip(value, 1)), value, level, "score")
+    return Interval(float(lowest.max().clip(0, value)), float(top.clip(value, 1)), value, level, "widened newcombe")
 
 # %% ../../nbs/lib/inference/summaries.ipynb #a484daf9
 def equal_error_rate(table: CountTable) -> float:

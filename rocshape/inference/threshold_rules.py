@@ -28,17 +28,21 @@ class Rule(NamedTuple):
         The rate that is required; for "cost" and "ppv", what the false positive rate loses
     gain
         For those two, what the true positive rate gains. A required PPV is where they break even
+    max_fpr
+        For "cost", the highest false positive rate that is allowed
     """
 
     goal: Literal["cost", "ppv", "sensitivity", "specificity"]
     value: float  # The rate that is required; for "cost" and "ppv", what the false positive rate loses
     gain: float = 0.0  # For those two, what the true positive rate gains. A required PPV is where they break even
+    max_fpr: float = 1.0  # For "cost", the highest false positive rate that is allowed
 
 
 def choose(rule: Rule, fpr: Floats, tpr: Floats, tolerance: float) -> Positions:
     """The position that `rule` picks along the last axis, which is kept with a length of 1."""
     if rule.goal == "cost":
         cost = rule.value * fpr + rule.gain * (1 - tpr)
+        cost[fpr > rule.max_fpr + tolerance] = np.inf
         best = cost.argmin(axis=-1, keepdims=True)
         least, misses = np.take_along_axis(cost, best, -1), np.take_along_axis(tpr, best, -1) < 1
         chosen = (cost <= least + tolerance * (least + rule.gain * misses)).argmax(axis=-1, keepdims=True)
@@ -90,6 +94,9 @@ def rivals(table: CountTable, rule: Rule, z: float) -> Positions:
     near = gap**2 <= z * z * np.maximum(seen, even)
     if rule.goal == "ppv":  # The choice is the last precise corner, so none before the last sure one is a rival.
         near[: max(np.flatnonzero((gap < 0) & ~near), default=0)] = False
+    if rule.max_fpr < 1:  # A cheaper corner beyond the limit is a rival if it may really be within it.
+        within = fpr <= rule.max_fpr + z * np.sqrt(rule.max_fpr * (1 - rule.max_fpr) / n)
+        near = within & (near | (rule.value * fpr - rule.gain * tpr < rule.value * fpr[best] - rule.gain * tpr[best]))
     near[best] = True
     return np.flatnonzero(near)
 

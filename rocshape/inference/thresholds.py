@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.errors import Argument, InputError
+from ..base.values import Positions
 from ..display.words import list_values, printable
 from ..table.counts import CountTable
 
@@ -52,22 +53,26 @@ class Scale(NamedTuple):
 
     Attributes
     ----------
-    merged
-        A row holds a range of scores, so the rates are known only at each row's last
+    kept
+        For a hull, the only corners that may be used
     """
 
     table: CountTable
     name: str = "score"
-    merged: bool = False  # A row holds a range of scores, so the rates are known only at each row's last
+    kept: Positions | None = None  # For a hull, the only corners that may be used
+
+    def hides_next(self, corner: int) -> bool:
+        """Whether the first row that is not flagged is a bin, whose scores are unknown."""
+        return bool(self.table.in_doubt[corner : corner + 1].any())
 
     def shown(self, corner: int) -> str:
         """The threshold of a corner, in the fewest digits that flag the same cases."""
         exact, lower = threshold_of(self.table, corner), self.table.direction == "lower"
         if self.table.score.dtype.kind != "f" or not math.isfinite(exact):
             return printable(exact)
+        if self.hides_next(corner):
+            return str(exact).removesuffix(".0")
         passed = self.table.score[corner : corner + 1]
-        if self.merged:
-            passed = np.nextafter(exact + (np.nan_to_num(passed, posinf=exact, neginf=exact) - exact) / 1000, passed)
         for digits in range(3, 17):
             short = float(Context(digits, ROUND_CEILING if lower else ROUND_FLOOR).plus(Decimal(str(exact))))
             # NumPy compares in the scores' own precision, and Python in double. It must hold in both.

@@ -13,7 +13,7 @@ from ..base.curves import check_max_fpr
 from ..base.errors import Argument, InputError
 from ..display.numbers import show_percent
 from ..display.words import list_values
-from ..inference.operating_points import OperatingPoint
+from ..inference.operating_points import OperatingPoint, show_move
 from ..inference.stakes import check_stakes
 from .empirical import EmpiricalCurve
 
@@ -63,6 +63,17 @@ class Aim:
         return not self.has_costs and not self.has_target
 
     @property
+    def goal(self) -> str | None:
+        """What sets the threshold: "threshold", the name of a rate, "cost", "max_fpr" or, if the aim is open, None."""
+        if self.threshold is not None:
+            return "threshold"
+        if self.rates:
+            return next(iter(self.rates))
+        if self.has_costs:
+            return "cost"
+        return None if self.max_fpr is None else "max_fpr"
+
+    @property
     def stakes(self) -> tuple[float, float, float | None]:
         """The cost of a false alarm, the cost of a miss, and the prevalence."""
         return 1 if self.cost_fp is None else self.cost_fp, 1 if self.cost_fn is None else self.cost_fn, self.prevalence
@@ -73,18 +84,20 @@ class Aim:
         return replace(point, cost=float(stakes.cost(point.fpr, point.tpr)), **stakes._asdict())
 
     def choose(self, curve: EmpiricalCurve, name: Any = None) -> tuple[OperatingPoint, str]:
-        """The point that meets the aim on the curve of that name, and how it was chosen."""
+        """The point that meets the aim on the curve of that name, and words for it that complete "This is"."""
         if self.threshold is not None:
             if isinstance(self.threshold, Mapping) and name not in self.threshold:
                 raise InputError(Argument("threshold"), f" has none for {list_values([name])}. Give one for each.")
             given = self.threshold[name] if isinstance(self.threshold, Mapping) else self.threshold
-            return curve.at_threshold(given, *self.stakes), "the threshold that was given"
-        if not (rates := self.rates):
-            cheapest = curve.best_threshold(*self.stakes)
-            if self.max_fpr is None or self.has_costs and cheapest.fpr <= self.max_fpr:
-                return cheapest, "the cheapest threshold" if self.has_costs else "the threshold with the fewest errors"
-            rates["specificity"] = 1 - self.max_fpr
-        point = curve.threshold_for(**rates, prevalence=self.prevalence)
+            point = curve.at_threshold(given, *self.stakes)
+            return point, show_move(point) if point.moved else "the threshold that was given"
+        if self.goal is None:
+            return curve.best_threshold(*self.stakes), "the threshold with the fewest errors"
+        if self.goal == "cost":
+            within = f" with a false positive rate of at most {show_percent(self.max_fpr)}" if self.max_fpr else ""
+            return curve.best_threshold(*self.stakes, max_fpr=self.max_fpr or 1), f"the cheapest threshold{within}"
+        rates = self.rates or {"specificity": 1 - (self.max_fpr or 0)}
+        point = self.priced(curve, curve.threshold_for(**rates, prevalence=self.prevalence))
         ((kind, rate),) = rates.items()
-        how = f"the best threshold that reaches a {kind.replace('ppv', 'PPV')} of {show_percent(rate)}"
-        return self.priced(curve, point), how
+        reaches = f"reaches a {kind.replace('ppv', 'PPV')} of {show_percent(rate)}"
+        return point, f"the best threshold that {reaches}" if point.meets_aim else f"because no threshold {reaches}"

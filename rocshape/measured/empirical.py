@@ -57,10 +57,29 @@ def _one_of(example: str, **options: Any) -> tuple[Any, Any]:
     return given[0]
 
 # %% ../../nbs/lib/measured/empirical.ipynb #1b622454
-class _Areas:
-    """The intervals for a measured curve's area, and for parts of it."""
+class _Sampled:
+    """The table of a measured curve."""
 
     table: CountTable
+    _unmerged: Scale | None
+
+    @property
+    def is_hull(self) -> bool:
+        """Whether `hull` made it. The data chose its corners, so its area is optimistic and it has no intervals."""
+        return self._unmerged is not None
+
+    @property
+    def _sample(self) -> CountTable:
+        """The table, for an interval."""
+        if self.is_hull:
+            raise InputError(
+                "A hull is fitted to the noise, so its intervals would be too high. Take them from the curve itself."
+            )
+        return self.table
+
+
+class _Areas(_Sampled):
+    """The intervals for a measured curve's area, and for parts of it."""
 
     @cached_property
     def auc_bounds(self) -> tuple[float, float]:
@@ -75,7 +94,7 @@ class _Areas:
     @property
     def auc_se(self) -> float:
         """DeLong's standard error of the area. It is infinite if a class has one case."""
-        return math.sqrt(sum(self.table.auc_variances))
+        return math.sqrt(sum(self._sample.auc_variances))
 
     def auc_interval(
         self,
@@ -98,7 +117,9 @@ class _Areas:
         rng
             A seed or generator for the bootstrap; by default every run gives the same result
         """
-        return auc_interval(self.table, confidence_level, method, n_resamples=n_resamples, rng=rng, strays=self._strays)
+        return auc_interval(
+            self._sample, confidence_level, method, n_resamples=n_resamples, rng=rng, strays=self._strays
+        )
 
     def s_interval(
         self,
@@ -139,7 +160,7 @@ class _Areas:
         confidence_level
             The share of samples in which it should hold the truth
         """
-        return partial_interval(self.table, 0.0, check_max_fpr(max_fpr), standardized, confidence_level)
+        return partial_interval(self._sample, 0.0, check_max_fpr(max_fpr), standardized, confidence_level)
 
     def partial_auc_over(
         self,
@@ -164,11 +185,11 @@ class _Areas:
         """
         name, ends = _one_of("(0.9, 1)", sensitivity=sensitivity, specificity=specificity)
         low, high = check_range(ends, name)
-        table = self.table if name == "specificity" else self.table.swapped()
+        table = self._sample if name == "specificity" else self._sample.swapped()
         return partial_interval(table, 1 - high, 1 - low, standardized, confidence_level)
 
 # %% ../../nbs/lib/measured/empirical.ipynb #43408671
-class _Rates:
+class _Rates(_Sampled):
     """How high a measured curve may really be."""
 
     table: CountTable
@@ -184,7 +205,7 @@ class _Rates:
         confidence_level
             The share of samples in which it should hold the truth
         """
-        return band(self.table, confidence_level)
+        return band(self._sample, confidence_level)
 
     def sensitivity_at(
         self,
@@ -200,7 +221,7 @@ class _Rates:
         confidence_level
             The share of samples in which it should hold the truth
         """
-        return sensitivity_interval(self.table, _check_rate(specificity, "specificity"), confidence_level)
+        return sensitivity_interval(self._sample, _check_rate(specificity, "specificity"), confidence_level)
 
     def specificity_at(
         self,
@@ -216,7 +237,7 @@ class _Rates:
         confidence_level
             The share of samples in which it should hold the truth
         """
-        return sensitivity_interval(self.table.swapped(), _check_rate(sensitivity, "sensitivity"), confidence_level)
+        return sensitivity_interval(self._sample.swapped(), _check_rate(sensitivity, "sensitivity"), confidence_level)
 
     def reaches(
         self,
@@ -237,16 +258,15 @@ class _Rates:
         return not coin_toss(self.table, **{name: _check_rate(rate, name)})
 
 # %% ../../nbs/lib/measured/empirical.ipynb #70ade776
-class _Thresholds:
+class _Thresholds(_Sampled):
     """The ways to turn a measured curve into a decision."""
 
     table: CountTable
-    is_hull: bool
     name: str
 
     @property
     def _scale(self) -> Scale:
-        return Scale(self.table, self.name, self.is_hull or self.table.binned)
+        return self._unmerged or Scale(self.table, self.name)
 
     @cached_property
     def thresholds(self) -> NDArray[Any]:
@@ -260,6 +280,8 @@ class _Thresholds:
         cost_fp: float = 1,  # The cost of one false positive
         cost_fn: float = 1,  # The cost of one false negative
         prevalence: float | None = None,  # The share of positives where the model will be used; the sample's by default
+        *,
+        max_fpr: float = 1,  # Look only among the thresholds with at most this false positive rate
     ) -> OperatingPoint:
         """The threshold with the least expected cost, which may flag nobody. Of equals, the strictest.
 
@@ -271,9 +293,11 @@ class _Thresholds:
             The cost of one false negative
         prevalence
             The share of positives where the model will be used; the sample's by default
+        max_fpr
+            Look only among the thresholds with at most this false positive rate
         """
         stakes = check_stakes(self.table, cost_fp, cost_fn, prevalence)
-        return chosen_point(self._scale, stakes, cheapest_rule(stakes))
+        return chosen_point(self._scale, stakes, prevalence is not None, cheapest_rule(stakes, check_max_fpr(max_fpr)))
 
     def youden_threshold(
         self,
@@ -286,7 +310,8 @@ class _Thresholds:
         prevalence
             For the predictive values and the cost, which is the error rate
         """
-        return chosen_point(self._scale, check_stakes(self.table, prevalence=prevalence), Rule("cost", 1.0, 1.0))
+        stakes = check_stakes(self.table, prevalence=prevalence)
+        return chosen_point(self._scale, stakes, prevalence is not None, Rule("cost", 1.0, 1.0))
 
     def threshold_for(
         self,
@@ -312,7 +337,8 @@ class _Thresholds:
         name, rate = _one_of("0.9", sensitivity=sensitivity, specificity=specificity, ppv=ppv)
         rate, stakes = _check_rate(rate, name), check_stakes(self.table, prevalence=prevalence)
         even = rate * (1 - stakes.prevalence), (1 - rate) * stakes.prevalence
-        return chosen_point(self._scale, stakes, Rule("ppv", *even) if name == "ppv" else Rule(name, rate))
+        rule = Rule("ppv", *even) if name == "ppv" else Rule(name, rate)
+        return chosen_point(self._scale, stakes, prevalence is not None, rule)
 
     def at_threshold(
         self,
@@ -321,7 +347,7 @@ class _Thresholds:
         cost_fn: float = 1,  # The cost of one false negative
         prevalence: float | None = None,  # The sample's by default
     ) -> OperatingPoint:
-        """What flagging by this threshold does. A hull or a binned curve takes the next stricter one that it has.
+        """What flagging by this threshold does. Inside a bin or a hull's segment, it is `moved` to a stricter one.
 
         Parameters
         ----------
@@ -334,7 +360,8 @@ class _Thresholds:
         prevalence
             The sample's by default
         """
-        return given_point(self._scale, check_stakes(self.table, cost_fp, cost_fn, prevalence), threshold)
+        stakes = check_stakes(self.table, cost_fp, cost_fn, prevalence)
+        return given_point(self._scale, stakes, prevalence is not None, threshold)
 
     def to_frame(
         self,
@@ -361,7 +388,7 @@ class _Thresholds:
         return pd.DataFrame({"threshold": pd.Series(named, dtype=getattr(named, "dtype", object)), **columns})
 
 # %% ../../nbs/lib/measured/empirical.ipynb #ccec396e
-class _Summaries:
+class _Summaries(_Sampled):
     """What else a count table says in one number."""
 
     table: CountTable
@@ -399,8 +426,8 @@ class _Summaries:
         prevalence
             The share of positives where the model will be used; the sample's by default
         """
-        share = check_prevalence(prevalence, self.table.prevalence)
-        return summaries.average_precision_interval(self.table, share, check_level(confidence_level))
+        share = None if prevalence is None else check_prevalence(prevalence, self.table.prevalence)
+        return summaries.average_precision_interval(self._sample, share, check_level(confidence_level))
 
     def gini_interval(
         self,
@@ -413,7 +440,7 @@ class _Summaries:
         confidence_level
             The share of samples in which it should hold the truth
         """
-        area = auc_interval(self.table, confidence_level)
+        area = auc_interval(self._sample, confidence_level)
         return replace(area, low=2 * area.low - 1, high=2 * area.high - 1, estimate=2 * area.estimate - 1)
 
     @property
@@ -432,7 +459,7 @@ class _Summaries:
         confidence_level
             The share of samples in which it should hold the truth
         """
-        return summaries.ks_interval(self.table, check_level(confidence_level))
+        return summaries.ks_interval(self._sample, check_level(confidence_level))
 
     @property
     def equal_error_rate(self) -> float:
@@ -450,7 +477,7 @@ class _Summaries:
         confidence_level
             The share of samples in which it should hold the truth
         """
-        return summaries.equal_error_interval(self.table, check_level(confidence_level))
+        return summaries.equal_error_interval(self._sample, check_level(confidence_level))
 
 # %% ../../nbs/lib/measured/empirical.ipynb #eb1d92c0
 @dataclass(frozen=True, eq=False, repr=False)
@@ -463,16 +490,14 @@ class EmpiricalCurve(_Areas, _Rates, _Thresholds, _Summaries, Curve):
         The distinct scores, with the positives and the negatives at each
     n_dropped
         Rows left out for a missing value, under `nan_policy="omit"`
-    is_hull
-        Made by `hull`. The data chose its corners, so its area and intervals are optimistic
     name
         What a rule calls the score. `roc` takes a column's own name
     """
 
     table: CountTable  # The distinct scores, with the positives and the negatives at each
     n_dropped: int = 0  # Rows left out for a missing value, under `nan_policy="omit"`
-    is_hull: bool = False  # Made by `hull`. The data chose its corners, so its area and intervals are optimistic
     name: str = "score"  # What a rule calls the score. `roc` takes a column's own name
+    _unmerged: Scale | None = None  # For a hull, the table that it was made from, and the corners that it kept
 
     @property
     def direction(self) -> Direction:
@@ -525,7 +550,9 @@ class EmpiricalCurve(_Areas, _Rates, _Thresholds, _Summaries, Curve):
 
     def hull(self) -> EmpiricalCurve:
         """The upper convex hull: the thresholds that are cheapest for some costs, joined by straight lines."""
-        return replace(self, table=self.table.merge(hull_corners(self.table)), is_hull=True)
+        table = self._scale.table
+        kept = hull_corners(table)
+        return replace(self, table=table.merge(kept), _unmerged=Scale(table, self.name, kept))
 
     def calibration(
         self,
@@ -556,6 +583,8 @@ class EmpiricalCurve(_Areas, _Rates, _Thresholds, _Summaries, Curve):
 def _describe(curve: EmpiricalCurve) -> list[Block]:
     table, design = curve.table, curve.table.design
     rows = {"area of the hull": f"{curve.auc:.4g}"} if curve.is_hull else {"area": str(curve.auc_interval())}
+    if not curve.is_hull:
+        rows["interval"] = "score interval on DeLong's variance"
     if table.binned:
         rows["exact area"] = "from {:.6f} to {:.6f}".format(*curve.auc_bounds)
     if curve.direction == "lower":
