@@ -19,6 +19,8 @@ _METHODS = {
     "widened newcombe": "Newcombe's (1998) interval for a difference, widened for the search of the largest gap "
     "(the widening is rocshape's own)",
     "arcsine": "both rates' errors joined on the arcsine scale (rocshape's own)",
+    "welch": "DeLong's variance with an allowance for unseen cases, and Welch's t (rocshape's own)",
+    "bootstrap se": "Student's t on a bootstrap standard error, with an allowance for bias (rocshape's own)",
     "given": "no interval, since the value was given",
 }
 
