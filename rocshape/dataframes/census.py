@@ -146,6 +146,8 @@ class Census(NamedTuple):
         Each class's lowest and highest score; empty for a categorical
     score_name
         For messages
+    weight_unit
+        The user's weight that 1 in `rows` stands for
     """
 
     rows: Rows  # Those that count: "positive" (1.0 or 0.0), "score", and maybe "weight", "count" and "by"
@@ -154,9 +156,11 @@ class Census(NamedTuple):
     n_groups: int  # 0 without `by`
     ranges: list[tuple[Any, Any]]  # Each class's lowest and highest score; empty for a categorical
     score_name: str  # For messages
+    weight_unit: float  # The user's weight that 1 in `rows` stands for
 
 
-def _rows_that_count(rows: Rows, kinds: _Kinds, positive: list[Any]) -> Rows:
+def _rows_that_count(rows: Rows, kinds: _Kinds, positive: list[Any]) -> tuple[Rows, float]:
+    """The `rows` and the `weight_unit` of a census."""
     schema = rows.collect_schema()
     for role in schema:
         if any(kind[f"no_{role}"] for kind in kinds):
@@ -166,9 +170,11 @@ def _rows_that_count(rows: Rows, kinds: _Kinds, positive: list[Any]) -> Rows:
     first, *others = ((nw.col("label") == nw.lit(label)).cast(nw.Float64) for label in positive)
     columns = {"positive": sum(others, first)}
     weights = [kind.get(end, 1) for kind in kinds if kind["used"] for end in ("min_weight", "max_weight")]
+    unit = max(weights)
     if min(weights) < max(weights):  # A power of two rounds nothing, and this one keeps sums and squares in range.
-        columns["weight"] = nw.col("weight") * 2.0 ** -min(max(math.frexp(max(weights))[1], -1000), 1000)
-    return rows.select(*(role for role in ("score", "by", "count") if role in schema), **columns)
+        unit = 2.0 ** min(max(math.frexp(max(weights))[1], -1000), 1000)
+        columns["weight"] = nw.col("weight") * (1 / unit)
+    return rows.select(*(role for role in ("score", "by", "count") if role in schema), **columns), float(unit)
 
 
 def take_census(
@@ -203,8 +209,9 @@ def take_census(
 
     used = [kind for kind in kinds if kind["used"]]
     classes = [[kind for kind in used if kind["label"] in labels] for labels in sides if "score" in measured]
+    rows, weight_unit = _rows_that_count(rows, kinds, sides.positive)
     return Census(
-        rows=_rows_that_count(rows, kinds, sides.positive),
+        rows=rows,
         n_rows=sum(kind["rows"] for kind in used),
         n_dropped=sum(
             int(kind["rows" if kind.get("no_count", True) else "cases"]) for kind in kinds if not kind["complete"]
@@ -212,4 +219,5 @@ def take_census(
         n_groups=len({kind["by"] for kind in used}) if "by" in columns else 0,
         ranges=[(min(kind["min_score"] for kind in own), max(kind["max_score"] for kind in own)) for own in classes],
         score_name=names["score"],
+        weight_unit=weight_unit,
     )

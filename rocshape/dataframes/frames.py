@@ -5,6 +5,7 @@
 # %% ../../nbs/lib/dataframes/frames.ipynb #bcdbbbc6
 from __future__ import annotations
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -23,6 +24,7 @@ from .engines import Rows, fetch, first_rows
 from ..display.words import printable
 from ..measured.empirical import EmpiricalCurve
 from ..table.counts import CountTable, count_sums
+from ..table.sampling import Design
 
 MAX_SCORES = 5_000_000
 
@@ -126,7 +128,9 @@ def _binned_cells(census: Census, bins: int, limit: int) -> tuple[Cells, dict[An
     return found
 
 # %% ../../nbs/lib/dataframes/frames.ipynb #d40d29c4
-def _count_table(cells: Cells, bins: int | None, levels: tuple[Any, ...] | None, direction: Direction) -> CountTable:
+def _count_table(
+    cells: Cells, bins: int | None, levels: tuple[Any, ...] | None, direction: Direction, weight_unit: float
+) -> CountTable:
     cells = cells if bins is None else into_bins(cells, bins)
     top = cells.get("top", cells["score"])
     mixed = cells["score"] != top
@@ -139,6 +143,8 @@ def _count_table(cells: Cells, bins: int | None, levels: tuple[Any, ...] | None,
         levels=levels,
         mixed=mixed if mixed.any() else None,
     )
+    tallies = (replace(tally, unit=tally.unit * weight_unit) for tally in (table.design.pos, table.design.neg))
+    table = replace(table, design=Design(*tallies))
     return table if direction == "higher" else table.reversed()
 
 
@@ -166,7 +172,9 @@ def _curves(
         (cells, groups), levels, bins = _split(table, census), _column(table, "score", census).levels, None
 
     def curve(part: Cells, n_dropped: int = 0) -> EmpiricalCurve:
-        return EmpiricalCurve(_count_table(part, bins, levels, direction), n_dropped, name=str(columns["score"]))
+        return EmpiricalCurve(
+            _count_table(part, bins, levels, direction, census.weight_unit), n_dropped, name=str(columns["score"])
+        )
 
     return curve(cells, census.n_dropped), {value: curve(part) if part else None for value, part in groups.items()}
 

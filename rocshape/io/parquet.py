@@ -45,7 +45,9 @@ def _pandas_columns(schema: Any) -> list[dict[str, Any]]:
     return (schema.pandas_metadata or {}).get("columns", [])
 
 
-def _read(schema: Any, batches: Callable[..., Iterable[Any]], lost: list[str], positions: list[int]) -> Iterator[Batch]:
+def _read_parquet(
+    schema: Any, batches: Callable[..., Iterable[Any]], lost: list[str], positions: list[int]
+) -> Iterator[Batch]:
     names, first = [schema.names[at] for at in positions], 1
     types = {column["name"]: column["numpy_type"] for column in _pandas_columns(schema)}
     copies = [schema.names[:at].count(schema.names[at]) for at in positions]
@@ -70,9 +72,11 @@ def _lost_orders(schema: Any, footers: list[Any]) -> list[str]:
     return [name for name in schema.names if name in ordered - kept]
 
 
-def _table(schema: Any, footers: list[Any], batches: Callable[..., Iterable[Any]], notes: list[str]) -> FileTable:
+def _parquet_table(
+    schema: Any, footers: list[Any], batches: Callable[..., Iterable[Any]], notes: list[str]
+) -> FileTable:
     lost = _lost_orders(schema, footers)
-    return FileTable(schema.names, partial(_read, schema, batches, lost), notes, order_lost=lost)
+    return FileTable(schema.names, partial(_read_parquet, schema, batches, lost), notes, order_lost=lost)
 
 
 def read_parquet(file: IO[bytes]) -> FileTable:
@@ -80,7 +84,7 @@ def read_parquet(file: IO[bytes]) -> FileTable:
     from pyarrow.parquet import ParquetFile
 
     parquet = ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-    return _table(parquet.schema_arrow, [parquet.metadata], parquet.iter_batches, [])
+    return _parquet_table(parquet.schema_arrow, [parquet.metadata], parquet.iter_batches, [])
 
 
 def read_parts(folder: str) -> FileTable:
@@ -109,4 +113,4 @@ def read_parts(folder: str) -> FileTable:
     schema = pa.unify_schemas([stored, in_names])
     parts = opened(schema=schema, partitioning=dataset.partitioning(in_names, flavor="hive"))
     batches = partial(parts.to_batches, batch_readahead=1, fragment_readahead=1)
-    return _table(parts.schema, footers, batches, [f"Read all {len(footers):,} of the folder's files."])
+    return _parquet_table(parts.schema, footers, batches, [f"Read all {len(footers):,} of the folder's files."])

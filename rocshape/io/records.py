@@ -21,7 +21,7 @@ __all__ = ['read_json']
 _AS_RECORDS = ' Save an object for each case, as with `orient="records"`.'
 
 
-def _parse(text: str, first_line: int) -> Any:
+def _parse_json(text: str, first_line: int) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -31,7 +31,7 @@ def _parse(text: str, first_line: int) -> Any:
         ) from None
 
 
-def _cases(document: Any, wanted: Sequence[str]) -> list[Any]:
+def _json_cases(document: Any, wanted: Sequence[str]) -> list[Any]:
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
     if {"columns", "data"} <= document.keys() and not count_matches(document, wanted):
@@ -51,7 +51,7 @@ def _cases(document: Any, wanted: Sequence[str]) -> list[Any]:
                 "scores, join them in one list, beside a list of labels."
             )
         return [{key: cells[row] for key, cells in columns.items()} for row in columns[first]]
-    inner = {key: _cases(document[key], wanted) for key in columns}
+    inner = {key: _json_cases(document[key], wanted) for key in columns}
     tables = [key for key, cases in inner.items() if cases and isinstance(cases[0], dict)]
     fit = [key for key in tables if len(document) == 1 or count_matches(inner[key][0], wanted)]
     if count_matches(document, wanted) or not fit:
@@ -67,13 +67,13 @@ def _records(text: TextIO, wanted: Sequence[str]) -> Iterator[tuple[int, dict[st
     lines = ((number, line) for number, line in enumerate(text, 1) if not line.isspace())
     number, first = next(lines, (1, "[]"))
     try:
-        document = _parse(first, number)
+        document = _parse_json(first, number)
     except InputError:
-        document = _parse(first + text.read(), number)
-    cases = _cases(document, wanted)
-    others: Iterator[Any] = (_parse(line.strip(), number) for number, line in lines)
+        document = _parse_json(first + text.read(), number)
+    cases = _json_cases(document, wanted)
+    others: Iterator[Any] = (_parse_json(line.strip(), number) for number, line in lines)
     if cases != [document]:
-        others = chain.from_iterable(_cases(other, wanted) for other in others)
+        others = chain.from_iterable(_json_cases(other, wanted) for other in others)
     for number, record in enumerate(chain(cases, others), 1):
         if not isinstance(record, dict):
             raise InputError(

@@ -104,7 +104,7 @@ def _uncalculated(xml: bytes, recalculates: bool, above: int, positions: list[in
     yield from (cell for letters, cell in zeros.items() if letters not in calculated)
 
 
-def _read(sheet: _Sheet, header: Sequence[Any], above: int, positions: list[int]) -> Iterator[Batch]:
+def _read_sheet(sheet: _Sheet, header: Sequence[Any], above: int, positions: list[int]) -> Iterator[Batch]:
     width = max(len(header), *(at + 1 for at in positions))
     with _parsing():
         xml = sheet.xml()
@@ -146,5 +146,5 @@ def read_workbook(file: IO[bytes], wanted: Sequence[str], layout: Layout) -> Fil
     cells = tops[best][start]
     header = cells[: max(at for at, cell in enumerate(cells) if cell_text(cell)) + 1]
     notes = [f"Read the sheet {best!r}, one of {list_values(names)}."] if len(names) > 1 else []
-    read = partial(_read, sheets[best], header, start - 1 if layout.header is False else start)
+    read = partial(_read_sheet, sheets[best], header, start - 1 if layout.header is False else start)
     return headed(FileTable(header, read, notes, advice=[f" {note}" for note in notes]), start, layout)
