@@ -1,12 +1,12 @@
 """How often the tests and intervals of `compare` are wrong, and what their caution costs in power.
 
-Run `python benchmarks/differences.py`, or name some of its parts: `level`, `power`, `coverage`, `leader`.
+Run `python benchmarks/differences.py`, or name some of its parts: `level`, `power`, `coverage`, `aims`, `leader`.
 It takes about eight CPU minutes, and writes `results/differences_*.csv`.
 """
 
 import csv
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -127,6 +127,17 @@ CLUSTERED = [
     Setting("30 unequal clusters, weighted", (60, 240), 0.5, clusters=30, unequal=True, weights="random"),
     Setting("separate samples of 30 clusters", (150, 150), other_size=(150, 150), clusters=30, unequal=True),
 ]
+UNEQUAL = [
+    Setting("areas of 0.85 and 0.75", (20, 20), 0.5, areas=(0.85, 0.75)),
+    Setting("areas of 0.95 and 0.90, correlation 0.9", (20, 100), 0.9, areas=(0.95, 0.9)),
+    Setting("spreads of 2 and 0.5", (50, 200), 0.5, spreads=(2, 0.5)),
+    Setting("five ratings, and a fine score", (40, 100), 0.8, areas=(0.9, 0.85), levels=(5, 0)),
+    Setting("hard labels, and a fine score", (40, 100), 0.95, levels=(2, 0)),
+    Setting("sampling weights", (40, 100), 0.5, areas=(0.9, 0.8), weights="random"),
+    Setting("rare events", (100, 10_000), 0.8, areas=(0.95, 0.9)),
+    Setting("separate samples", (20, 20), areas=(0.95, 0.85), other_size=(500, 500)),
+    Setting("30 unequal clusters", (150, 150), 0.5, areas=(0.9, 0.8), clusters=30, unequal=True),
+]
 
 
 def level() -> Iterator[dict]:
@@ -149,18 +160,7 @@ def power() -> Iterator[dict]:
 
 def coverage(samples: int = 400) -> Iterator[dict]:
     """Unequal models. Each point leaves 10 cases beyond it, and a miss costs three false alarms."""
-    settings = [
-        Setting("areas of 0.85 and 0.75", (20, 20), 0.5, areas=(0.85, 0.75)),
-        Setting("areas of 0.95 and 0.90, correlation 0.9", (20, 100), 0.9, areas=(0.95, 0.9)),
-        Setting("spreads of 2 and 0.5", (50, 200), 0.5, spreads=(2, 0.5)),
-        Setting("five ratings, and a fine score", (40, 100), 0.8, areas=(0.9, 0.85), levels=(5, 0)),
-        Setting("hard labels, and a fine score", (40, 100), 0.95, levels=(2, 0)),
-        Setting("sampling weights", (40, 100), 0.5, areas=(0.9, 0.8), weights="random"),
-        Setting("rare events", (100, 10_000), 0.8, areas=(0.95, 0.9)),
-        Setting("separate samples", (20, 20), areas=(0.95, 0.85), other_size=(500, 500)),
-        Setting("30 unequal clusters", (150, 150), 0.5, areas=(0.9, 0.8), clusters=30, unequal=True),
-    ]
-    for seed, setting in enumerate(settings):
+    for seed, setting in enumerate(UNEQUAL):
         rng, (pos, neg) = np.random.default_rng(seed), 10 / np.array([setting.clusters or n for n in setting.size])
         truths = np.subtract(*(true_measures(setting.true_curve(k), pos, neg) for k in (0, 1)))
         covered = []
@@ -176,6 +176,33 @@ def coverage(samples: int = 400) -> Iterator[dict]:
 def true_measures(curve: rs.EmpiricalCurve, pos: float, neg: float) -> list[float]:
     rates = curve.sensitivity_at(1 - neg).estimate, curve.specificity_at(1 - pos).estimate
     return [curve.auc, curve.best_threshold(1, 3, 0.3).cost, curve.partial_auc(neg), *rates]
+
+
+def aims(samples: int = 300) -> Iterator[dict]:
+    """Unequal models, each at the threshold that meets an aim. The truth is the same reading of the population."""
+    for seed, setting in enumerate(UNEQUAL):
+        rng, (pos, neg) = np.random.default_rng(seed), 10.5 / np.array([setting.clusters or n for n in setting.size])
+        asked = {
+            "specificity": {"specificity": 1 - neg},
+            "sensitivity": {"sensitivity": 1 - pos},
+            "precision": {"ppv": 0.6, "prevalence": 0.3},
+            "limited cost": {"cost_fn": 3, "prevalence": 0.3, "max_fpr": neg},
+        }
+        population = rs.compare({"first": setting.true_curve(0), "second": setting.true_curve(1)})
+        truths = [population.given(**aim).at_aim.values for aim in asked.values()]
+        covered = []
+        for _ in range(samples):
+            comparison = compared(setting, rng)()
+            standings = [comparison.given(**aim).at_aim for aim in asked.values()]
+            covered.append([holds(standing, truth) for standing, truth in zip(standings, truths, strict=True)])
+        rates = zip(asked, np.mean(covered, axis=0).round(3), strict=True)
+        yield {"setting": setting.name, "cases": setting.cases, "samples": samples} | dict(rates)
+
+
+def holds(standing: rs.Standing, truth: Mapping[str, float]) -> bool:
+    """Whether the interval for how far the second of two models is behind holds the true amount."""
+    ((other, behind),) = standing.behind.items()
+    return (truth[standing.best] - truth[other]) * (-1 if standing.measure == "cost" else 1) in behind
 
 
 def leader(samples: int = 300) -> Iterator[dict]:
@@ -198,7 +225,7 @@ def write(name: str, rows: list[dict]) -> None:
 
 
 def main() -> None:
-    for part in (level, power, coverage, leader):
+    for part in (level, power, coverage, aims, leader):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             rows = []
             for row in part():

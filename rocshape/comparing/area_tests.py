@@ -23,9 +23,13 @@ from ..table.ranking import Ranking
 from ..table.sampling import normal_quantile, student_quantile
 
 TestMethod = Literal["welch", "delong"]
+TEST_NAMES = {
+    "welch": "rocshape's own small-sample form of DeLong's test, with Welch's degrees of freedom",
+    "delong": "DeLong's test",
+}
 
 # %% auto #0
-__all__ = ['TestMethod', 'AreaTest', 'area_test', 'holm']
+__all__ = ['TestMethod', 'TEST_NAMES', 'AreaTest', 'area_test', 'holm']
 
 # %% ../../nbs/lib/comparing/area_tests.ipynb #7d4b6934
 class _Source(NamedTuple):

@@ -16,15 +16,22 @@ from numpy.typing import ArrayLike
 from ..base.curves import Curve, check_max_fpr
 from ..base.errors import InputError
 from ..base.models import check_models, named_models
-from ..base.parameters import check_choice, check_level, check_no_rows, steady_rng
+from ..base.parameters import by_name, check_choice, check_level, check_no_rows, steady_rng
 from ..base.results import Result, json_safe
 from ..base.validation import NanPolicy, check_nan_policy
 from ..base.values import Direction, FrozenDict
 from .area_tests import TestMethod, area_test, holm
 from .cautions import with_caution
 from .cost_curves import CheaperRanges, cheaper_ranges
-from .layout import comparison_blocks, cost_ranges, models_table, pairs_table, verdict_words
-from .measures import cost_measure, partial_measure
+from rocshape.comparing.layout import (
+    comparison_blocks,
+    cost_ranges,
+    methods_of,
+    models_table,
+    pairs_table,
+    verdict_words,
+)
+from .measures import PointMeasure, cost_measure, partial_measure, point_measure
 from .models import Models
 from .pairs import Pair
 from .resamples import smallest_class
@@ -33,7 +40,9 @@ from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Block
 from ..display.numbers import counted
 from ..display.words import list_values
+from ..inference.operating_points import OperatingPoint
 from ..inference.stakes import Stakes, check_stakes
+from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve
 from ..table.ranking import Ranking, rank_cases
 
@@ -46,6 +55,15 @@ if TYPE_CHECKING:
 __all__ = ['Comparison', 'compare']
 
 # %% ../../nbs/lib/comparing/comparison.ipynb #588d8fe0
+def _judged_by(aim: Aim) -> PointMeasure:
+    """What the aim leaves open, and so what the models' operating points are compared by."""
+    if aim.rates:
+        return "specificity" if aim.sensitivity is not None else "sensitivity"
+    if aim.has_costs:
+        return "cost"
+    return "sensitivity" if aim.threshold is None else "youden"
+
+
 class _RankedModels(Result):
     """Two or more models, their pairs, and their order."""
 
@@ -53,8 +71,17 @@ class _RankedModels(Result):
     pairs: tuple[Pair, ...]
     confidence_level: float
     prevalence: float
-    costs: tuple[float, float] | None
-    max_fpr: float | None
+    aim: Aim
+
+    @property
+    def costs(self) -> tuple[float, float] | None:
+        """The cost of a false alarm and of a miss, if either was given."""
+        return self.pairs[0]._stakes[:2] if self.aim.has_costs else None
+
+    @property
+    def max_fpr(self) -> float | None:
+        """The false positive rate up to which the models are also ranked, if one was given."""
+        return self.aim.max_fpr
 
     @property
     def curves(self) -> Mapping[Any, EmpiricalCurve]:
@@ -88,24 +115,63 @@ class _RankedModels(Result):
         )
 
     @cached_property
+    def _points(self) -> dict[Any, OperatingPoint]:
+        """Each model's point at the aim. Where a measure ties, this order decides: the best balance of rates first."""
+        aim = self.aim if self._models.paired else replace(self.aim, prevalence=self.prevalence)
+        points = {name: aim.choose(curve, name)[0] for name, curve in self.curves.items() if not aim.is_open}
+        return dict(sorted(points.items(), key=lambda item: item[1].fpr - item[1].tpr))
+
+    def _standing_at_points(self, measure: PointMeasure) -> Standing:
+        if self.aim.has_target:
+            found = {name: point_measure(self._models, name, point, measure) for name, point in self._points.items()}
+        else:
+            found = {name: cost_measure(self._models, name, self.pairs[0]._stakes) for name in self.curves}
+        return rank_models(measure, found, self.confidence_level)
+
+    @cached_property
     def standings(self) -> Mapping[str, Standing]:
-        """The models in order of "cost" and "partial_auc", where those were asked for, and of "auc"."""
-        found, models, level = {}, self._models, self.confidence_level
-        if self.costs:
-            stakes = Stakes(*self.costs, self.prevalence)
-            found["cost"] = rank_models("cost", {n: cost_measure(models, n, stakes) for n in self.curves}, level)
-        if self.max_fpr:
-            areas = {name: partial_measure(models, name, self.max_fpr, True) for name in self.curves}
-            found["partial_auc"] = rank_models("partial_auc", areas, level)
+        """The models in order of each measure that the aim calls for, the deciding one first, and last of "auc"."""
+        found: dict[str, Standing] = {}
+        models, level, aim = self._models, self.confidence_level, self.aim
+        if not aim.is_open:
+            found[_judged_by(aim)] = self._standing_at_points(_judged_by(aim))
+        if aim.has_costs and "cost" not in found:
+            found["cost"] = self._standing_at_points("cost")
+        if aim.max_fpr:
+            areas = {name: partial_measure(models, name, aim.max_fpr, True) for name in self.curves}
+            partial = {"partial_auc": rank_models("partial_auc", areas, level)}
+            found = partial | found if replace(aim, max_fpr=None).is_open else found | partial
         values = FrozenDict({name: self.curves[name].auc for name in self._turned})
         rivals = self._turned[next(iter(values))]
         close = tuple(name for name, pair in rivals.items() if pair.p_adjusted > 1 - level or pair._too_few)
+        tested = not all(pair._too_few for pair in rivals.values())
         behind = FrozenDict({name: pair.interval for name, pair in rivals.items()})
-        return FrozenDict(found | {"auc": Standing("auc", values, behind, close)})
+        return FrozenDict(found | {"auc": Standing("auc", values, behind, close, tested)})
+
+    @property
+    def at_aim(self) -> Standing | None:
+        """The standing of the models at the thresholds that meet the aim, or None with no aim."""
+        return None if self.aim.is_open else self.standings[_judged_by(self.aim)]
+
+    @property
+    def points(self) -> Mapping[Any, OperatingPoint]:
+        """Each model's operating point at the aim, the best first. It is empty with no aim."""
+        return FrozenDict({name: self._points[name] for name in (self.at_aim.values if self.at_aim else ())})
+
+    @property
+    def recommended(self) -> Any:
+        """The best model at the aim. None with no aim, if no model helps, or if only costs could settle the choice."""
+        if not self.at_aim:
+            return None
+        (name, best), *others = self.points.items()
+        if best.tpr <= best.fpr or self.at_aim.measure == "cost" and best.cost >= best.cost_without_model * (1 - 1e-9):
+            return None
+        traded = any(other.tpr > best.tpr or other.fpr < best.fpr for _, other in others)
+        return None if self.at_aim.measure == "youden" and traded else name
 
     @property
     def ranking(self) -> tuple[Any, ...]:
-        """The models' names, the best first: by cost if costs were given, or else by partial area, or else by area."""
+        """The models' names, the best first: by the aim that was given, or else by area."""
         return tuple(next(iter(self.standings.values())).values)
 
     @property
@@ -190,10 +256,8 @@ class Comparison(_RankedModels):
         As given, or else the positives' share of the cases or of the weight
     method
         The test of the areas
-    costs
-        Of a false alarm and of a miss, if either was given
-    max_fpr
-        The false positive rate up to which the models are also ranked, if given
+    aim
+        What the thresholds are for. Each of its fields is None unless it was given
     all_pairs
         Whether a table of every pair is shown
     """
@@ -204,8 +268,7 @@ class Comparison(_RankedModels):
     confidence_level: float  # Of the intervals, and of all the claims about curves and costs together
     prevalence: float  # As given, or else the positives' share of the cases or of the weight
     method: TestMethod  # The test of the areas
-    costs: tuple[float, float] | None = None  # Of a false alarm and of a miss, if either was given
-    max_fpr: float | None = None  # The false positive rate up to which the models are also ranked, if given
+    aim: Aim  # What the thresholds are for. Each of its fields is None unless it was given
     all_pairs: bool = False  # Whether a table of every pair is shown
 
     def given(
@@ -215,6 +278,10 @@ class Comparison(_RankedModels):
         cost_fn: float | None = None,  # The cost of a miss
         prevalence: float | None = None,  # The positives' share where the model will be used
         max_fpr: float | None = None,  # A false positive rate up to which to rank the models
+        threshold: Any = None,  # A threshold in use, for all or by name. It replaces any of the next three
+        sensitivity: float | None = None,  # Or the least sensitivity that will do
+        specificity: float | None = None,  # Or the least specificity
+        ppv: float | None = None,  # Or the least precision
         all_pairs: bool | None = None,  # Whether to show a table of every pair
     ) -> Comparison:
         """The same comparison, asked another question. What is left out stays as it is, and no work is repeated.
@@ -229,20 +296,43 @@ class Comparison(_RankedModels):
             The positives' share where the model will be used
         max_fpr
             A false positive rate up to which to rank the models
+        threshold
+            A threshold in use, for all or by name. It replaces any of the next three
+        sensitivity
+            Or the least sensitivity that will do
+        specificity
+            Or the least specificity
+        ppv
+            Or the least precision
         all_pairs
             Whether to show a table of every pair
         """
-        costs = [old if new is None else new for new, old in zip((cost_fp, cost_fn), self.costs or (1, 1), strict=True)]
+        if isinstance(threshold, Mapping):
+            threshold = FrozenDict(by_name(threshold, self.curves, "threshold"))
+        targets = {"threshold": threshold, "sensitivity": sensitivity, "specificity": specificity, "ppv": ppv}
+        others = {"cost_fp": cost_fp, "cost_fn": cost_fn, "prevalence": prevalence}
+        others["max_fpr"] = None if max_fpr is None else check_max_fpr(max_fpr)
+        changes = {name: value for name, value in others.items() if value is not None}
+        if retargeted := any(value is not None for value in targets.values()):
+            changes |= targets
+        aim = replace(self.aim, **changes)
         share = self.prevalence if prevalence is None else prevalence
-        stakes = check_stakes(self.pairs[0]._tables[0], costs[0], costs[1], share)
-        return replace(
+        stakes = check_stakes(self.pairs[0]._tables[0], *aim.stakes[:2], share)
+        asked = replace(
             self,
-            pairs=tuple(p if share == p._prevalence else replace(p, _prevalence=stakes.prevalence) for p in self.pairs),
+            pairs=tuple(pair if stakes == pair._stakes else replace(pair, _stakes=stakes) for pair in self.pairs),
             prevalence=stakes.prevalence,
-            costs=self.costs if cost_fp is None and cost_fn is None else (stakes.cost_fp, stakes.cost_fn),
-            max_fpr=self.max_fpr if max_fpr is None else check_max_fpr(max_fpr),
+            aim=aim,
             all_pairs=self.all_pairs if all_pairs is None else bool(all_pairs),
         )
+        if retargeted:
+            _ = asked._points  # A rate or a threshold that makes no sense is refused here, and not when it is shown.
+        return asked
+
+    @property
+    def methods(self) -> Mapping[str, str]:
+        """The name of each test and interval that the comparison shows, under what it is for."""
+        return FrozenDict(methods_of(self))
 
     @property
     def verdict(self) -> str:
@@ -291,8 +381,9 @@ class Comparison(_RankedModels):
 
     def to_dict(self) -> dict[str, Any]:
         """The comparison in the types of strict JSON, where NaN and infinities are None."""
-        answer = {name: getattr(self, name) for name in ("verdict", "leader", "ranking", "notes", "standings")}
-        return json_safe(answer | {"models": _model_items(self)} | self._items())
+        names = ["verdict", "leader", "ranking", "recommended", "notes", "methods", "standings", "costs", "max_fpr"]
+        answer = {name: getattr(self, name) for name in names} | {"models": _model_items(self)}
+        return json_safe(answer | self._items() | {"aim": vars(self.aim), "points": self.points})
 
     def to_html(
         self,
@@ -355,10 +446,11 @@ def _compared(models: Models, level: float, method: TestMethod) -> Comparison:
     names = list(combinations(models.curves, 2))
     tests = [area_test(models.rankings[one], models.rankings[other], level, method) for one, other in names]
     rows = zip(names, tests, holm([test.p_value for test in tests]), strict=True)
+    stakes = Stakes(1.0, 1.0, share)
     pairs = tuple(
-        Pair(*two, t.interval.estimate, t.interval, t.se, t.z, t.p_value, p, models, share) for two, t, p in rows
+        Pair(*two, t.interval.estimate, t.interval, t.se, t.z, t.p_value, p, models, stakes) for two, t, p in rows
     )
-    return Comparison(models, pairs, models.paired, level, share, method)
+    return Comparison(models, pairs, models.paired, level, share, method, Aim())
 
 # %% ../../nbs/lib/comparing/comparison.ipynb #36da20cc
 def compare(
@@ -374,6 +466,10 @@ def compare(
     cost_fn: float | None = None,  # The cost of a miss
     prevalence: float | None = None,  # The positives' share where the model will be used; the sample's by default
     max_fpr: float | None = None,  # Also rank the models by their area up to this false positive rate
+    threshold: Any = None,  # Rank the models at a threshold in use: one for all, or one for each name
+    sensitivity: float | None = None,  # Or by specificity, each at a threshold that reaches this sensitivity
+    specificity: float | None = None,  # Or by sensitivity, each at a threshold that reaches this specificity
+    ppv: float | None = None,  # Or by sensitivity, each at a threshold that reaches this precision
     all_pairs: bool = False,  # Show a table of every pair, beside each model against the best
     method: TestMethod = "welch",  # The test of the areas. The default holds its level; "delong" is pROC's
     confidence_level: float = 0.95,  # Of the intervals, and of all the claims about curves and costs together
@@ -405,6 +501,14 @@ def compare(
         The positives' share where the model will be used; the sample's by default
     max_fpr
         Also rank the models by their area up to this false positive rate
+    threshold
+        Rank the models at a threshold in use: one for all, or one for each name
+    sensitivity
+        Or by specificity, each at a threshold that reaches this sensitivity
+    specificity
+        Or by sensitivity, each at a threshold that reaches this specificity
+    ppv
+        Or by sensitivity, each at a threshold that reaches this precision
     all_pairs
         Show a table of every pair, beside each model against the best
     method
@@ -423,5 +527,13 @@ def compare(
     else:
         models = _same_cases(y, scores, seed, rows | {"nan_policy": nan_policy})
     return _compared(models, level, method).given(
-        cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, max_fpr=max_fpr, all_pairs=all_pairs
+        cost_fp=cost_fp,
+        cost_fn=cost_fn,
+        prevalence=prevalence,
+        max_fpr=max_fpr,
+        threshold=threshold,
+        sensitivity=sensitivity,
+        specificity=specificity,
+        ppv=ppv,
+        all_pairs=all_pairs,
     )

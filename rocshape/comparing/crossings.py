@@ -109,6 +109,12 @@ def measure_gap(
     cases = smallest_class(first, second)
     drawn = np.subtract(*(read_curves(points, flagged_share(*curves), curves.fpr) for curves in copies))
     margin = simultaneous_margin(drawn, risk, cases) if cases >= FEWEST_RESAMPLED else np.ones(len(points))
+    tpr = (2 * points - fpr).clip(0, 1)
+    n_pos, n_neg = np.min([first.design.sizes, second.design.sizes], axis=0)
+    flagged = n_pos * tpr + n_neg * fpr
+    scant = np.minimum(flagged, n_pos + n_neg - flagged) < FEWEST_RESAMPLED
+    room = np.maximum(2 * np.minimum(points, 1 - points), np.abs(gap))
+    margin = np.where(scant, np.maximum(margin, room), margin)
     leads = runs(np.sign(gap).astype(int) * (np.abs(gap) > margin))
     crossings = []
     for before, after in pairwise(leads):
@@ -116,8 +122,8 @@ def measure_gap(
             one, other = rates(np.linspace(points[before.end], points[after.start], 1001))
             turn = np.argmax(before.sign * np.cumsum(other - one))
             crossings.append(float(one[turn] + other[turn]) / 2)
-    tpr, se = read_only((2 * points - fpr).clip(0, 1)), read_only(standard_error(drawn))
-    return Gap(read_only(fpr), tpr, read_only(gap), se, read_only(margin), tuple(leads), tuple(crossings))
+    fpr, tpr, gap, se, margin = map(read_only, (fpr, tpr, gap, standard_error(drawn), margin))
+    return Gap(fpr, tpr, gap, se, margin, tuple(leads), tuple(crossings))
 
 # %% ../../nbs/lib/comparing/crossings.ipynb #4740b411
 class Shortfall(NamedTuple):

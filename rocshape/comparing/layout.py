@@ -5,27 +5,51 @@
 # %% ../../nbs/lib/comparing/layout.ipynb #a8664ecc
 from __future__ import annotations
 
+from collections.abc import Mapping
 from itertools import combinations
 from typing import TYPE_CHECKING
 
+from .area_tests import TEST_NAMES
 from .cautions import notices
 from .pairs import Pair, pair_words, shortfall_words
 from .standings import show_differences
+from .whole_curve import CURVE_TEST
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.numbers import counted, show_amounts, show_intervals, show_p, show_percent, show_share
+from rocshape.display.numbers import (
+    counted,
+    show_amounts,
+    show_column,
+    show_intervals,
+    show_p,
+    show_percent,
+    show_share,
+)
 from ..display.words import quoted, short_names, show_names
+from ..inference.methods import method_name
 from ..inference.stakes import Stakes
 
 if TYPE_CHECKING:
     from rocshape.comparing.comparison import Comparison
 
 # %% auto #0
-__all__ = ['BASIC_TERMS', 'verdict_words', 'models_table', 'pairs_table', 'cost_ranges', 'comparison_blocks']
+__all__ = ['BASIC_TERMS', 'verdict_words', 'models_table', 'pairs_table', 'methods_of', 'methods_block', 'cost_ranges',
+           'comparison_blocks']
 
 # %% ../../nbs/lib/comparing/layout.ipynb #b5b505a6
 def _sentence(comparison: Comparison, measure: str) -> str:
     standing, first = comparison.standings[measure], next(iter(comparison.standings.values()))
     return standing._sentence(again=standing is not first and standing.best == first.best)
+
+
+def _target(comparison: Comparison) -> str:
+    """Where the models are compared, such as "at a specificity of at least 95%". It is empty for costs alone."""
+    aim = comparison.aim
+    if aim.threshold is not None:
+        return "at the given thresholds" if isinstance(aim.threshold, Mapping) else "at the given threshold"
+    for name, rate in aim.rates.items():
+        share = f" and a prevalence of {show_share(comparison.prevalence)}" if name == "ppv" else ""
+        return f"at a {name.replace('ppv', 'precision')} of at least {show_percent(rate)}{share}"
+    return f"within a false positive rate of {aim.max_fpr:g}" if aim.max_fpr else ""
 
 
 def _cost_words(comparison: Comparison) -> str:
@@ -34,10 +58,28 @@ def _cost_words(comparison: Comparison) -> str:
     setting = (
         f"With a miss costing {miss:,.12g} and a false alarm {alarm:,.12g}, at a prevalence of {show_share(share)}"
     )
+    if target := _target(comparison):
+        setting += ", and at the same thresholds" if comparison.aim.rates else f", and {target}"
     unaided, plan = Stakes(alarm, miss, share).without_model
     if standing.values[standing.best] >= unaided * (1 - 1e-9):
         return f"{setting}, no model is cheaper than flagging {plan}."
     return f"{setting}, {standing}"
+
+
+def _rate_words(comparison: Comparison, measure: str) -> str:
+    setting, points = _target(comparison).capitalize(), comparison.points
+    if not any(point.tpr for point in points.values()):
+        return f"{setting}, no model catches any positive."
+    words = f"{setting}, {_sentence(comparison, measure)}"
+    if measure != "youden":
+        return words
+    rates = [
+        f"{quoted(name)} catches {show_share(point.tpr)} of the positives "
+        f"and flags {show_share(point.fpr)} of the negatives"
+        for name, point in list(points.items())[:2]
+    ]
+    advice = " The index weighs the two rates equally: give costs to choose a model."
+    return f"{words} {'; '.join(rates)}.{advice if comparison.recommended is None else ''}"
 
 
 def _area_words(comparison: Comparison) -> list[str]:
@@ -58,11 +100,17 @@ def _area_words(comparison: Comparison) -> list[str]:
 
 def verdict_words(comparison: Comparison) -> str:
     """Which model is the best by each measure, and whether that is beyond noise."""
-    words = [_cost_words(comparison)] if comparison.costs else []
-    if comparison.max_fpr:
-        focus = _sentence(comparison, "partial_auc")
-        words.append(f"Up to a false positive rate of {comparison.max_fpr:g}, {focus}")
-    return " ".join(words + _area_words(comparison))
+    words = []
+    for measure in comparison.standings:
+        if measure == "auc":
+            words += _area_words(comparison)
+        elif measure == "cost":
+            words.append(_cost_words(comparison))
+        elif measure == "partial_auc":
+            words.append(f"Up to a false positive rate of {comparison.max_fpr:g}, {_sentence(comparison, measure)}")
+        else:
+            words.append(_rate_words(comparison, measure))
+    return " ".join(words)
 
 # %% ../../nbs/lib/comparing/layout.ipynb #94132e68
 _TERMS = {
@@ -118,19 +166,46 @@ def pairs_table(comparison: Comparison) -> Table:
     return Table.of_columns(columns, "pairs")
 
 # %% ../../nbs/lib/comparing/layout.ipynb #b3bfe859
-def _measure_blocks(comparison: Comparison) -> list[Block]:
-    blocks: list[Block] = []
-    if comparison.costs:
-        (unaided,) = show_amounts([Stakes(*comparison.costs, comparison.prevalence).without_model[0]])
-        note = f"Each model is at its own cheapest threshold. With no model, a case costs {unaided}."
-        blocks += [Heading("Costs"), *comparison.standings["cost"]._blocks(), Paragraph(note, "aside")]
-    if comparison.max_fpr:
+def _measure_blocks(comparison: Comparison, measure: str) -> list[Block]:
+    standing, target = comparison.standings[measure], _target(comparison)
+    if measure == "partial_auc":
         note = (
             "The partial area is the area under this part of the curve, scaled so that 0.5 is chance and 1 is perfect."
         )
-        blocks += [Heading(f"Up to a false positive rate of {comparison.max_fpr:g}")]
-        blocks += [*comparison.standings["partial_auc"]._blocks(), Paragraph(note, "aside")]
-    return blocks
+        heading = Heading(f"Up to a false positive rate of {comparison.max_fpr:g}")
+        return [heading, *standing._blocks(), Paragraph(note, "aside")]
+    if measure == "cost":
+        (unaided,) = show_amounts([comparison.pairs[0]._stakes.without_model[0]])
+        note = f"Each model is {target or 'at its own cheapest threshold'}. With no model, a case costs {unaided}."
+        return [Heading("Costs"), *standing._blocks(), Paragraph(note, "aside")]
+    points = comparison.points.values()
+    columns = standing._columns() | {"Threshold": [point.cutoff for point in points]}
+    note = "Each model is at its best threshold that meets this aim."
+    if measure == "youden":
+        columns["Sensitivity"] = show_column(point.sensitivity for point in points)
+        columns["Specificity"] = show_column(point.specificity for point in points)
+        note = "The Youden index is the sensitivity plus the specificity, less 1."
+    return [Heading(target.capitalize()), Table.of_columns(columns, "aim"), Paragraph(note, "aside")]
+
+
+def methods_of(comparison: Comparison) -> dict[str, str]:
+    """The name of each test and interval that a comparison shows, under what it is for."""
+    samples = "paired" if comparison.paired else "unpaired"
+    methods = {
+        "Each area's interval": method_name("score"),
+        "Difference between areas": f"{TEST_NAMES[comparison.method]}, {samples}",
+    }
+    if len(comparison.pairs) > 1:
+        methods["Adjustment for many pairs"] = "Holm's for the areas, and Bonferroni's for the rest"
+    if not comparison.aim.is_open:
+        methods["Difference at the aim"] = f"{method_name('bootstrap se')}, {samples}"
+    methods["Where a curve is higher"] = f"a simultaneous bootstrap band, {samples}"
+    return methods | {"Equality of whole curves": CURVE_TEST}
+
+
+def methods_block(methods: Mapping[str, str]) -> Paragraph:
+    """The methods, as a footnote."""
+    return Paragraph(" ".join(["Methods.", *(f"{what}: {name}." for what, name in methods.items())]), "aside")
 
 
 def cost_ranges(comparison: Comparison) -> list[str]:
@@ -158,11 +233,13 @@ def comparison_blocks(comparison: Comparison) -> list[Block]:
         notes.append(f"The models scored the same {cases}.")
     if len(comparison.curves) > 2:
         notes.append("“Standing” allows for having picked the best of many, and the intervals do not.")
-    blocks += [*_measure_blocks(comparison), Heading("Areas and curves"), models]
+    for measure in list(comparison.standings)[:-1]:
+        blocks += _measure_blocks(comparison, measure)
+    blocks += [Heading("Areas and curves"), models]
     blocks += [BASIC_TERMS, Paragraph(" ".join([*notes, _terms(models)]), "aside")]
     blocks += [Paragraph(words) for words in cost_ranges(comparison)]
     if comparison.all_pairs:
         pairs = pairs_table(comparison)
         note = "“Curve” describes the second model's, beside the first's. “Curve p” tests that they are equal."
         blocks += [Heading("All pairs"), pairs, Paragraph(f"{note} {_terms(pairs)}", "aside")]
-    return blocks + [Paragraph(note, "aside") for note in comparison.notes]
+    return blocks + [Paragraph(note, "aside") for note in comparison.notes] + [methods_block(comparison.methods)]

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from numpy.typing import ArrayLike
 
@@ -21,11 +21,13 @@ from ..base.models import MAX_MODELS, check_models, is_named, named_models
 from ..base.parameters import by_name, check_choice, check_level
 from ..base.results import Result, json_safe
 from ..base.values import Direction, FrozenDict
-from .area_tests import holm
+from .area_tests import TEST_NAMES, TestMethod, holm
 from .comparison import compare
+from .layout import methods_block
 from ..display.blocks import Block, Heading, Paragraph, Table
 from ..display.numbers import show_column, show_intervals, show_p, show_share
 from ..display.words import inert, quoted, short_names, show_names
+from ..inference.methods import method_name
 from ..inference.operating_points import OperatingPoint, point_terms, show_counts, show_ratios
 from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve, curve_of, score_name
@@ -42,10 +44,10 @@ __all__ = ['MarkerTable', 'marker_table']
 _SHARES, _RATIOS = ["sensitivity", "specificity", "ppv", "npv"], ["lr_positive", "lr_negative"]
 
 
-def _row(name: Any, curve: EmpiricalCurve, point: OperatingPoint, level: float) -> dict[str, Any]:
-    firm = point.stability(level)
+def _row(name: Any, curve: EmpiricalCurve, point: OperatingPoint, level: float, method: TestMethod) -> dict[str, Any]:
+    firm, area = point.stability(level), curve.auc_interval(level, "delong" if method == "delong" else "score")
     row = {"marker": name} | {key: getattr(curve, key) for key in ("n_pos", "n_neg", "n_dropped", "direction")}
-    row |= {"auc": curve.auc_interval(level), "rule": point.rule, "threshold": firm.threshold}
+    row |= {"auc": area, "rule": point.rule, "threshold": firm.threshold}
     row |= {key: getattr(point, key) for key in ("tp", "fn", "fp", "tn", "prevalence")}
     row |= {key: getattr(point, f"{key}_interval")(level) for key in _SHARES + _RATIOS}
     return row | {f"corrected_{key}": getattr(firm, f"corrected_{key}") for key in _SHARES}
@@ -73,17 +75,26 @@ class MarkerTable(Result):
         With `all_pairs`, the rows of `pairs_frame`
     confidence_level
         Of each interval on its own
+    method
+        Of the areas' intervals and tests
     """
 
     curves: Mapping[Any, EmpiricalCurve]  # Each marker's curve, in the order given
     points: Mapping[Any, OperatingPoint]  # Each marker's cut-off
     pairs: tuple[Mapping[str, Any], ...]  # With `all_pairs`, the rows of `pairs_frame`
     confidence_level: float  # Of each interval on its own
+    method: TestMethod  # Of the areas' intervals and tests
     _chosen_by: str  # The rule, in words; empty if every cut-off was given
 
     @cached_property
     def _rows(self) -> list[dict[str, Any]]:
-        return [_row(name, curve, self.points[name], self.confidence_level) for name, curve in self.curves.items()]
+        level, method = self.confidence_level, self.method
+        return [_row(name, curve, self.points[name], level, method) for name, curve in self.curves.items()]
+
+    @property
+    def methods(self) -> Mapping[str, str]:
+        """The name of each test and interval that the table shows, under what it is for."""
+        return FrozenDict(_methods(self))
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each marker. An interval's ends are in columns that end in `_low` and `_high`."""
@@ -124,7 +135,8 @@ class MarkerTable(Result):
         return pd.DataFrame(rows, dtype=object).to_csv(path, index=False)
 
     def _items(self) -> dict[str, Any]:
-        return json_safe({"markers": self._rows, "pairs": self.pairs, "confidence_level": self.confidence_level})
+        names = ["pairs", "confidence_level", "method", "methods"]
+        return json_safe({"markers": self._rows} | {name: getattr(self, name) for name in names})
 
     def _blocks(self) -> list[Block]:
         return _describe(self)
@@ -133,7 +145,7 @@ class MarkerTable(Result):
 
 # %% ../../nbs/lib/comparing/markers.ipynb #f175d566
 def _notes(table: MarkerTable) -> str:
-    points, curves = table.points.values(), table.curves.values()
+    points = table.points.values()
     shares = [point.prevalence for point in points]
     low, high = show_share(min(shares)), show_share(max(shares))
     prevalence = low if low == high else f"{low} to {high}"
@@ -143,9 +155,28 @@ def _notes(table: MarkerTable) -> str:
             f" Where these data chose a cut-off, it is {table._chosen_by}, and its rates are optimistic. "
             "The corrected rates are those to expect on new cases."
         )
-    if any(curve.table.design.weighted for curve in curves):
+    if any(point.counted == "weights" for point in points):
         words += " The rates and the prevalence are weighted, and the four counts are sums of weights."
     return words
+
+
+def _methods(table: MarkerTable) -> dict[str, str]:
+    def named(*keys: str) -> str:
+        return "; or ".join(dict.fromkeys(method_name(row[key].method) for row in table._rows for key in keys))
+
+    methods = {"Each area's interval": named("auc")}
+    if len({named(key) for key in _SHARES}) == 1:
+        methods["Rates and predictive values"] = named(*_SHARES)
+    else:
+        methods |= {"Rates": named(*_SHARES[:2]), "Predictive values": named(*_SHARES[2:])}
+    methods["Likelihood ratios"] = named(*_RATIOS)
+    if table._chosen_by:
+        methods["Corrected rates"] = "the bootstrap's estimate of optimism"
+    if table.pairs:
+        methods["Difference between areas"] = f"{TEST_NAMES[table.method]}, paired"
+    if len(table.pairs) > 1:
+        methods["Adjustment for many pairs"] = "Holm's"
+    return methods
 
 
 def _describe(table: MarkerTable) -> list[Block]:
@@ -181,7 +212,9 @@ def _describe(table: MarkerTable) -> list[Block]:
         for p, difference in zip(table.pairs, differences, strict=True)
     ]
     head = ["Pair", "Difference", "Cases", "p", "Holm p"]
-    return blocks + ([Heading("Differences between areas"), Table(tests, head, "pairs")] if tests else [])
+    if tests:
+        blocks += [Heading("Differences between areas"), Table(tests, head, "pairs")]
+    return [*blocks, methods_block(table.methods)]
 
 
 def _backwards(table: MarkerTable) -> list[str]:
@@ -257,6 +290,7 @@ def marker_table(
     cost_fn: float | None = None,  # And that of one false negative
     prevalence: float | None = None,  # For predictive values and costs; by default, that of each marker's cases
     all_pairs: bool = False,  # Also test each pair's areas, for up to 20 markers
+    method: TestMethod = "welch",  # For the areas. The default holds its level; "delong" is pROC's interval and test
     confidence_level: float = 0.95,  # Of each interval on its own
 ) -> MarkerTable:
     """A row for each marker: cases, area, cut-off, counts, rates, predictive values and likelihood ratios.
@@ -293,10 +327,13 @@ def marker_table(
         For predictive values and costs; by default, that of each marker's cases
     all_pairs
         Also test each pair's areas, for up to 20 markers
+    method
+        For the areas. The default holds its level; "delong" is pROC's interval and test
     confidence_level
         Of each interval on its own
     """
     check_choice(nan_policy, "nan_policy", ("raise", "omit", "pairwise"))
+    check_choice(method, "method", get_args(TestMethod))
     level, alone = check_level(confidence_level), nan_policy == "pairwise"
     named = named_models(
         markers if is_named(markers) else {score_name(markers): markers}, "markers", 1, math.inf, noun="marker"
@@ -325,5 +362,6 @@ def marker_table(
     sets = []
     if all_pairs and len(named) > 1:
         sets = [dict(two) for two in combinations(named.items(), 2)] if alone else [named]
-    tests = [test for some in sets for test in _tests(y, some, directions, options | {"confidence_level": level})]
-    return MarkerTable(FrozenDict(curves), FrozenDict(points), _adjusted(tests), level, how)
+    options |= {"confidence_level": level, "method": method}
+    tests = [test for some in sets for test in _tests(y, some, directions, options)]
+    return MarkerTable(FrozenDict(curves), FrozenDict(points), _adjusted(tests), level, method, how)

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,13 @@ from ..base.values import Floats
 from .cost_curves import copied_costs, least_cost
 from .models import Models
 from .resamples import standard_error, student
+from ..inference.operating_points import OperatingPoint
 from ..inference.stakes import Stakes
+from ..inference.threshold_rules import choose, contenders
 from ..table.geometry import corners_around, read_curves
 
 # %% auto #0
-__all__ = ['Measure', 'difference_of', 'cost_measure', 'rate_measure', 'partial_measure']
+__all__ = ['PointMeasure', 'Measure', 'difference_of', 'cost_measure', 'rate_measure', 'partial_measure', 'point_measure']
 
 # %% ../../nbs/lib/comparing/measures.ipynb #602ee72a
 class Measure(NamedTuple):
@@ -46,13 +48,13 @@ class Measure(NamedTuple):
 
 def difference_of(first: Measure, second: Measure, level: float) -> Interval:
     """The first model's measure minus the second's."""
-    estimate, cases, most = first.value - second.value, min(first.cases, second.cases), first.most
+    estimate, cases, most = first.value - second.value, min(first.cases, second.cases), max(first.most, second.most)
     copies = first.copies - second.copies
     bias = float(copies[1:].mean() - copies[0])
     error = math.hypot(standard_error(copies), max(first.one_case, second.one_case))
     reach = student(cases, (1 - level) / 2) * error if cases >= 2 else math.inf
     low, high = estimate - reach - max(bias, 0), estimate + reach - min(bias, 0)
-    return Interval(max(low, -most), min(high, most), estimate, level, "bootstrap")
+    return Interval(max(low, -most), min(high, most), estimate, level, "bootstrap se")
 
 # %% ../../nbs/lib/comparing/measures.ipynb #83efcf27
 def cost_measure(models: Models, name: Any, given: Stakes) -> Measure:
@@ -85,3 +87,39 @@ def partial_measure(models: Models, name: Any, max_fpr: float, standardized: boo
     heights = read_curves(max_fpr * np.linspace(0.005, 0.995, 100), fpr, tpr).mean(axis=1)
     cases = min(design.smallest, round(max_fpr * design.neg.size, 9))
     return Measure(value, scale * heights, cases, scale / design.pos.size, scale)
+
+# %% ../../nbs/lib/comparing/measures.ipynb #8b489246
+PointMeasure = Literal["sensitivity", "specificity", "youden", "cost"]
+
+
+def _copied_rates(models: Models, name: Any, point: OperatingPoint) -> tuple[Floats, Floats]:
+    """The false and the true positive rate at the threshold that each copy would use."""
+    table, rule = models.curves[name].table, point._rule
+    corners = contenders(table, rule) if rule else np.unique([0, point.index, len(table)])
+    fpr, tpr = models.resample(name, corners)
+    chosen = choose(rule, fpr, tpr, 1e-12).ravel() if rule else corners.searchsorted(point.index)
+    copy = np.arange(len(fpr))
+    return fpr[copy, chosen], tpr[copy, chosen]
+
+
+def point_measure(models: Models, name: Any, point: OperatingPoint, measure: PointMeasure) -> Measure:
+    """One of a model's two rates at an operating point, or Youden's index there, or the cost of one case."""
+    design, rule, given = models.curves[name].table.design, point._rule, point._stakes
+    base, per_fpr, per_tpr = {  # Each is linear in the two rates.
+        "sensitivity": (0, 0, 1),
+        "specificity": (1, -1, 0),
+        "youden": (0, -1, 1),
+        "cost": (given.cost(fpr=0, tpr=0), given.cost(fpr=1, tpr=1), -given.cost(fpr=0, tpr=0)),
+    }[measure]
+    cases = design.smallest
+    if rule and rule.goal in ("sensitivity", "specificity"):
+        fixed = design.pos if rule.goal == "sensitivity" else design.neg
+        cases = min(cases, round((1 - rule.value) * fixed.size, 9))
+    fpr, tpr = _copied_rates(models, name, point)
+    return Measure(
+        value=base + per_fpr * point.fpr + per_tpr * point.tpr,
+        copies=base + per_fpr * fpr + per_tpr * tpr,
+        cases=cases,
+        one_case=math.hypot(per_fpr / design.neg.size, per_tpr / design.pos.size),
+        most=2 if measure == "youden" else abs(per_fpr) + abs(per_tpr),
+    )

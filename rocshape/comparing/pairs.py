@@ -15,17 +15,18 @@ import numpy as np
 
 from ..base.intervals import Interval
 from ..base.results import Result, json_safe
+from .area_tests import TEST_NAMES
 from .cautions import with_caution
 from .cost_curves import CheaperRanges, CostRange, cheaper_ranges, cheaper_stakes
 from .crossings import Gap, Shortfall, measure_gap, tie_shortfall
 from .measures import Measure, cost_measure, difference_of, partial_measure, rate_measure
 from .models import Models
 from .resamples import COPIES, FEWEST_RESAMPLED, Copies, smallest_class
-from .whole_curve import area_between, whole_curve_p_value
+from .whole_curve import CURVE_TEST, area_between, whole_curve_p_value
 from ..display.blocks import Block, Paragraph, Table
 from ..display.numbers import show_amounts, show_p, show_share
 from ..display.words import quoted, show_names
-from ..inference.stakes import check_stakes
+from ..inference.stakes import Stakes, check_stakes
 from ..table.counts import CountTable
 
 # %% auto #0
@@ -243,7 +244,12 @@ class Pair(_CurvePair):
     p_value: float  # Two-sided, for equal areas. It agrees with `interval`
     p_adjusted: float  # By Holm's method, over all the pairs of the comparison
     _models: Models
-    _prevalence: float
+    _stakes: Stakes  # The comparison's
+
+    @property
+    def method(self) -> str:
+        """The test of the areas: "welch" or "delong"."""
+        return self.interval.method
 
     def _led_by(self, name: Any) -> Pair:
         if name == self.first:
@@ -296,8 +302,8 @@ class Pair(_CurvePair):
 
     def cost_difference(
         self,
-        cost_fp: float = 1,  # The cost of a false alarm
-        cost_fn: float = 1,  # The cost of a miss
+        cost_fp: float | None = None,  # The cost of a false alarm; the comparison's by default, or else 1
+        cost_fn: float | None = None,  # The cost of a miss, likewise
         prevalence: float | None = None,  # The positives' share in use; the comparison's by default
     ) -> Interval:
         """The first model's expected cost per case minus the second's, each at its own best threshold.
@@ -305,14 +311,15 @@ class Pair(_CurvePair):
         Parameters
         ----------
         cost_fp
-            The cost of a false alarm
+            The cost of a false alarm; the comparison's by default, or else 1
         cost_fn
-            The cost of a miss
+            The cost of a miss, likewise
         prevalence
             The positives' share in use; the comparison's by default
         """
-        share = self._prevalence if prevalence is None else prevalence
-        return self._difference(cost_measure, check_stakes(self._tables[0], cost_fp, cost_fn, share))
+        given = zip((cost_fp, cost_fn, prevalence), self._stakes, strict=True)
+        stakes = check_stakes(self._tables[0], *(old if new is None else new for new, old in given))
+        return self._difference(cost_measure, stakes)
 
     def cheaper(
         self,
@@ -329,7 +336,7 @@ class Pair(_CurvePair):
         miss_cost
             Or the cost of a miss in false alarms, to get ranges of prevalence
         """
-        return cheaper_ranges(self._cheaper_stakes, prevalence, miss_cost, self._prevalence)
+        return cheaper_ranges(self._cheaper_stakes, prevalence, miss_cost, self._stakes.prevalence)
 
     @property
     def verdict(self) -> str:
@@ -339,7 +346,7 @@ class Pair(_CurvePair):
         )
 
     def _items(self) -> dict[str, Any]:
-        names = ["curve_p_value", "area_between", "relation", "dominant", "crossings"]
+        names = ["curve_p_value", "area_between", "relation", "dominant", "crossings", "method"]
         return super()._items() | {name: getattr(self, name) for name in names}
 
     def to_dict(self) -> dict[str, Any]:
@@ -358,4 +365,5 @@ class Pair(_CurvePair):
         ahead = self._led_by(self._name(self.difference))
         rows = [(f"area of {quoted(ahead.first)} minus {quoted(ahead.second)}", str(ahead.interval))]
         rows += [("p for equal areas", show_p(self.p_value)), ("p for equal curves", show_p(self.curve_p_value))]
+        rows += [("test of the areas", TEST_NAMES[self.method]), ("test of the curves", CURVE_TEST)]
         return [Paragraph(self.verdict, "lead"), Table(rows)]

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from ..base.intervals import Interval
 from ..base.results import Result
 from ..base.values import FrozenDict
-from .measures import Measure, difference_of
+from .measures import Measure, PointMeasure, difference_of
 from .resamples import FEWEST_RESAMPLED
 from ..display.blocks import Block, Table
 from ..display.numbers import counted, show_amounts, show_column, show_percent
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # %% auto #0
-__all__ = ['show_differences', 'Standing', 'rank_models']
+__all__ = ['MeasureName', 'show_differences', 'Standing', 'rank_models']
 
 # %% ../../nbs/lib/comparing/standings.ipynb #fcfd6496
 def show_differences(intervals: Sequence[Interval], least: int = 3) -> list[str]:
@@ -37,7 +37,11 @@ _WORDS = {  # The column's heading, the best one's mark, and what is said of the
     "cost": ("Cost per case", "cheapest", "is cheaper than", "is the cheapest"),
     "partial_auc": ("Partial area", "largest", "has a larger partial area than", "has the largest partial area"),
     "auc": ("AUC", "largest", "has a larger area than", "has the largest area"),
+    "sensitivity": ("Sensitivity", "highest", "has a higher sensitivity than", "has the highest sensitivity"),
+    "specificity": ("Specificity", "highest", "has a higher specificity than", "has the highest specificity"),
+    "youden": ("Youden index", "highest", "has a higher Youden index than", "has the highest Youden index"),
 }
+MeasureName = PointMeasure | Literal["partial_auc", "auc"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,19 +51,22 @@ class Standing(Result):
     Attributes
     ----------
     measure
-        A partial area is standardized
+        "auc", "partial_auc" (standardized), "cost", "sensitivity", "specificity" or "youden"
     values
         Each model's measure, the best first
     behind
         How much worse than the best each other model is; not adjusted
     close
-        The models within noise of the best, allowing for having picked it
+        The models not shown to be behind the best, allowing for having picked it
+    tested
+        False if the measure rests on too few cases for a test. Every model is then `close`
     """
 
-    measure: Literal["cost", "partial_auc", "auc"]  # A partial area is standardized
+    measure: MeasureName  # "auc", "partial_auc" (standardized), "cost", "sensitivity", "specificity" or "youden"
     values: Mapping[Any, float]  # Each model's measure, the best first
     behind: Mapping[Any, Interval]  # How much worse than the best each other model is; not adjusted
-    close: tuple[Any, ...]  # The models within noise of the best, allowing for having picked it
+    close: tuple[Any, ...]  # The models not shown to be behind the best, allowing for having picked it
+    tested: bool = True  # False if the measure rests on too few cases for a test. Every model is then `close`
 
     @property
     def best(self) -> Any:
@@ -71,13 +78,16 @@ class Standing(Result):
         (other, gap), *more = self.behind.items()
         best, (heading, _, of_two, of_many) = quoted(self.best), _WORDS[self.measure]
         if not any(found.estimate > 1e-12 * self.values[name] for name, found in self.behind.items()):
-            return f"{show_names(list(self.values))} have the same {heading.lower().replace('auc', 'area')}."
+            noun = {"auc": "area", "youden": heading}.get(self.measure, heading.lower())
+            return f"{show_names(list(self.values))} have the same {noun}."
         if more:
             close = counted(len(self.close), "other") if again else show_names(self.close, 3)
             noise = f"but is within noise of {close}" if self.close else "beyond noise"
+            noise = noise if self.tested else "but that rests on too few cases to test"
             return f"{best} also {of_many}, {noise}." if again else f"{best} {of_many}, {noise}."
         amount = show_amounts([gap.estimate], 2)[0] + (" a case" if self.measure == "cost" else "")
-        return f"{best} {of_two} {quoted(other)} by {amount}, which is {'within' if self.close else 'beyond'} noise."
+        noise = f"is {'within' if self.close else 'beyond'} noise" if self.tested else "rests on too few cases to test"
+        return f"{best} {of_two} {quoted(other)} by {amount}, which {noise}."
 
     def __repr__(self) -> str:
         return self._sentence()
@@ -88,9 +98,10 @@ class Standing(Result):
         (heading, mark, *_), gaps = _WORDS[self.measure], list(self.behind.values())
         values = (show_amounts if self.measure == "cost" else show_column)(self.values.values())
         behind = show_differences(gaps, len(values[0].partition(".")[2]))
+        close = "within noise" if self.tested else "too few cases"
         return {
             "Model": list(short_names(self.values).values()),
-            "Standing": [mark, *("within noise" if name in self.close else "behind" for name in self.behind)],
+            "Standing": [mark, *(close if name in self.close else "behind" for name in self.behind)],
             heading: values,
             f"Behind by ({show_percent(gaps[0].confidence_level)} interval)": ["", *behind],
         }
@@ -109,7 +120,7 @@ class Standing(Result):
         )
 
 # %% ../../nbs/lib/comparing/standings.ipynb #26500c02
-def rank_models(measure: Literal["cost", "partial_auc"], found: Mapping[Any, Measure], level: float) -> Standing:
+def rank_models(measure: MeasureName, found: Mapping[Any, Measure], level: float) -> Standing:
     """Rank the models, and compare the best with each of the rest."""
     best, *rest = sorted(found, key=lambda name: found[name].value * (1 if measure == "cost" else -1))
     couples = {name: (found[name], found[best]) if measure == "cost" else (found[best], found[name]) for name in rest}
@@ -120,4 +131,5 @@ def rank_models(measure: Literal["cost", "partial_auc"], found: Mapping[Any, Mea
         FrozenDict({name: found[name].value for name in [best, *rest]}),
         FrozenDict({name: difference_of(*couple, level) for name, couple in couples.items()}),
         tuple(name for name, couple in couples.items() if few or difference_of(*couple, strict).low <= 0),
+        tested=not few,
     )

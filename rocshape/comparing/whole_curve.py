@@ -14,8 +14,10 @@ from ..table.counts import CountTable
 from ..table.ranking import Ranking
 from ..table.sampling import Tally
 
+CURVE_TEST = "Venkatraman's permutation test, in rocshape's approximation"
+
 # %% auto #0
-__all__ = ['area_between', 'whole_curve_p_value']
+__all__ = ['CURVE_TEST', 'area_between', 'whole_curve_p_value']
 
 # %% ../../nbs/lib/comparing/whole_curve.ipynb #069873c4
 def area_between(first: CountTable, second: CountTable) -> float:
