@@ -176,6 +176,18 @@ def patients(rng: Generator) -> rs.Diagnosis:
     return rs.diagnose(np.r_[y, y2], np.r_[score + y, score2 - y2], by=second, cluster=np.r_[cluster, cluster2 + 30])
 
 
+def altered(fault: str, rng: Generator) -> rs.Diagnosis:
+    """A sound score for 1,000 cases, with one fault in its values."""
+    y, score = rows(*WELL_BEHAVED["normal shift 1"], 1_000, 0.5, rng)
+    chance = rng.random(len(y))
+    if fault == "filler":
+        return rs.diagnose(y, np.where(chance < 0.02, 0.5, score))
+    if fault == "copies":
+        copied = np.repeat(np.arange(len(y)), np.where(chance < 0.15, 2, 1))
+        return rs.diagnose(y[copied], score[copied])
+    return rs.diagnose(y, score + 2 * (chance < 0.5), by=chance < 0.5)
+
+
 def of(positive: Any, negative: Any, n: int) -> Callable[[Generator], rs.Diagnosis]:
     return lambda rng: rs.diagnose(*rows(positive, negative, n, 0.5, rng))
 
@@ -217,6 +229,9 @@ POWER = [
         for shift, p in [(0.5, None), (1, 0.9), (2, 0.9)]
         for make in [partial(intruders, shift)]
     ],
+    ("A filler in 2% of the rows, n = 1,000", partial(altered, "filler"), has("spike"), 0.95),
+    ("15% of the rows copied once, n = 1,000", partial(altered, "copies"), has("repeated_rows"), 0.9),
+    ("One of two groups shifted by 2, n = 1,000", partial(altered, "scale"), has("scales_differ"), 0.95),
     ("Two sites of 30 clusters, with areas of 0.92 and 0.50", patients, has("group_differs"), None),
     ("Two sites with areas of 0.73 and 1.00, n = 1,000", sites, has("group_differs"), None),
 ]

@@ -18,12 +18,12 @@ from ..base.groups import check_group_count
 from ..base.intervals import Interval
 from ..base.parameters import check_no_rows
 from ..base.results import Result
-from ..base.validation import NanPolicy
+from ..base.validation import NanPolicy, check_nan_policy
 from ..base.values import Direction, FrozenDict
-from .diagnosis_layout import GROUP_HEAD, details, group_blocks
+from .diagnosis_layout import GROUP_HEAD, details, group_blocks, method_block, methods_of
 from .findings import Finding, explained, gravest_first, located
 from .group_findings import together
-from .rules import Examination, apply_rules
+from .rules import Examination, apply_rules, skipped_checks
 from .score_messages import sample_in_words, strength
 from .shape import FEWEST_CASES, ShapeTest
 from ..display.blocks import Block, Paragraph, Table
@@ -68,6 +68,8 @@ class Diagnosis(Result):
         With `by`: why a group has no curve
     search
         With `columns`: the `slices` found, and the columns `searched` and `skipped`
+    skipped_checks
+        Why a finding could not be looked for
     """
 
     curve: EmpiricalCurve  # The measured curve
@@ -79,6 +81,8 @@ class Diagnosis(Result):
     groups: Mapping[Any, Diagnosis] = field(default_factory=FrozenDict)  # With `by`: each group's own diagnosis
     skipped_groups: Mapping[Any, str] = field(default_factory=FrozenDict)  # With `by`: why a group has no curve
     search: Search | None = None  # With `columns`: the `slices` found, and the columns `searched` and `skipped`
+    skipped_checks: Mapping[str, str] = field(default_factory=FrozenDict)  # Why a finding could not be looked for
+    _one_class: Mapping[Any, tuple[int, int]] = field(default_factory=FrozenDict)
 
     @property
     def auc(self) -> float:
@@ -123,6 +127,11 @@ class Diagnosis(Result):
         word = f": {strength(self.auc)}" if sure and not first.grave else ""
         return f"{first.title}. AUC {area_in_words(self.auc_interval)}{word}."
 
+    @property
+    def methods(self) -> Mapping[str, str]:
+        """The intervals and tests that were used, in words that can be cited."""
+        return FrozenDict(methods_of(self))
+
     def facts(self) -> list[str]:
         """The area, the rows and the archetype, one sentence each."""
         return [f"AUC {area_in_words(self.auc_interval)} from {sample_in_words(self.curve.table)}.", *details(self)]
@@ -136,7 +145,7 @@ class Diagnosis(Result):
         facts = Paragraph(" ".join([f"From {sample_in_words(self.curve.table)}.", *details(self)]))
         notices = [item._notice for item in self.findings]
         searched = self.search._blocks() if self.search else []
-        return [Paragraph(self.verdict, "lead"), facts, *notices, *searched, *group_blocks(self)]
+        return [Paragraph(self.verdict, "lead"), facts, *notices, *searched, *group_blocks(self), method_block(self)]
 
     def __repr__(self) -> str:
         return str(self)
@@ -190,6 +199,8 @@ def _as_items(diagnosis: Diagnosis) -> dict[str, Any]:
         "groups": [{"group": name, **_as_items(group)} for name, group in diagnosis.groups.items()],
         "skipped_groups": [{"group": name, "reason": why} for name, why in diagnosis.skipped_groups.items()],
         "search": diagnosis.search,
+        "skipped_checks": diagnosis.skipped_checks,
+        "methods": diagnosis.methods,
     }
 
 
@@ -233,7 +244,8 @@ def diagnose_curve(
     """
     exam = Examination(curve.table, curve.auc_interval(), among, whole)
     found = tuple(item if cases is None else _with_rows(item, exam, cases) for item in apply_rules(exam))
-    return Diagnosis(curve, exam.interval, exam.archetype, exam.shape, found, exam)
+    skipped = FrozenDict(skipped_checks(exam))
+    return Diagnosis(curve, exam.interval, exam.archetype, exam.shape, found, exam, skipped_checks=skipped)
 
 
 def _with_groups(
@@ -242,8 +254,14 @@ def _with_groups(
     whole, drawn = pooled.curve.table, {name: curve for name, curve in curves.items() if curve is not None}
     groups = {name: diagnose_curve(curve, len(drawn), whole, parts.get(name)) for name, curve in drawn.items()}
     tables, own = {name: c.table for name, c in drawn.items()}, {name: g.findings for name, g in groups.items()}
+    one_class = {name: part.positive for name, part in parts.items() if name not in drawn}
+    skipped = dict(pooled.skipped_checks)
+    if len(curves) > 1 and sum(group.judged for group in groups.values()) < 2:
+        skipped["group_differs"] = "fewer than two groups can be judged"
     return replace(
         pooled,
+        skipped_checks=FrozenDict(skipped),
+        _one_class=FrozenDict({name: (int(y.sum()), int((~y).sum())) for name, y in one_class.items()}),
         findings=together(whole, pooled.findings, tables, own),
         groups=FrozenDict(groups),
         skipped_groups=FrozenDict({name: "one class only, so no curve" for name in curves if name not in drawn}),
@@ -286,7 +304,9 @@ def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Di
     search = search_columns(cases, columns, y, spike)
     others = map(explained, diagnosis.findings) if any(item.grave for item in search.findings) else diagnosis.findings
     found = sorted([*search.findings, *others], key=lambda item: item is not spike)
-    return replace(diagnosis, findings=gravest_first(found), search=search)
+    unsearched = {} if search.searched else dict.fromkeys(["slice_differs", "telling_column"], "no column to search")
+    skipped = FrozenDict({**diagnosis.skipped_checks, **unsearched})
+    return replace(diagnosis, findings=gravest_first(found), search=search, skipped_checks=skipped)
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #98083218
 @overload
@@ -343,6 +363,7 @@ def diagnose(
     cluster
         A patient or user for each case, when one may have several rows
     """
+    check_nan_policy(nan_policy)
     options = {"pos_label": pos_label, "sample_weight": sample_weight, "cluster": cluster}
     if isinstance(y, ClassCurves):
         from rocshape.diagnostics.class_diagnosis import diagnose_classes  # Here, because it imports this module.

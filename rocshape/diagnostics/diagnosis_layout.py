@@ -5,17 +5,23 @@
 # %% ../../nbs/lib/diagnostics/diagnosis_layout.ipynb #695c5c55
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from .shape import FEWEST_CASES
 from ..display.blocks import Block, Heading, Paragraph, Table
 from ..display.numbers import counted, rows_dropped, show_area, show_intervals
-from ..display.words import short_names
+from ..display.words import short_names, show_names
+from ..inference.methods import method_name
+from ..table.counts import CountTable
 
 if TYPE_CHECKING:
     from rocshape.diagnostics.diagnosis import Diagnosis
 
 # %% auto #0
-__all__ = ['GROUP_HEAD', 'details', 'group_blocks']
+__all__ = ['GROUP_HEAD', 'details', 'methods_of', 'method_block', 'too_few', 'group_blocks']
 
 # %% ../../nbs/lib/diagnostics/diagnosis_layout.ipynb #4b9fcaee
 def details(diagnosis: Diagnosis) -> list[str]:
@@ -25,6 +31,9 @@ def details(diagnosis: Diagnosis) -> list[str]:
     facts += rows_dropped(curve.n_dropped)
     if curve.table.binned:
         facts.append("The scores were binned; the exact area is from {:.6f} to {:.6f}.".format(*curve.auc_bounds))
+    for why in dict.fromkeys(diagnosis.skipped_checks.values()):
+        codes = [code for code, reason in diagnosis.skipped_checks.items() if reason == why]
+        facts.append(f"Not checked ({why}): {show_names(codes, len(codes), str)}.")
     if archetype:
         fact = f"Archetype s = {archetype.s:.2f}"
         if archetype.auc - curve.auc > 0.001:  # Less may not show in three decimals.
@@ -34,9 +43,44 @@ def details(diagnosis: Diagnosis) -> list[str]:
         facts.append(f"{fact}.")
     return facts
 
+# %% ../../nbs/lib/diagnostics/diagnosis_layout.ipynb #810b1642
+def methods_of(diagnosis: Diagnosis) -> dict[str, str]:
+    """What was run, by subject."""
+    methods = {"AUC interval": method_name(diagnosis.auc_interval.method)}
+    if diagnosis.shape:
+        methods["Shape"] = "largest distance from the archetype, by a parametric bootstrap (rocshape's own)"
+    if "spike" not in diagnosis.skipped_checks:
+        methods["Ties"] = "rules on the counts at each score (rocshape's own)"
+    if len(diagnosis.groups) > 1 and "group_differs" not in diagnosis.skipped_checks:
+        methods["Groups"] = "each curve against the others' mean, by a step-down bootstrap (rocshape's own)"
+    if diagnosis.search and diagnosis.search.searched:
+        methods["Slices"] = "a search of rules of one or two conditions, allowing for the search (rocshape's own)"
+    return methods
+
+
+def method_block(diagnosis: Diagnosis) -> Paragraph:
+    """The methods, in one short aside."""
+    name = method_name(diagnosis.auc_interval.method)
+    return Paragraph(f"AUC interval: {name}. The findings' tests are rocshape's own.", "aside")
+
 # %% ../../nbs/lib/diagnostics/diagnosis_layout.ipynb #32e1b1c9
 GROUP_HEAD = ["Group", "Findings", "AUC (95% interval)", "Positives", "Negatives"]
 _AMONG = {"group_differs": "Unlike the rest", "scales_differ": "On another scale"}
+
+
+def too_few(table: CountTable) -> str:
+    """What the class that falls short of being judged has."""
+    design = table.design
+    name, tally = min([("positive", design.pos), ("negative", design.neg)], key=lambda side: side[1].units)
+    has = counted(tally.cases, name)
+    if tally.members:
+        clusters = int(np.count_nonzero(tally.members.shares))
+        has += f" in {counted(clusters, 'cluster')}"
+        if clusters >= FEWEST_CASES:
+            has += f", worth {math.floor(10 * tally.units) / 10:g} of equal size"
+    elif tally.cases >= FEWEST_CASES:
+        has += f", worth {math.floor(10 * tally.units) / 10:g} of equal weight"
+    return has
 
 
 def _summary(diagnosis: Diagnosis, name: Any) -> str:
@@ -46,7 +90,7 @@ def _summary(diagnosis: Diagnosis, name: Any) -> str:
     if faults:
         return ". ".join(faults)
     if not group.judged:
-        return "Too few to judge"
+        return f"Too few to judge: {too_few(group.curve.table)}"
     first = group.findings[0]
     loosely_sound = first.code == "inconclusive" and group.shape is not None and group.auc_interval.low > 0.5
     return "Nothing found" if first.level == "ok" or loosely_sound else first.title
@@ -63,11 +107,15 @@ def group_blocks(diagnosis: Diagnosis) -> list[Block]:
         return [labels[name], _summary(diagnosis, name), areas[name], f"{curve.n_pos:,}", f"{curve.n_neg:,}"]
 
     small = [row(name) for name, group in groups.items() if not group.judged]
-    small += [[labels[name], reason.capitalize(), "", "", ""] for name, reason in skipped.items()]
+    for name, reason in skipped.items():
+        counts = [f"{count:,}" for count in diagnosis._one_class.get(name, ())] or ["", ""]
+        small.append([labels[name], reason.capitalize(), "", *counts])
     blocks: list[Block] = []
     if ranked:
         blocks += [Heading("Groups, from the largest area down"), Table(list(map(row, ranked)), GROUP_HEAD, "groups")]
         blocks += [Paragraph(f"Each finding allows for there being {counted(len(groups), 'group')}.", "aside")]
     if small:
-        blocks += [Heading("Groups too small to judge"), Table(small, GROUP_HEAD, "small-groups")]
+        blocks += [Heading("Groups that cannot be judged"), Table(small, GROUP_HEAD, "small-groups")]
+        unit = "clusters of equal size" if diagnosis.curve.table.design.clustered else "cases"
+        blocks += [Paragraph(f"Judging a group takes {FEWEST_CASES} {unit} in each class.", "aside")]
     return blocks

@@ -67,7 +67,7 @@ def group_differs(tables: Mapping[Any, CountTable]) -> Finding | None:
     weight = np.array([group_weight(tables[name]) for name in names])
     features, draws = _features([tables[name] for name in names], weight)
     rest, odd = list(range(len(names))), dict[int, float]()
-    while len(odd) < min(len(names) // 2, 10):
+    while len(rest) > 1:
         place, chance = _oddest(features[rest], draws[rest], weight[rest])
         if chance > FALSE_ALARMS:
             break
@@ -80,10 +80,11 @@ def _describe(names: list[Any], areas: Floats, weight: Floats, odd: dict[int, fl
         return f"{quoted(names[group])} ({show_area(areas[group])})"
 
     first, *more = odd
-    rest = float(np.average(np.delete(areas, first), weights=np.delete(weight, first)))
-    against = f"{show_area(rest)} in {quoted(names[first - 1])}"
-    if len(names) > 2:
-        against = f"an average of {show_area(rest)} within the other groups"
+    rest = float(np.average(np.delete(areas, list(odd)), weights=np.delete(weight, list(odd))))
+    alike = [name for group, name in enumerate(names) if group not in odd]
+    against = f"{show_area(rest)} in {quoted(alike[0])}"
+    if len(alike) > 1:
+        against = f"an average of {show_area(rest)} within the {len(alike)} groups that agree"
     seen = f"Group {quoted(names[first])} has an area of {show_area(areas[first])}, against {against}"
     seen += ", and a curve of another shape." if abs(areas[first] - rest) < 2 * TOLERANCE else "."
     if more:

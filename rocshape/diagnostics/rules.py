@@ -18,7 +18,7 @@ from .dents import find_dent
 from .ends import judge_ends
 from .findings import Finding, gravest_first
 from .hooks import find_hooks
-from .shape import FEWEST_CASES, TOLERANCE, ShapeTest, discounted, judge_shape
+from .shape import FEWEST_CASES, LOOSEST_PRECISION, TOLERANCE, ShapeTest, discounted, judge_shape
 from .ties import FEW_LEVELS, Repeats, Spike, find_repeats, find_spikes, has_ties, without
 from ..inference.archetype_match import match_archetype
 from ..inference.area_intervals import auc_interval
@@ -28,7 +28,7 @@ from ..theory.archetype import Archetype
 from ..theory.families import BetaCurve, BinormalCurve
 
 # %% auto #0
-__all__ = ['PERFECT', 'LARGEST_REGULAR_TIE', 'LOOSEST_PRECISION', 'Examination', 'apply_rules']
+__all__ = ['PERFECT', 'FEWEST_TIED_PAIRS', 'LARGEST_REGULAR_TIE', 'Examination', 'apply_rules', 'skipped_checks']
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #5ef5f2d8
 PERFECT = 0.999  # At most one pair in a thousand is out of order.
@@ -99,6 +99,7 @@ class Examination:
         return best if best.distance < min(self.shape.distance / 2, TOLERANCE + self.shape.noise) else None
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #7739cd14
+FEWEST_TIED_PAIRS = 0.001  # Breaking a smaller share of the pairs cannot move the area's third decimal.
 LARGEST_REGULAR_TIE = 0.5  # A tie with more of the cases than this leaves too little curve to call regular.
 
 
@@ -116,7 +117,7 @@ def _grain(exam: Examination) -> list[Finding]:
     largest = float(shares.max(initial=0))
     few_levels = len(table) <= FEW_LEVELS and rows >= 3 * len(table)
     large_tie = np.max(pos * neg, initial=0) >= 0.005 and largest * rows >= 10  # One pair in 200, of ten cases or more
-    if found or not (few_levels or large_tie):
+    if found or not (few_levels or large_tie) or pos @ neg < FEWEST_TIED_PAIRS:
         return found
     row = int(shared[shares.argmax()]) if largest > LARGEST_REGULAR_TIE or not few_levels else None
     return [about_score.coarse(table, largest, float(pos @ neg), row)]
@@ -138,9 +139,6 @@ def _extreme(exam: Examination) -> list[Finding]:
     return [about_score.inverted(table, exam.interval, exam.among == 1)] if lift.max() < -lift.min() / 2 else []
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #57ea7adc
-LOOSEST_PRECISION = 0.1  # The source's lopsided examples lie about this far away, so a wider bound rules out nothing.
-
-
 def _departures(exam: Examination, shape: ShapeTest) -> list[Finding]:
     table = exam.tested
     ends = judge_ends(table, exam.archetype or Archetype(1), exam.among)
@@ -162,13 +160,14 @@ def _course(exam: Examination) -> list[Finding]:
     """What the order of the cases says."""
     table, interval, shape = exam.tested if exam.repeats else exam.table, exam.interval, exam.shape
     found = _departures(exam, shape) if shape else _extreme(exam)
-    if exam.tested.design.smallest < FEWEST_CASES or (table.binned and len(table) < 3 and not found):
+    if exam.tested.design.smallest < FEWEST_CASES or (table.in_doubt.any() and len(table) < 3 and not found):
         return [*found, about_shape.inconclusive(table, interval, None)]
     if found or len(table) == 1:
         return found
     if _is_chance(exam.strict):
         return [about_score.no_signal(interval, constant=False)]
-    if shape and exam.archetype and interval.low > 0.5 and shape.precision <= LOOSEST_PRECISION:
+    pinned_down = shape and shape.precision <= LOOSEST_PRECISION and not table.in_doubt.any()
+    if shape and pinned_down and exam.archetype and interval.low > 0.5:
         return [about_shape.archetypal(table, shape, exam.archetype.s)]
     return [about_shape.inconclusive(table, interval, shape)] if shape else []
 
@@ -207,3 +206,17 @@ def apply_rules(exam: Examination) -> tuple[Finding, ...]:
     if found[0].code == "coarse" and found[0].evidence["largest_tie"] > LARGEST_REGULAR_TIE:
         found = [item for item in found if item.code != "archetypal"]
     return gravest_first(replace(it, level="note") if exam.among > 1 and _is_luck(exam, it) else it for it in found)
+
+# %% ../../nbs/lib/diagnostics/rules.ipynb #9e976ec5
+def skipped_checks(exam: Examination) -> dict[str, str]:
+    """Each finding that could not be looked for in one curve, and why."""
+    table, skipped = exam.table, dict[str, str]()
+    if table.in_doubt.any():
+        hidden = ["hard_labels"] * (len(table) == 1) + ["spike", "repeated_rows", "coarse"]
+        skipped |= dict.fromkeys(hidden, "the scores were binned")
+    of_shape = ["separable", "not_concave", "asymmetric", "off_archetype"]
+    if exam.tested.design.smallest < FEWEST_CASES:
+        skipped |= dict.fromkeys(of_shape, f"too few {'clusters' if table.design.clustered else 'cases'}")
+    elif table.in_doubt.any() and len(table) < 3:
+        skipped |= dict.fromkeys(of_shape, "too few bins")
+    return skipped

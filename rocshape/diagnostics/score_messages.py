@@ -17,13 +17,19 @@ from ..display.numbers import area_in_words, counted, show_area, show_share
 from ..table.counts import CountTable
 
 # %% auto #0
-__all__ = ['strength', 'sample_in_words', 'hard_labels', 'coarse', 'spike', 'repeated_rows', 'inverted', 'no_signal', 'perfect']
+__all__ = ['strength', 'share_of', 'sample_in_words', 'hard_labels', 'coarse', 'spike', 'repeated_rows', 'inverted', 'no_signal',
+           'perfect']
 
 # %% ../../nbs/lib/diagnostics/score_messages.ipynb #697bf24e
 def strength(area: float) -> str:
     """How good an area above 0.5 is. The steps are a convention."""
     words = ["barely above chance", "weak", "moderate", "strong", "very strong"]
     return words[np.searchsorted([0.6, 0.7, 0.8, 0.9], round(area, 3), side="right")]
+
+
+def share_of(table: CountTable, share: float, cases: str = "cases") -> str:
+    """A share of some cases, which is one of their weight if they have weights."""
+    return f"{show_share(share)} of the {cases}" + (" by weight" if table.design.weighted else "")
 
 
 def sample_in_words(table: CountTable) -> str:
@@ -57,7 +63,7 @@ def coarse(table: CountTable, largest_tie: float, tied_pairs: float, row: int | 
         "coarse",
         "A coarse score",
         f"The score takes {len(table):,} values, and the largest tie between the classes holds "
-        f"{show_share(largest_tie)} of the cases. Breaking the ties could move the area by up to {tied_pairs / 2:.3f}.",
+        f"{share_of(table, largest_tie)}. Breaking the ties could move the area by up to {tied_pairs / 2:.3f}.",
         "Ratings, bins, rounding, clipping and shallow trees all do this. If a finer score exists, use it.",
         [] if row is None else [ScoreRange("cases", score_at(table, row), score_at(table, row))],
         levels=len(table),
@@ -75,7 +81,7 @@ def spike(table: CountTable, spikes: Sequence[Spike]) -> Finding:
         facts.append({"value": value, "share": share, "positive_rate": rate, "auc_without": each.auc_without})
         rest = "one class is left" if each.auc_without is None else f"the area is {show_area(each.auc_without)}"
         seen.append(
-            f"{show_share(share)} of the cases score exactly {show_score(value)}, and {show_share(rate)} of those are "
+            f"{share_of(table, share)} score exactly {show_score(value)}, and {show_share(rate)} of those are "
             f"positive, against {show_share(table.prevalence)} overall. Without them {rest}."
         )
     at_end = spikes[0].row in (0, len(table) - 1) and (spikes[0].auc_without or 0) < table.auc + 0.01

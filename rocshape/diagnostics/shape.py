@@ -20,14 +20,15 @@ from ..table.sampling import Design, Tally, normal_quantile
 from ..theory.archetype import Archetype
 
 # %% auto #0
-__all__ = ['TOLERANCE', 'FALSE_ALARMS', 'DRAWS', 'FEWEST_CASES', 'p_value', 'discounted', 'probe', 'simulate_like', 'noise_scale',
-           'ShapeTest', 'judge_shape']
+__all__ = ['TOLERANCE', 'FALSE_ALARMS', 'DRAWS', 'FEWEST_CASES', 'LOOSEST_PRECISION', 'p_value', 'discounted', 'probe',
+           'simulate_like', 'noise_scale', 'ShapeTest', 'judge_shape']
 
 # %% ../../nbs/lib/diagnostics/shape.ipynb #7fadf2fa
 TOLERANCE = 0.01  # The smallest distance that matters. Equal-variance normal scores stay within half of it.
 FALSE_ALARMS = 0.025  # Half of the 5% that the findings share
 DRAWS = 399
 FEWEST_CASES = 10  # In each class, for any test of shape
+LOOSEST_PRECISION = 0.1  # The source's lopsided examples lie about this far away, so a wider bound rules out nothing.
 
 # %% ../../nbs/lib/diagnostics/shape.ipynb #362123bd
 def p_value(observed: float, simulated: Floats, among: int = 1) -> float:
@@ -146,6 +147,8 @@ class ShapeTest:
         The lopsided part of the gap; positive when the high scores are the strong end
     tilt_se
         The standard error of `tilt`
+    method
+        The test's name
     """
 
     distance: float  # The largest perpendicular distance
@@ -157,6 +160,7 @@ class ShapeTest:
     precision: float  # An upper bound on the true distance, with about 95% confidence
     tilt: float  # The lopsided part of the gap; positive when the high scores are the strong end
     tilt_se: float  # The standard error of `tilt`
+    method: str = "parametric bootstrap"  # The test's name
 
     @property
     def departs(self) -> bool:

@@ -13,8 +13,8 @@ from ..base.intervals import Interval
 from .dents import Dent
 from .ends import End
 from .findings import Finding, ScoreRange, between, finding
-from .score_messages import sample_in_words, strength
-from .shape import DRAWS, FEWEST_CASES, TOLERANCE, ShapeTest
+from .score_messages import sample_in_words, share_of, strength
+from .shape import DRAWS, FEWEST_CASES, LOOSEST_PRECISION, TOLERANCE, ShapeTest
 from ..display.numbers import area_in_words, show_area, show_share
 from ..inference.fits import Fit
 from ..table.counts import CountTable
@@ -34,7 +34,7 @@ def _beyond(table: CountTable, end: End) -> str:
     first = end.name == "positives"
     side = "above" if _side(table, first) == "high" else "below"
     other = "negative" if first else "positive"
-    return f"{show_share(end.share)} of the {end.name} score {side} every {other}"
+    return f"{share_of(table, end.share, end.name)} score {side} every {other}"
 
 
 def separable(table: CountTable, ends: Sequence[End]) -> Finding:
@@ -119,24 +119,30 @@ def _departure(shape: ShapeTest, better: Fit[Any] | None) -> tuple[str, dict[str
     return seen, {key: getattr(shape, key) for key in ("distance", "p_value", "fpr", "tpr")} | {"better_fit": family}
 
 
-def _first_ratio(table: CountTable) -> float:
-    """The likelihood ratio of the last threshold that flags at most 5% of the negatives, or else of the first."""
+def _first_ratio(table: CountTable) -> tuple[float, float, float]:
+    """The likelihood ratio, `tpr` and `fpr` where at most 5% of the negatives are flagged, or at the first corner."""
     corner = max(int(table.fpr.searchsorted(0.05, side="right")) - 1, 1)
-    return float(table.tpr[corner] / max(table.fpr[corner], 1 / table.design.neg.size))
+    tpr, fpr = float(table.tpr[corner]), float(table.fpr[corner])
+    return tpr / (fpr or 1 / table.design.neg.size), tpr, fpr
 
 
 def asymmetric(table: CountTable, shape: ShapeTest, better: Fit[Any] | None, diffuse: End | None) -> Finding:
     """Stronger at one end."""
     (seen, evidence), start = _departure(shape, better), shape.tilt > 0
-    end, ratio = _side(table, start), _first_ratio(table if start else table.swapped())
+    end, (ratio, own, other) = _side(table, start), _first_ratio(table if start else table.swapped())
+    share = table.prevalence if start else 1 - table.prevalence
+    cases = share_of(table, own * share + other * (1 - share))
     use, wide, verb = ("in", "positives", "multiplies") if start else ("out", "negatives", "divides")
     if diffuse:
         seen += f" {_beyond(table, diffuse)}, but that class turns up at both ends, so this is only its wider spread."
+    held = f"{show_share(own)} of the {wide} and {show_share(other)} of the {'negatives' if start else 'positives'}"
+    seen += f" The {end}est-scoring {cases} hold {held}. Being among them {verb} the odds of a positive by {ratio:,.1f}"
+    seen += "." if other else ", if one case of the other class is allowed for."
     good_for = f"ruling {use}" if ratio >= DECISIVE else None
     return finding(
         "asymmetric",
         f"Stronger at the {end} scores" + (f": good for {good_for}" if good_for else ", though not decisive there"),
-        f"{seen} A very {end} score {verb} the odds of a positive by {ratio:,.1f}.",
+        seen,
         f"This is usual when the {wide} are the more varied class. Choose the threshold, and compare models, "
         "where you will operate: the area blends the strong end with the weak one.",
         strong_end=f"{end} scores",
@@ -191,7 +197,7 @@ def inconclusive(table: CountTable, interval: Interval, shape: ShapeTest | None)
     """Too little to go on."""
     unit = "clusters" if table.design.clustered else "cases"
     sample, advice = f"With {sample_in_words(table)}", _more_data(table.design, unit)
-    if table.binned and len(table) < 3:
+    if table.in_doubt.any() and len(table) < 3:
         title = "Too few bins to judge the shape"
         sample, limit, advice = "With so few bins", "the shape cannot be judged", "Use more bins."
     elif shape is None:
@@ -203,6 +209,10 @@ def inconclusive(table: CountTable, interval: Interval, shape: ShapeTest | None)
         title = "No signal seen"
         limit = f"the area, {area_in_words(interval)}, is not clearly away from chance"
         limit += f". One above {show_area(max(interval.high, 0.5))} is ruled out"
+    elif table.in_doubt.any() and shape.precision <= LOOSEST_PRECISION:
+        title = "No fault shows in the binned curve"
+        sample, advice = "With binned scores", "Diagnose the scores without bins, or a random sample of them."
+        limit = "the curve agrees with its archetype, but a filler, a cap or copied rows would not show"
     else:
         title = "No fault shows in the shape, but it is not pinned down"
         limit = f"no departure from the archetype shows, but one as large as {shape.precision:.2f} could be hidden"

@@ -36,7 +36,7 @@ FEW_LEVELS = 30  # More than a rating or a points score has
 
 def has_ties(table: CountTable) -> bool:
     """Whether some cases are known to share a score."""
-    return not table.binned and len(table) < table.n_pos + table.n_neg
+    return not table.in_doubt.any() and len(table) < table.n_pos + table.n_neg
 
 
 def _without(tally: Tally, kept: Mask) -> Tally:
@@ -47,7 +47,8 @@ def _without(tally: Tally, kept: Mask) -> Tally:
         cluster = None if members.cluster is None else members.cluster[stays]
         members = Members((np.cumsum(kept) - 1)[members.row[stays]], weight, cluster)
     cases = max(round(tally.cases * tally.total[kept].sum() / tally.total.sum()), 1)
-    return Tally(tally.total[kept], cases, None if squared is None else squared[kept], members, tally.effect)
+    squared = None if squared is None else squared[kept]
+    return replace(tally, total=tally.total[kept], cases=cases, squared_weights=squared, members=members)
 
 
 def without(table: CountTable, rows: list[int]) -> CountTable | None:

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.shape import TOLERANCE
 from ..display.numbers import counted
+from ..display.words import show_names
 from ..inference.fits import signed_distance
 from ..measured.empirical import EmpiricalCurve
 from .curves import plot_overlay, plot_roc
@@ -79,18 +80,23 @@ def shape_panels(diagnosis: Diagnosis, threshold: Any = None) -> list[Panel]:
 
 # %% ../../nbs/lib/plots/diagnoses.ipynb #37552783
 def group_panels(diagnosis: Diagnosis) -> list[Panel]:
-    """The curves and the ranked areas of the groups that are large enough to judge."""
-    groups = {value: diagnosis.groups[value] for value in diagnosis.ranked_groups}
+    """The groups' curves and their areas: ranked, and then those that are too small to judge."""
+    groups = {value: diagnosis.groups[value] for value in (*diagnosis.ranked_groups, *diagnosis.groups)}
     if not groups:
         return []
     ranked, outliers = list(groups), [value for value in diagnosis.outliers if value in groups]
-    named = ranked if len(groups) <= 6 else list(dict.fromkeys([ranked[0], *outliers[:4], ranked[-1]]))
+    best_and_worst = diagnosis.ranked_groups or ranked
+    named = (
+        ranked if len(groups) <= 6 else list(dict.fromkeys([*best_and_worst[:1], *outliers[:4], *best_and_worst[-1:]]))
+    )
     curves = {value: group.curve for value, group in groups.items()}
     caption = "Each group's ROC curve."
-    if small := len(diagnosis.groups) + len(diagnosis.skipped_groups) - len(groups):
-        caption += f" Not drawn: {counted(small, 'group')} too small to judge."
+    if one_class := list(diagnosis.skipped_groups):
+        caption += f" With one class only, there is no curve for {show_names(one_class, 10)}."
     areas = {value: group.auc_interval for value, group in groups.items()}
     key = "Each group's area and its 95% interval, best first."
+    if small := len(groups) - len(diagnosis.ranked_groups):
+        key += f" Last and unranked: {counted(small, 'group')} with too few to judge."
     if outliers:
         key += " A diamond marks a group to look at."
     return [
