@@ -19,10 +19,18 @@ class Heading(NamedTuple):
 
 
 class Paragraph(NamedTuple):
-    """One or more sentences."""
+    """One or more sentences.
+
+    Attributes
+    ----------
+    role
+        A "footnote" is an aside on terms or methods. A report leaves it out, since it has its own place
+        for both.
+    """
 
     text: str
-    role: Literal["lead", "body", "aside"] = "body"
+    # A "footnote" is an aside on terms or methods. A report leaves it out, since it has its own place for both.
+    role: Literal["lead", "body", "aside", "footnote"] = "body"
 
 
 class Table(NamedTuple):

@@ -55,7 +55,7 @@ def _element(block: Block) -> str:
         case Heading(words):
             return f"<h3>{as_html(words)}</h3>"
         case Paragraph(words, role):
-            tag = {"lead": "strong", "body": "span", "aside": "small"}[role]
+            tag = {"lead": "strong", "body": "span", "aside": "small", "footnote": "small"}[role]
             return f'<p class="{role}"><{tag}>{as_html(words)}</{tag}></p>'
         case Notice(level, code, title, seen, advice):
             return (

@@ -16,7 +16,7 @@ from .words import printable
 __all__ = ['to_text']
 
 # %% ../../nbs/lib/display/text.ipynb #9ec0b612
-_STYLES = {"lead": "bold", "body": "", "aside": "dim"}
+_STYLES = {"lead": "bold", "body": "", "aside": "dim", "footnote": "dim"}
 _STYLES |= {"problem": "bold red", "check": "bold yellow", "note": "bold cyan", "ok": "bold green"}
 
 

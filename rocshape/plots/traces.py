@@ -35,6 +35,8 @@ class Trace(NamedTuple):
         That threshold, such as "Threshold >= 0.5"
     brier
         For a measured curve's calibration
+    given
+        Whether the user gave the prevalence, which is then exact
     """
 
     curve: Any
@@ -45,6 +47,7 @@ class Trace(NamedTuple):
     mark: tuple[Any, Any] | None = None  # The place of a threshold
     rule: str = ""  # That threshold, such as "Threshold >= 0.5"
     brier: float | None = None  # For a measured curve's calibration
+    given: bool = False  # Whether the user gave the prevalence, which is then exact
 
     @property
     def smallest(self) -> float | None:
@@ -111,27 +114,28 @@ def trace(
     usual
         The prevalences of the other curves; a theoretical one takes the first
     """
-    own = isinstance(curve, EmpiricalCurve) or not usual
+    own, given = isinstance(curve, EmpiricalCurve) or not usual, prevalence is not None
     prevalence = check_prevalence(prevalence, curve.prevalence if own else usual[0])
     if view == "calibration":
         path = _reliability(curve, prevalence, band)
     else:
         path = Trace(curve, view, prevalence, curve.points() if view == "roc" else curve.view_points(view, prevalence))
-        if band and isinstance(curve, EmpiricalCurve):
+        if band and isinstance(curve, EmpiricalCurve) and not curve.is_hull:
             limits = curve.band()
             path = path._replace(band=outline(view, limits.fpr, limits.low, limits.high, prevalence))
+    path = path._replace(given=given)
     return path if threshold is None else _marked(path, threshold)
 
 # %% ../../nbs/lib/plots/traces.ipynb #9d9d17c6
 def _summary(path: Trace, intervals: bool) -> Any:
-    curve, intervals = path.curve, intervals and isinstance(path.curve, EmpiricalCurve)
+    curve, intervals = path.curve, intervals and isinstance(path.curve, EmpiricalCurve) and not path.curve.is_hull
     match path.view:
         case "calibration":
             return path.brier
         case "det":
             return curve.equal_error_rate_interval() if intervals else curve.equal_error_rate
         case "pr" if intervals:
-            return curve.average_precision_interval(prevalence=path.prevalence)
+            return curve.average_precision_interval(prevalence=path.prevalence if path.given else None)
         case "pr":
             return curve.average_precision_at(path.prevalence)
     return curve.auc_interval() if intervals else curve.auc

@@ -5,14 +5,14 @@
 # %% ../../nbs/lib/report/answers.ipynb #789122a9
 from __future__ import annotations
 
-import math
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..diagnostics.diagnosis import Diagnosis
-from ..display.blocks import Block, Paragraph
-from ..display.numbers import show_amounts, show_share
-from ..display.words import quoted
+from ..display.blocks import Block, Paragraph, Table
+from ..display.numbers import show_amounts, show_column, show_share
+from ..display.words import quoted, short_names, show_names
 from ..inference.operating_points import OperatingPoint, show_counts
 from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve
@@ -21,11 +21,11 @@ if TYPE_CHECKING:  # The terminal shows a diagnosis's answer, and should not wai
     from rocshape.comparing.comparison import Comparison
 
 # %% auto #0
-__all__ = ['focused', 'answer_blocks']
+__all__ = ['answer_blocks']
 
 # %% ../../nbs/lib/report/answers.ipynb #f409bf48
-def _outcome(curve: EmpiricalCurve, point: OperatingPoint) -> str:
-    if curve.table.design.weighted:  # Sums of weights would read as numbers of cases.
+def _outcome(point: OperatingPoint) -> str:
+    if point.counted == "weights":  # Sums of weights would read as numbers of cases.
         return (
             f"In these data, by weight, that catches {show_share(point.tpr)} of the positives, "
             f"and wrongly flags {show_share(point.fpr)} of the negatives."
@@ -51,18 +51,12 @@ def _in_use(point: OperatingPoint) -> str:
     )
 
 
-def _cost(point: OperatingPoint, aim: Aim) -> str:
-    default = point._stakes.without_model[1]
-    costs = [point.cost, point.cost_without_model]
-    if aim.has_costs:
-        own, without = show_amounts(costs)
-        said = (
-            f"If a false alarm costs {point.cost_fp:,.10g} and a miss {point.cost_fn:,.10g}, the cost is {own} a case"
-        )
-    else:
-        own, without = (f"{text}%" for text in show_amounts(100 * cost for cost in costs))
-        said = f"No costs were given, so each error costs 1: it is wrong on {own} of cases"
-    return f"{said}, against {without} with no model (flagging {default})."
+def _cost(point: OperatingPoint) -> str:
+    own, without = show_amounts([point.cost, point.cost_without_model])
+    return (
+        f"If a false alarm costs {point.cost_fp:,.10g} and a miss {point.cost_fn:,.10g}, the cost is {own} a case, "
+        f"against {without} with no model (flagging {point._stakes.without_model[1]})."
+    )
 
 
 def _caution(diagnosis: Diagnosis) -> list[Block]:
@@ -71,75 +65,90 @@ def _caution(diagnosis: Diagnosis) -> list[Block]:
         titles[3:] = [f"There are {len(titles) - 3} more"]
     if titles:
         return [Paragraph(f"Before you act on this, read the findings. {'. '.join(titles)}.", "lead")]
-    return [] if diagnosis.judged else [Paragraph("There are too few cases to rely on any threshold.", "lead")]
+    unit = "clusters" if diagnosis.curve.table.design.clustered else "cases"
+    return [] if diagnosis.judged else [Paragraph(f"There are too few {unit} to rely on any threshold.", "lead")]
+
+# %% ../../nbs/lib/report/answers.ipynb #245f67e0
+_NO_AIM = "Give the cost of a miss, or a rate to reach, to have one chosen."
+_OPTIMISTIC = Paragraph("Thresholds that these data chose will do somewhat worse on new cases.", "aside")
 
 
-def _balance(curve: EmpiricalCurve, point: OperatingPoint, aim: Aim) -> list[Block]:
-    """Another threshold, if this one makes no use of the score, or if costs that nobody gave make it miss most."""
+def _rates_table(heading: str, points: Mapping[str, OperatingPoint]) -> Table:
+    columns = {
+        heading: list(points),
+        "Threshold": [point.cutoff for point in points.values()],
+        "Positives caught": show_column((point.tpr for point in points.values()), percent=True),
+        "Negatives wrongly flagged": show_column((point.fpr for point in points.values()), percent=True),
+    }
+    return Table.of_columns(columns, "offers")
+
+
+def _offers(curve: EmpiricalCurve) -> list[Block]:
     balanced = curve.youden_threshold()
-    if balanced.tpr <= balanced.fpr:
-        return []
-    if point.index in (0, len(curve.table)):
-        opening = "That makes no use of the score. For"
-    elif aim.is_open and point.tpr < min(0.5, balanced.tpr - 0.1):  # Less than 0.1 is not worth a second answer.
-        opening = "If a miss is worse than a false alarm, give its cost. Or, for"
-    else:
-        return []
-    return [Paragraph(f"{opening} the best balance of the two rates, {balanced.rule}. {_outcome(curve, balanced)}")]
+    points = {
+        "Few false alarms": curve.threshold_for(specificity=0.95),
+        "The best balance of the two rates": balanced,
+        "Few misses": curve.threshold_for(sensitivity=0.95),
+    }
+    points = {
+        name: point
+        for name, point in points.items()
+        if point.tpr > point.fpr and (point is balanced or point.index != balanced.index)
+    }
+    if not points or curve.auc_interval().low <= 0.5:
+        return [Paragraph("No threshold is offered, since the area is not clearly above that of a guess.")]
+    opening = Paragraph(f"Which threshold is right depends on what it is for. {_NO_AIM}")
+    return [opening, _rates_table("For", points), _OPTIMISTIC]
 
 
-def _rivals(comparison: Comparison, aim: Aim) -> list[Block]:
-    """The leader is ranked on its whole curve or its least cost, so another may do better at the reader's own aim."""
-    points = {name: aim.choose(comparison.curves[name], name)[0] for name in comparison.ranking}
-    losses, words = {name: point.cost for name, point in points.items()}, "costs less: {} a case, against {}"
-    if aim.sensitivity is not None:
-        losses, words = {name: 100 * p.fpr for name, p in points.items()}, "flags fewer negatives: {}%, against {}%"
-    elif aim.specificity is not None or aim.max_fpr is not None and not aim.has_costs and aim.threshold is None:
-        losses, words = {name: 100 * (1 - p.tpr) for name, p in points.items()}, "misses fewer: {}%, against {}%"
-    said = []
-    if close := next(iter(comparison.standings.values())).close:
-        others = quoted(close[0]) if len(close) == 1 else f"any of {len(close)} others"
-        said.append(f"This model's lead is within noise, so {others} may be as good.")
-    best, own = min(losses, key=losses.__getitem__), losses[comparison.leader]
-    if losses[best] < own * (1 - 1e-9):  # By more than rounding
-        better = words.format(*show_amounts([losses[best], own]))
-        said.append(f"In these data, and at this aim, {quoted(best)} {better}. That may be luck.")
-    return [Paragraph(" ".join(said))] if said else []
+def _model_offers(comparison: Comparison) -> list[Block]:
+    labels = short_names(comparison.curves)
+    points = {labels[name]: comparison.curves[name].youden_threshold() for name in comparison.ranking}
+    opening = (
+        f"Which model is right depends on what it is for. {_NO_AIM} Here each is at its best balance of the two rates."
+    )
+    return [Paragraph(opening), _rates_table("Model", points), _OPTIMISTIC]
 
-# %% ../../nbs/lib/report/answers.ipynb #95e737f2
-def focused(result: Comparison, aim: Aim, all_pairs: bool | None = None) -> tuple[Comparison, Aim]:
-    """A comparison that knows the aim, and the aim with whatever the comparison was given before."""
-    names = ("cost_fp", "cost_fn", "prevalence", "max_fpr")
-    result = result.given(**{name: getattr(aim, name) for name in names}, all_pairs=all_pairs)
-    cost_fp, cost_fn = result.costs or (None, None)
-    share = None if math.isclose(result.prevalence, result.curves[result.leader].prevalence) else result.prevalence
-    return result, replace(aim, cost_fp=cost_fp, cost_fn=cost_fn, prevalence=share, max_fpr=result.max_fpr)
-
-
-def _threshold_blocks(curve: EmpiricalCurve, aim: Aim, name: Any = None, compared: bool = False) -> list[Block]:
+# %% ../../nbs/lib/report/answers.ipynb #d957ee3c
+def _advice(curve: EmpiricalCurve, aim: Aim, name: Any = None, opening: str = "") -> list[Block]:
+    """The threshold that meets the aim. `opening` names the model, if there are several."""
     point, how = aim.choose(curve, name)
-    if point.flags_nobody:
-        rule = f"Flag nobody, even with {quoted(name)}" if compared else "Flag nobody"
-        rule += ", unless a miss is worse than a false alarm" if aim.is_open else ""
-    elif compared:
-        rule = f"Use {quoted(name)}, and flag when its score is {point.cutoff}"
-    else:
-        rule = point.rule[0].upper() + point.rule[1:]
-    in_use = [] if aim.prevalence is None or point.flags_nobody else [_in_use(point)]
-    details = " ".join([f"This is {how}.", _outcome(curve, point), *in_use, _cost(point, aim)])
-    return [Paragraph(f"{rule}.", "lead"), Paragraph(details), *_balance(curve, point, aim)]
+    chosen = aim.threshold is None
+    if chosen and point.index in (0, len(curve.table)):
+        whom = "nobody" if point.flags_nobody else "everybody"
+        why = "costs less" if aim.has_costs and not aim.rates else "meets the aim"
+        limit = " within the limit on false alarms" if aim.max_fpr is not None and why == "costs less" else ""
+        reason = f"In these data, no threshold that makes use of the score {why}{limit}."
+        details = [reason, _outcome(point), *([_cost(point)] if aim.has_costs else [])]
+        return [Paragraph(f"Flag {whom}.", "lead"), Paragraph(" ".join(details))]
+    rule = f"{opening} flag when its score is {point.cutoff}" if opening else point.rule[0].upper() + point.rule[1:]
+    details = [f"This is {how}.", _outcome(point)]
+    if not point.flags_nobody:
+        details += [] if aim.prevalence is None else [_in_use(point)]
+        details.append(f"{'Then' if aim.prevalence else 'So'} {show_share(point.ppv)} of the flags are right.")
+    details += [_cost(point)] if aim.has_costs else []
+    return [Paragraph(f"{rule}.", "lead"), Paragraph(" ".join(details)), *([_OPTIMISTIC] if chosen else [])]
+
+
+def _model_advice(comparison: Comparison) -> list[Block]:
+    name, standing, aim = comparison.recommended, comparison.at_aim, comparison.aim
+    if name is None or standing is None:
+        labels = short_names(comparison.curves)
+        points = {labels[model]: point for model, point in comparison.points.items()}
+        opening = Paragraph("No model is recommended. At this aim, each does as follows.")
+        return [opening, _rates_table("Model", points)]
+    # Separate samples may well be one model in two places, and a place cannot be used in place of another.
+    opening = f"Use {quoted(name)}, and" if comparison.paired else f"{quoted(name)} does best:"
+    lead, details, *rest = _advice(comparison.curves[name], aim, name, opening)
+    why = "At this aim its lead is within noise" if standing.tested else "There are too few cases to test its lead"
+    close = f"{why}, so {show_names(standing.close)} may be as good."
+    doubt = [Paragraph(close)] if standing.close else []
+    return [*_caution(comparison.diagnoses[name]), lead, details, *doubt, *rest]
 
 
 def answer_blocks(result: Diagnosis | Comparison, aim: Aim) -> list[Block]:
-    """What to do, for the reader's aim."""
+    """What to do for the reader's aim, or what there is to choose from if none was given."""
     if isinstance(result, Diagnosis):
-        blocks = _caution(result) + _threshold_blocks(result.curve, aim)
-    else:
-        result, aim = focused(result, aim)
-        leader = result.diagnoses[result.leader]
-        blocks = (
-            _caution(leader) + _threshold_blocks(leader.curve, aim, result.leader, compared=True) + _rivals(result, aim)
-        )
-    if aim.threshold is None:
-        blocks.append(Paragraph("These data chose the threshold, so expect somewhat worse on new cases.", "aside"))
-    return blocks
+        return _caution(result) + (_offers(result.curve) if aim.is_open else _advice(result.curve, aim))
+    result = result.given(**vars(aim))
+    return _model_offers(result) if result.aim.is_open else _model_advice(result)

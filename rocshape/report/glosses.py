@@ -11,19 +11,19 @@ from typing import Any
 
 from ..comparing.comparison import Comparison
 from ..diagnostics.class_diagnosis import ClassDiagnosis
-from ..display.blocks import Block, Paragraph
+from ..display.blocks import Block, Paragraph, Table
 from ..display.numbers import show_share
 from ..display.words import quoted
 from ..measured.empirical import EmpiricalCurve
 
 # %% auto #0
-__all__ = ['explain', 'data_lines', 'method_lines']
+__all__ = ['explain', 'data_lines', 'method_blocks']
 
 # %% ../../nbs/lib/report/glosses.ipynb #70fa5691
 _TERMS = {
     r"\bAUC\b|\barea": "The area under the ROC curve (AUC) is the chance that a positive outranks a negative: "
     "0.5 is a guess, and 1 is perfect.",
-    r"% interval": "An interval is the range in which the true value should lie.",
+    r"95% interval": "A 95% interval is made so that 95 of 100 such hold the true value.",
     r"\bnoise\b": "Noise is what would change by luck in another sample of this size.",
     r"\bp [=<≤]|Adjusted p": "A p-value is the chance that luck alone would give so large a difference.",
     r"\bslice": "A slice is the cases that meet a rule on the other columns.",
@@ -59,17 +59,17 @@ def _describe(curve: EmpiricalCurve, n_dropped: int | None, two_classes: bool = 
     table, design = curve.table, curve.table.design
     split = f" ({curve.n_pos:,} positive, {curve.n_neg:,} negative)" if two_classes else ""
     lines = [
-        f"Rows used: {curve.n_pos + curve.n_neg:,}{split}.",
+        f"Cases used: {curve.n_pos + curve.n_neg:,}{split}.",
         f"Rows dropped for a missing value: {n_dropped or curve.n_dropped:,}.",
     ]
     if design.weighted:
-        lines.append("The rows are weighted.")
+        lines.append("The cases are weighted, and every rate and share is one of weight.")
     if two_classes:
         lines.append(
             f"The {'weighted prevalence' if design.weighted else 'prevalence'} is {show_share(curve.prevalence)}."
         )
     if design.clustered:
-        lines.append("The rows come in clusters, and every interval and test allows for that.")
+        lines.append("The cases come in clusters, and every interval and test allows for that.")
     if table.binned:
         lines.append("The scores were binned; the exact area is from {:.6f} to {:.6f}.".format(*curve.auc_bounds))
     return " ".join(lines)
@@ -77,8 +77,11 @@ def _describe(curve: EmpiricalCurve, n_dropped: int | None, two_classes: bool = 
 
 def data_lines(result: Any, curves: Mapping[Any, EmpiricalCurve], n_dropped: int | None) -> list[str]:
     """The rows behind a result's curves, and the direction of their scores."""
+    sizes = {curve.n_pos + curve.n_neg for curve in curves.values()}
     if isinstance(result, Comparison) and not result.paired:
         said = [f"{quoted(name)}: {_describe(curve, n_dropped)}" for name, curve in curves.items()]
+    elif len(sizes) > 1:
+        said = [f"Each label keeps the cases that have it: from {min(sizes):,} to {max(sizes):,}."]
     else:
         said = [_describe(next(iter(curves.values())), n_dropped, not isinstance(result, ClassDiagnosis))]
     lower = [quoted(name) for name, curve in curves.items() if curve.direction == "lower"]
@@ -87,24 +90,17 @@ def data_lines(result: Any, curves: Mapping[Any, EmpiricalCurve], n_dropped: int
         said.append(f"Lower scores were stated to point to a positive{whose}.")
     return said
 
-# %% ../../nbs/lib/report/glosses.ipynb #cc07e310
-def method_lines(result: Any, curves: Mapping[Any, EmpiricalCurve]) -> list[str]:
-    """How the numbers were found."""
+# %% ../../nbs/lib/report/glosses.ipynb #0636f08f
+def method_blocks(methods: Mapping[str, str], curves: Mapping[Any, EmpiricalCurve]) -> list[Block]:
+    """How the numbers were found, from the name of each one's method."""
     clustered = any(curve.table.design.clustered for curve in curves.values())
-    lines = [
+    opening = (
         "The ROC curve plots the share of positives flagged against the share of negatives flagged, at every "
         "threshold. Ties count half in its area. The direction of a score is never chosen from the data. "
-        f"Intervals assume that {'clusters' if clustered else 'cases'} are independent of each other; "
-        "the interval for the area is a score interval built on DeLong's variance.",
-    ]
-    if isinstance(result, Comparison):
-        lines.append(
-            "Tests of the areas rest on DeLong's covariance, and are adjusted for the number of pairs by Holm's "
-            "method. A curve is said to lead or to cross only beyond a simultaneous bootstrap margin."
-        )
-    elif not isinstance(result, ClassDiagnosis):
-        lines.append(
-            "The archetype is the curve y = 1 − (1 − x^(1/s))^s, from John Mount's “On The Shapes of ROC plots”. "
-            "A finding reports a departure from it only when that exceeds sampling noise. Many sound models depart."
-        )
-    return lines
+        f"Intervals and tests assume that {'clusters' if clustered else 'cases'} are independent of each other."
+    )
+    uses: dict[str, list[str]] = {}
+    for what, method in methods.items():
+        uses.setdefault(method, []).append(what)
+    rows = [("; ".join(things), method) for method, things in uses.items()]
+    return [Paragraph(opening), Table(rows, ["For", "Method"], "methods")]

@@ -6,18 +6,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from ..base.intervals import Interval
 from ..comparing.comparison import Comparison
 from ..comparing.layout import BASIC_TERMS
 from ..diagnostics.class_diagnosis import ClassDiagnosis
 from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.numbers import counted, show_amounts, show_column, show_intervals, show_share
-from ..display.words import quoted, short_names
+from ..display.numbers import counted, show_amounts, show_column, show_intervals, show_percent, show_share
+from ..display.words import quoted, short_names, show_names
 from ..inference.calibration import is_probability
+from ..inference.methods import method_name
 from ..inference.operating_points import OperatingPoint, show_counts
 from ..inference.threshold_rules import coin_toss
 from ..measured.aims import Aim
@@ -43,18 +45,29 @@ class Section(NamedTuple):
         Shown before the blocks
     name
         For links
+    methods
+        The test or the interval behind each thing that it shows
     """
 
     title: str
     blocks: Sequence[Block] = ()
     panels: Sequence[Panel] = ()  # Shown before the blocks
     name: str = ""  # For links
+    methods: Mapping[str, str] = {}  # The test or the interval behind each thing that it shows
+
+
+def _methods_of(intervals: Iterable[Interval]) -> str:
+    return "; or ".join(dict.fromkeys(method_name(interval.method) for interval in intervals))
+
+
+def _without_footnotes(blocks: Iterable[Block]) -> list[Block]:
+    return [block for block in blocks if not (isinstance(block, Paragraph) and block.role == "footnote")]
 
 
 def _own_sections(result: Any, title: str, **panels: Sequence[Panel]) -> list[Section]:
     """A result's blocks after its verdict, cut at each heading. Panels join the table whose name they have."""
     parts: list[tuple[str, list[Block]]] = [(title, [])]
-    for block in result._blocks()[1:]:
+    for block in _without_footnotes(result._blocks()[1:]):
         if isinstance(block, Heading):
             parts.append((block.text, []))
         elif block is not BASIC_TERMS:
@@ -63,34 +76,44 @@ def _own_sections(result: Any, title: str, **panels: Sequence[Panel]) -> list[Se
     return [Section(*part, panels.get(name, ()), name) for part, name in zip(parts, names, strict=True)]
 
 # %% ../../nbs/lib/report/sections.ipynb #1d32a51d
-def _thresholds(heading: str, points: Mapping[str, OperatingPoint], note: str, aim: Aim) -> Section:
+def _thresholds(heading: str, points: Mapping[str, OperatingPoint], note: str, aim: Aim, level: float) -> Section:
     every = list(points.values())
     counts = zip(*(show_counts(point)[:3] for point in every), strict=True)
+    sensitivities = [point.sensitivity_interval(level) for point in every]
+    specificities = [point.specificity_interval(level) for point in every]
     columns = {
         heading: list(points),
         "Threshold": [point.cutoff for point in every],
-        "Cost per case": show_amounts(point.cost for point in every),
+        **({"Cost per case": show_amounts(point.cost for point in every)} if aim.has_costs else {}),
         **dict(zip(["Caught", "Missed", "Wrongly flagged"], counts, strict=True)),
-        "Sensitivity": show_intervals((point.sensitivity_interval() for point in every), percent=True),
-        "Specificity": show_intervals((point.specificity_interval() for point in every), percent=True),
+        "Sensitivity": show_intervals(sensitivities, percent=True),
+        "Specificity": show_intervals(specificities, percent=True),
         "PPV": show_column((point.ppv for point in every), percent=True),
         "NPV": show_column((point.npv for point in every), percent=True),
     }
     share, *others = dict.fromkeys(show_share(point.prevalence) for point in every)
-    weighted = any(point._scale.table.design.weighted for point in every)
+    weighted = any(point.counted == "weights" for point in every)
     kind = "weighted prevalence" if weighted and aim.prevalence is None else "prevalence"
     at = f"each sample's own {kind}" if others else f"a {kind} of {share}"
-    stakes = f"A false alarm costs {every[0].cost_fp:,.10g} and a miss {every[0].cost_fn:,.10g}."
-    note = f"{note} {stakes} Costs, PPV and NPV are for {at}. In brackets are 95% intervals."
+    notes = [note]
+    if aim.has_costs:
+        notes.append(f"A false alarm costs {every[0].cost_fp:,.10g} and a miss {every[0].cost_fn:,.10g}.")
+    notes.append(
+        f"{'Costs, ' * aim.has_costs}PPV and NPV are for {at}. In brackets are {show_percent(level)} intervals."
+    )
+    if any(point.given_threshold is None for point in every):
+        notes.append("The rates of a threshold that these data chose are optimistic, and its intervals allow for that.")
     if weighted:
-        note += " The three counts are sums of weights, not numbers of rows."
-    table = Table.of_columns(columns, "thresholds")
-    return Section("Thresholds", [table, Paragraph(note, "aside")], name="thresholds")
+        notes.append("The three counts are sums of weights.")
+    blocks = [Table.of_columns(columns, "thresholds"), Paragraph(" ".join(notes).strip(), "aside")]
+    methods = {"Sensitivity and specificity at a threshold": _methods_of(sensitivities + specificities)}
+    return Section("Thresholds", blocks, name="thresholds", methods=methods)
 
 
 def _usual_points(curve: EmpiricalCurve, aim: Aim) -> dict[str, OperatingPoint]:
     points = {"As asked": aim.choose(curve)[0]} if aim.has_target else {}
-    points["Cheapest" if aim.has_costs else "Fewest errors"] = curve.best_threshold(*aim.stakes)
+    if aim.has_costs:
+        points["Cheapest"] = curve.best_threshold(*aim.stakes)
     points["Best balance (Youden)"] = curve.youden_threshold(aim.prevalence)
     rates = [0.99, 0.95, 0.9]
     strict = [0.999] if is_rare(aim.prevalence or curve.prevalence) and curve.n_neg >= 10_000 else []  # 10 lie beyond.
@@ -112,11 +135,12 @@ def _readings(diagnosis: Diagnosis, aim: Aim) -> Section:
         f"Sensitivity at a specificity of {specificity:.10g}": {"specificity": specificity},
         f"Specificity at a sensitivity of {sensitivity:.10g}": {"sensitivity": sensitivity},
     }
+    precision = curve.average_precision_interval(prevalence=aim.prevalence)
     readings = {
         "Area under the curve (AUC)": diagnosis.auc_interval,
         f"Area up to a false positive rate of {limit:g}, standardized": curve.partial_auc_interval(limit, True),
         **dict(zip(at, [curve.sensitivity_at(specificity), curve.specificity_at(sensitivity)], strict=True)),
-        f"Average precision at a prevalence of {show_share(share)}": curve.average_precision_interval(prevalence=share),
+        f"Average precision at a prevalence of {show_share(share)}": precision,
         "Equal error rate": curve.equal_error_rate_interval(),
         "Gini": curve.gini_interval(),
         "KS": curve.ks_interval(),
@@ -128,58 +152,86 @@ def _readings(diagnosis: Diagnosis, aim: Aim) -> Section:
         rows.append(("Archetype's s", f"{diagnosis.archetype.s:.3f} ({between})"))
     tosses = [Paragraph(f"{name}. {toss}") for name, rate in at.items() if (toss := coin_toss(curve.table, **rate))]
     table = Table(rows, ["Measure", "Estimate (95% interval)"], "intervals")
-    return Section("Other measures", [table, *tosses], name="intervals")
+    methods = {name: method_name(interval.method) for name, interval in list(readings.items())[1:]}
+    return Section("Other measures", [table, *tosses], name="intervals", methods=methods)
 
 
 def _calibration(curve: EmpiricalCurve, title: str, aim: Aim) -> Section:
     if curve.is_hull or len(curve.table) <= 2 or not is_probability(curve.table):  # Two scores are labels.
         return Section(title)
+    if curve.auc < 0.5 and curve.auc_interval().high < 0.5:  # No recalibration mends a score that runs backwards.
+        return Section(title)
     note = "A score need not be a probability. If this one is only used to rank, this section does not matter."
     if aim.prevalence is not None:
         note += " It holds at the sample's own prevalence."
     panel = Panel(partial(plot_roc, curve, view="calibration"), "True probabilities would follow the diagonal.")
-    return Section(title, [*curve.calibration()._blocks(), Paragraph(note, "aside")], [panel], "calibration")
+    found = curve.calibration()
+    blocks = [*_without_footnotes(found._blocks()), Paragraph(note, "aside")]
+    return Section(title, blocks, [panel], "calibration", getattr(found, "methods", {}))
 
 
 def _low_end(plot: Any, share: float, aim: Aim) -> Section:
     wanted = is_rare(share) or aim.max_fpr is not None
     return Section("The low end", (), low_end_panels(plot, aim.prevalence, aim.max_fpr) if wanted else (), "low-end")
 
-# %% ../../nbs/lib/report/sections.ipynb #51ddef37
+# %% ../../nbs/lib/report/sections.ipynb #22ea7141
+_ARCHETYPE = {
+    "Archetype": "the curve y = 1 − (1 − x^(1/s))^s, from John Mount's “On The Shapes of ROC plots”. "
+    "Many sound models depart from it"
+}
+
+
+def _answer(result: Diagnosis | Comparison, aim: Aim) -> Section:
+    return Section(
+        "What there is to choose from" if aim.is_open else "What to do", answer_blocks(result, aim), name="answer"
+    )
+
+
 def diagnosis_sections(diagnosis: Diagnosis, aim: Aim) -> list[Section]:
     """The report on one score."""
-    curve, (point, _) = diagnosis.curve, aim.choose(diagnosis.curve)
+    curve = diagnosis.curve
+    point, how = (None, "") if aim.is_open else aim.choose(curve)
     findings, *own = _own_sections(diagnosis, "Findings", groups=group_panels(diagnosis))
+    moved = f"“As asked” is {how}." if point and point.moved else ""
     return [
-        Section("What to do", answer_blocks(diagnosis, aim), name="answer"),
-        findings._replace(name="findings"),
+        _answer(diagnosis, aim),
+        findings._replace(name="findings", methods=diagnosis.methods),
         Section("Slices", (), [panel for row in slice_panels(diagnosis) for panel in row], "slices"),
-        Section("The curve", (), shape_panels(diagnosis, point), "curve"),
+        Section("The curve", (), shape_panels(diagnosis, point), "curve", _ARCHETYPE if diagnosis.archetype else {}),
         _low_end(partial(plot_roc, curve, threshold=point), aim.prevalence or curve.prevalence, aim),
         *own,
-        _thresholds(
-            "Aim",
-            _usual_points(curve, aim),
-            "These data chose the thresholds, so their rates are optimistic. The intervals allow for that.",
-            aim,
-        ),
+        _thresholds("Aim", _usual_points(curve, aim), moved, aim, diagnosis.auc_interval.confidence_level),
         _readings(diagnosis, aim),
         _calibration(curve, "Calibration", aim),
     ]
 
 
-def comparison_sections(comparison: Comparison, aim: Aim) -> list[Section]:
-    """The report on several models."""
-    curves, labels = comparison.curves, short_names(comparison.curves)
-    chosen = {name: aim.choose(curves[name], name) for name in comparison.ranking}
-    points, how = {labels[name]: point for name, (point, _) in chosen.items()}, chosen[comparison.leader][1]
+def _model_thresholds(comparison: Comparison) -> Section:
+    aim, labels, points = comparison.aim, short_names(comparison.curves), {}
+    ways: dict[str, list[Any]] = {}
+    for name in comparison.ranking:
+        curve = comparison.curves[name]
+        if aim.is_open:
+            point, how = curve.youden_threshold(aim.prevalence), "the best balance of the two rates (Youden)"
+        else:
+            point, how = aim.choose(curve, name)
+        points[labels[name]] = point
+        ways.setdefault(how, []).append(name)
+    whose = {how: "each model" if len(ways) == 1 else show_names(names, len(names)) for how, names in ways.items()}
+    note = " ".join(f"For {names}, this is {how}." for how, names in whose.items())
+    return _thresholds("Model", points, note, aim, comparison.confidence_level)
+
+
+def comparison_sections(comparison: Comparison) -> list[Section]:
+    """The report on several models, at the comparison's own aim."""
+    aim, leader = comparison.aim, comparison.curves[comparison.leader]
     return [
-        Section("What to do", answer_blocks(comparison, aim), name="answer"),
+        _answer(comparison, aim),
         *_own_sections(comparison, "The models"),
-        Section("The curves", (), model_panels(comparison), "curves"),
+        Section("The curves", (), model_panels(comparison), "curves", comparison.methods),
         _low_end(partial(draw_models, comparison), comparison.prevalence, aim),
-        _thresholds("Model", points, f"For each model, this is {how}.", aim),
-        _calibration(curves[comparison.leader], f"Calibration of {quoted(comparison.leader)}", aim),
+        _model_thresholds(comparison),
+        _calibration(leader, f"Calibration of {quoted(comparison.leader)}", aim),
     ]
 
 
@@ -188,4 +240,8 @@ def class_sections(diagnosis: ClassDiagnosis) -> list[Section]:
     panels, curves = class_panels(diagnosis.classes, diagnosis.order), diagnosis.classes.curves
     left_out = len(curves) - len(panels)
     rest = [Paragraph(f"Not drawn: {counted(left_out, 'more curve')}.", "aside")] if left_out else []
-    return [*_own_sections(diagnosis, "The classes"), Section("The curves", rest, panels)]
+    methods = {
+        "A class's area": method_name(next(iter(curves.values())).auc_interval().method),
+        **getattr(diagnosis, "methods", {}),
+    }
+    return [*_own_sections(diagnosis, "The classes"), Section("The curves", rest, panels, "curves", methods)]
