@@ -5,6 +5,7 @@
 # %% ../../nbs/lib/interactive/scenes.ipynb #1f2f3dfe
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any
 
@@ -64,9 +65,9 @@ def equal_cost(stakes: Stakes, fpr: float, tpr: float) -> tuple[Any, Any]:
     return x, tpr + slope * (x - fpr)
 
 
-def confusion_matrix(cases: str, *counts: float) -> Table:
+def confusion_matrix(cases: str, counts: Sequence[str]) -> Table:
     """The true positives, false negatives, false positives and true negatives among `cases`."""
-    tp, fn, fp, tn = (f"{count:,.0f}" for count in counts)
+    tp, fn, fp, tn = counts
     positives = ["Positives", f"{fn} false negatives", f"{tp} true positives"]
     negatives = ["Negatives", f"{tn} true negatives", f"{fp} false positives"]
     return Table([positives, negatives], [cases, "Passed", "Flagged"])
@@ -77,7 +78,8 @@ def expected_matrix(fpr: float, tpr: float, prevalence: float) -> Table:
     cases = 10 ** max(3, int(np.ceil(np.log10(49.5 / min(prevalence, 1 - prevalence)))))
     positives = round(cases * prevalence)
     tp, fp = round(positives * tpr), round((cases - positives) * fpr)
-    return confusion_matrix(f"Of {cases:,} cases", tp, positives - tp, fp, cases - positives - fp)
+    counts = tp, positives - tp, fp, cases - positives - fp
+    return confusion_matrix(f"Of {cases:,} cases", [f"{count:,}" for count in counts])
 
 
 def rate_rows(fpr: float, tpr: float) -> list[tuple[str, str]]:

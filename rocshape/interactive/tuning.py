@@ -5,6 +5,7 @@
 # %% ../../nbs/lib/interactive/tuning.ipynb #cc8c3e7d
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -18,11 +19,11 @@ from ..base.errors import InputError
 from ..display.blocks import Block, Paragraph, Table
 from ..display.numbers import show_area
 from ..display.words import printable, quoted, short_names
-from ..inference.operating_points import OperatingPoint
+from ..inference.operating_points import OperatingPoint, show_counts, show_move
 from ..inference.stakes import Stakes
 from ..inference.thresholds import threshold_of, typed_threshold
 from .canvas import Mark, legend_above
-from .controls import stakes_dials
+from .controls import show_number, stakes_dials
 from .explorer import Explorer, Scene
 from .scenes import confusion_matrix, equal_cost, expected_matrix, rate_rows
 from ..measured.empirical import EmpiricalCurve
@@ -102,15 +103,25 @@ def _model_marks(
 
 # %% ../../nbs/lib/interactive/tuning.ipynb #b7cbebf0
 def _point_tables(point: OperatingPoint, curve: EmpiricalCurve) -> list[Block]:
-    table = curve.table
-    cases = f"Your {table.n_pos + table.n_neg:,} cases{', weighted' if table.design.weighted else ''}"
-    facts = [("Cost per case", f"{point.cost:.4g}"), *rate_rows(point.fpr, point.tpr)]
-    facts.append(("Precision", "nobody is flagged" if point.flags_nobody else show_area(point.ppv)))
-    tables: list[Block] = [confusion_matrix(cases, point.tp, point.fn, point.fp, point.tn), Table(facts)]
-    if point.prevalence != table.prevalence:
-        expected = expected_matrix(point.fpr, point.tpr, point.prevalence)
-        tables.append(expected._replace(head=[f"{expected.head[0]} at this prevalence", *expected.head[1:]]))
-    return tables
+    cases = f"{curve.n_pos + curve.n_neg:,} cases"
+    heading = f"Sums of weights, over your {cases}" if point.counted == "weights" else f"Your {cases}"
+    counts, facts = confusion_matrix(heading, show_counts(point)), rate_rows(point.fpr, point.tpr)
+    cost = f"{point.cost:.4g}"
+    if point.flags_nobody:
+        own_precision = precision = "nobody is flagged"
+    else:
+        own_precision, precision = show_area(point.tp / (point.tp + point.fp)), show_area(point.ppv)
+    if math.isclose(point.prevalence, curve.table.prevalence):
+        return [counts, Table([("Cost per case", cost), *facts, ("Precision", precision)])]
+
+    there = f"at a prevalence of {show_number(point.prevalence, percent=True)}"
+    expected = expected_matrix(point.fpr, point.tpr, point.prevalence)
+    return [
+        counts,
+        Table([*facts, ("Precision in your cases", own_precision)]),
+        expected._replace(head=[f"{expected.head[0]} {there}", *expected.head[1:]]),
+        Table([("Cost per case there", cost), (f"Precision {there}", precision)]),
+    ]
 
 
 def _least_cost(best: OperatingPoint, name: Any) -> str:
@@ -151,12 +162,13 @@ class ModelExplorer(Explorer):
     def __init__(self, curves: Mapping[Any, EmpiricalCurve], cost_fp: Any, cost_fn: Any, prevalence: Any) -> None:
         own = next(iter(curves.values())).table.prevalence
         stakes = stakes_dials(cost_fp, cost_fn, own if prevalence is None else prevalence)
+        self._prevalence_given = prevalence is not None
         self._tracks = {name: Track(curve) for name, curve in curves.items()}
         smallest = 1 / max(curve.table.n_neg for curve in curves.values())
         self._curve_axes = {view: partial(_curve_axes, view=view, smallest=smallest) for view in _VIEWS.values()}
         self._cost_axes = partial(_cost_axes, names=list(curves))
         self._by_hand: dict[Any, Any] = {}  # Each model's threshold
-        self._refusal: list[Block] = []
+        self._remarks: list[Block] = []
         about = "The ROC curve with the chosen point, and the cost of each threshold"
         super().__init__(_model_controls(list(curves), stakes), self._choose, about, self._take_over)
 
@@ -168,9 +180,12 @@ class ModelExplorer(Explorer):
     @property
     def point(self) -> OperatingPoint:
         """The chosen threshold with its rates, counts and cost."""
+        curve, (cost_fp, cost_fn, shown) = self._tracks[self.model].curve, self._stakes
+        # A prevalence that was given is taken as exact. The sample's own is an estimate, and widens the intervals.
+        prevalence = shown if self._prevalence_given or not math.isclose(shown, curve.table.prevalence) else None
         if self.controls["cheapest"].value:  # This one also knows how optimistic its cost is.
-            return self._tracks[self.model].curve.best_threshold(*self._stakes)
-        return self._point
+            return curve.best_threshold(cost_fp, cost_fn, prevalence)
+        return curve.at_threshold(self.threshold, cost_fp, cost_fn, prevalence)
 
     @property
     def _stakes(self) -> Stakes:
@@ -178,15 +193,19 @@ class ModelExplorer(Explorer):
 
     def _take_over(self, moved: str) -> None:
         """Keep a threshold that was set by hand, and stop following the cheapest."""
-        track, value, self._refusal = self._tracks[self.model], self.controls[moved].value, []
-        if moved == "cheapest":
+        track, value, self._remarks = self._tracks[self.model], self.controls[moved].value, []
+        if moved == "prevalence":
+            self._prevalence_given = True
+        elif moved == "cheapest":
             self._by_hand = {} if value else {self.model: self.threshold}
         elif moved in ("position", "threshold"):
             try:
                 at = track.typed(value.strip(), self._stakes) if moved == "threshold" else None
             except InputError as error:
-                self._refusal = [Paragraph(f"The threshold was not changed. {error}", "lead")]
+                self._remarks = [Paragraph(f"The threshold was not changed. {error}", "lead")]
                 return
+            if at and at.moved:
+                self._remarks = [Paragraph(f"The threshold is {show_move(at)}.", "lead")]
             self._by_hand[self.model] = (at or track.at(track.stops[value], self._stakes)).threshold
             self.controls["cheapest"].value = False
         if self._by_hand and moved != "model" and "model" in self.controls:
@@ -210,7 +229,7 @@ class ModelExplorer(Explorer):
         curves, costs = _model_marks(list(tracks.values()), point, best, stakes, view)
         whose, cheapest_of = (f", for {quoted(self.model)}", winner) if len(tracks) > 1 else ("", None)
         words = Paragraph(f"Chosen{whose}: {point.rule}. {_least_cost(best, cheapest_of)}")
-        readout = [*self._refusal, *_point_tables(point, track.curve), words]
+        readout = [*self._remarks, *_point_tables(point, track.curve), words]
         return Scene({self._curve_axes[view]: curves, self._cost_axes: costs}, readout)
 
     def _show_threshold(self, track: Track) -> None:
