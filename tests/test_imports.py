@@ -1,8 +1,10 @@
 """Imports point down the layers, and numerical work loads no plotting, data frame or database library."""
 
 import ast
+import shutil
 import subprocess
 import sys
+import sysconfig
 import tomllib
 from collections import Counter
 from pathlib import Path
@@ -24,7 +26,7 @@ def test_loads_only_what_it_needs(function, unwanted):
 
 
 def test_layers_hold():
-    command = [Path(sys.executable).with_name("lint-imports"), "--no-cache"]
+    command = [shutil.which("lint-imports", path=sysconfig.get_path("scripts")), "--no-cache"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", errors="replace")
     assert result.returncode == 0, result.stdout + result.stderr
 

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def test_notebook_runs(path):
 def test_package_is_in_step_with_the_notebooks(tmp_path):
     shutil.copytree(ROOT / "nbs", tmp_path / "nbs")
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
-    subprocess.run([Path(sys.executable).with_name("nbdev-export")], cwd=tmp_path, check=True)
+    subprocess.run([shutil.which("nbdev-export", path=sysconfig.get_path("scripts"))], cwd=tmp_path, check=True)
     exported, committed = modules(tmp_path), modules(ROOT)
     stale = sorted(name for name in exported | committed if exported.get(name) != committed.get(name))
     assert not stale, f"{stale} in rocshape/ differ from the notebooks: run `make export`, and delete unused modules"
