@@ -129,12 +129,15 @@ class Band(Result):
         The greatest
     confidence_level
         The share of samples whose band holds the curve everywhere
+    method
+        The method's name, as in an `Interval`
     """
 
     fpr: Floats  # Rising from 0 to 1
     low: Floats  # The least plausible true positive rate at each
     high: Floats  # The greatest
     confidence_level: float  # The share of samples whose band holds the curve everywhere
+    method: str = "arcsine"  # The method's name, as in an `Interval`
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each false positive rate."""
