@@ -24,6 +24,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
             'rocshape.app.demo': { 'rocshape.app.demo._in_brief': ('lib/app/demo.html#_in_brief', 'rocshape/app/demo.py'),
                                    'rocshape.app.demo.run_demo': ('lib/app/demo.html#run_demo', 'rocshape/app/demo.py')},
             'rocshape.app.jobs': { 'rocshape.app.jobs.Outcome': ('lib/app/jobs.html#outcome', 'rocshape/app/jobs.py'),
+                                   'rocshape.app.jobs._gate': ('lib/app/jobs.html#_gate', 'rocshape/app/jobs.py'),
                                    'rocshape.app.jobs._input': ('lib/app/jobs.html#_input', 'rocshape/app/jobs.py'),
                                    'rocshape.app.jobs._save': ('lib/app/jobs.html#_save', 'rocshape/app/jobs.py'),
                                    'rocshape.app.jobs.by_score': ('lib/app/jobs.html#by_score', 'rocshape/app/jobs.py'),

@@ -25,7 +25,7 @@ from ..base.errors import InputError
 
 # %% ../../nbs/lib/app/cli.ipynb #7cc576c2
 def _examples(*lines: str) -> str:
-    statuses = "Exit status: 0 done, 1 a finding reached --fail-on, 2 bad input or usage."
+    statuses = "Exit status: 0 done, 1 a gate such as --fail-on did not pass, 2 bad input or usage."
     return "\b\nExamples:\n" + "".join(f"  rocshape {line}\n" for line in lines) + f"\n{statuses}"
 
 
@@ -101,7 +101,7 @@ _add_command(
 _add_command(
     "table",
     "Make a paper's table: each marker's area, cut-off, rates and intervals.",
-    f"{_THRESHOLD} pairwise ppv all_pairs csv",
+    f"{_THRESHOLD} pairwise ppv method all_pairs csv",
     "study.csv --label sick --score crp --score albumin --direction albumin=lower",
     "study.csv --label sick --score crp --sensitivity 0.9 --pairwise --csv table.csv",
 )

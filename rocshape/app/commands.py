@@ -69,7 +69,7 @@ def run_diagnose(job: Job, doing: Doing) -> Outcome:
         read.source,
         curves,
         None if job.by is None else "group",
-        result.findings,
+        [result],
         aim,
         more_blocks=lambda: answer_blocks(result, Aim(**aim)),
         summary=lambda found: found | {"threshold": point},
@@ -82,10 +82,8 @@ def run_compare(job: Job, doing: Doing) -> Outcome:
         found = f" once for each of 2 to {MAX_MODELS} models, not {len(job.score)}."
         raise InputError("Give ", Argument("score"), found, " For one model, use `rocshape diagnose`.")
     aim, (cases, sample) = _aim(job), _read(job, doing)
-    result = rs.compare(
-        cases.y, cases.scores, **sample, **job.pick("cost_fp cost_fn prevalence max_fpr all_pairs method")
-    )
     aim["threshold"] = thresholds_of(job, cases.scores)
+    result = rs.compare(cases.y, cases.scores, **sample, **aim, **job.pick("all_pairs method"))
     points = {name: Aim(**aim).choose(curve, name)[0] for name, curve in result.curves.items()}
 
     def summary(found: dict[str, Any]) -> dict[str, Any]:
@@ -93,16 +91,16 @@ def run_compare(job: Job, doing: Doing) -> Outcome:
             model |= {"threshold": points[name], "findings": result.diagnoses[name].findings}
         return found
 
-    findings = (item for diagnosis in result.diagnoses.values() for item in diagnosis.findings)
+    diagnoses = list(result.diagnoses.values())
     return Outcome(
-        result, cases.source, result.curves, "model", findings, aim, lambda: answer_blocks(result, Aim(**aim)), summary
+        result, cases.source, result.curves, "model", diagnoses, aim, lambda: answer_blocks(result, Aim(**aim)), summary
     )
 
 
 def run_table(job: Job, doing: Doing) -> Outcome:
     """A row for each marker."""
     cases, sample = _read(job, doing)
-    rule = job.pick("cost_fp cost_fn prevalence sensitivity specificity ppv all_pairs")
+    rule = job.pick("cost_fp cost_fn prevalence sensitivity specificity ppv all_pairs method")
     result = rs.marker_table(cases.y, cases.scores, **sample, **rule, threshold=thresholds_of(job, cases.scores))
     return Outcome(result, cases.source, result.curves, "marker")
 
@@ -124,7 +122,7 @@ def run_classes(job: Job, doing: Doing) -> Outcome:
         source = replace(source, label=", ".join(read), scores=tuple(scores))
     curves = rs.roc_classes(y, scores, names, **sample)
     result = rs.diagnose(curves)
-    return Outcome(result, source, curves.curves, "class", result.findings)
+    return Outcome(result, source, curves.curves, "class", [result])
 
 
 def run_within(job: Job, doing: Doing) -> Outcome:

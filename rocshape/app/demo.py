@@ -16,7 +16,6 @@ from ..display.blocks import Block, Heading, Paragraph, Table
 from ..display.numbers import show_intervals
 from ..io.datasets import load_demo
 from ..io.outputs import write_files
-from ..plots.pictures import picture
 
 # %% auto #0
 __all__ = ['run_demo']
@@ -37,6 +36,8 @@ def _in_brief(heading: str, result: Diagnosis) -> list[Block]:
 
 def run_demo(folder: Path) -> None:
     """Diagnose real models on the shipped data, and save a figure and a report in `folder`."""
+    from rocshape.plots.pictures import picture  # Here, since it loads Matplotlib.
+
     plot, report = folder / "rocshape-demo.png", folder / "rocshape-demo.html"
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .options import Job
 from .terminal import GateFailed, progress, show, warn
 from ..base.errors import Argument, InputError
 from ..base.results import json_safe
-from ..diagnostics.findings import LEVELS, Finding
+from ..diagnostics.findings import LEVEL_OF, LEVELS
 from ..display.blocks import Block
 from ..inference.thresholds import typed_threshold
 from ..io.accounts import Parsed, Source
@@ -105,8 +105,8 @@ class Outcome(NamedTuple):
         For `--points`
     curves_are
         The heading for their names there
-    findings
-        For `--fail-on`
+    diagnoses
+        For `--fail-on`; each has `findings` and may have `skipped_checks`
     aim
         For the report
     summary
@@ -117,7 +117,7 @@ class Outcome(NamedTuple):
     source: Source
     curves: Mapping[Any, EmpiricalCurve] = {}  # For `--points`
     curves_are: str | None = None  # The heading for their names there
-    findings: Iterable[Finding] = ()  # For `--fail-on`
+    diagnoses: Sequence[Any] = ()  # For `--fail-on`; each has `findings` and may have `skipped_checks`
     aim: Mapping[str, Any] = {}  # For the report
     more_blocks: Callable[[], list[Block]] = list
     summary: Callable[[dict[str, Any]], dict[str, Any]] = dict  # Adds to the result's JSON
@@ -149,6 +149,22 @@ def _save(job: Job, outcome: Outcome) -> list[str]:
     return saved + [f"In the plot, {number} is {name}" for number, name in key.items()]
 
 
+def _gate(level: str, diagnoses: Sequence[Any]) -> list[str]:
+    """Why `--fail-on` fails: a finding has reached its level, or a check that could have was not run."""
+    grave = LEVELS[LEVELS.index(level) :]
+    found = dict.fromkeys(item.code for each in diagnoses for item in each.findings if item.level in grave)
+    failures = [f"Reached --fail-on {level}: {', '.join(found)}."] if found else []
+    skipped: dict[str, dict[str, None]] = {}  # The codes, by reason
+    for diagnosis in diagnoses:
+        for code, reason in getattr(diagnosis, "skipped_checks", {}).items():
+            if LEVEL_OF[code] in grave:
+                skipped.setdefault(reason, {})[code] = None
+    return failures + [
+        f"--fail-on {level} cannot pass, since these were not checked: {', '.join(codes)} ({reason})."
+        for reason, codes in skipped.items()
+    ]
+
+
 def run(command: Callable[[Job, Callable[[str], None]], Outcome], job: Job) -> None:
     """Do the command's work, write the files that were asked for, print the result, and apply the gate."""
     with progress() as doing:
@@ -162,7 +178,7 @@ def run(command: Callable[[Job, Callable[[str], None]], Outcome], job: Job) -> N
             warn(f"Dropped {source.n_dropped:,} of {source.n_rows:,} rows for a missing cell.")
     else:
         show([*shown, *source._blocks()], saved)
-    grave = LEVELS[LEVELS.index(job.fail_on) :] if job.fail_on else ()
-    if grave and (codes := dict.fromkeys(item.code for item in outcome.findings if item.level in grave)):
-        warn(f"Reached --fail-on {job.fail_on}: {', '.join(codes)}.")
+    if job.fail_on and (failures := _gate(job.fail_on, outcome.diagnoses)):
+        for failure in failures:
+            warn(failure)
         raise GateFailed(1)

@@ -62,7 +62,7 @@ class Job:
     specificity: float | None = _number("SHARE", "Use the best threshold with at least this specificity.")
     ppv: float | None = _number("SHARE", "Use the best threshold with at least this precision.")
     max_fpr: float | None = _number("SHARE", "Focus on false positive rates up to this one.")
-    method: str | None = _takes("welch|delong", "The test of the areas. welch, the default, holds its level.")
+    method: str | None = _takes("welch|delong", "The areas' tests and intervals. welch, the default, holds its level.")
     all_pairs: bool = _flag("Show the test of every pair of scores.")
     average: str | None = _takes("pairs|groups", "Which of these count the same; pairs by default.")
 

@@ -19,7 +19,7 @@ __all__ = ['GateFailed', 'show', 'warn', 'progress']
 
 # %% ../../nbs/lib/app/terminal.ipynb #53e6161d
 class GateFailed(SystemExit):
-    """A finding has reached `--fail-on`."""
+    """A gate such as `--fail-on` has not passed."""
 
 
 def show(blocks: Iterable[Block], lines: Iterable[str] = ()) -> None:

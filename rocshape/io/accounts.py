@@ -85,6 +85,7 @@ class Source(Result):
 
 # %% ../../nbs/lib/io/accounts.ipynb #662ad7b8
 Parsed = dict[Any, Column]  # By role; `missing` is always a mask
+_NOT_CASES = {"first": "units or a second line of names", "last": "totals or a note"}
 
 
 def _described(name: str, gap: Sighting) -> str:
@@ -102,7 +103,7 @@ class Account:
         self.classes = {label_key(name): name for name in request.classes}
         self.weighty: set[str] = set()
         self.n_rows = self.n_cases = self.n_weightless = self.n_blank = self.last_row = 0
-        self.first_row = 0
+        self.ends: dict[str, tuple[int, str | None]] = {}  # The number and the label of the first and the last row
         self.fractions = self.above_one = False  # Among the weights
 
     def summary(self) -> Summary:
@@ -116,13 +117,15 @@ class Account:
         seen[key] = before._replace(rows=before.rows + int(count))
 
     def add(self, batch: Parsed, rows: NDArray[np.int64], texts: Sequence[str]) -> None:
-        complete, self.first_row = np.ones(len(rows), dtype=bool), self.first_row or int(rows[0])
+        complete = np.ones(len(rows), dtype=bool)
         for role, column in batch.items():
             gaps: Any = column.missing
             if gaps.any() and not (self.request.nan_policy == "pairwise" and isinstance(role, int)):
                 self.see(self.gaps, self.names[role], None, gaps.sum(), rows[gaps.argmax()])
                 complete &= ~gaps
         label = batch["label"].values
+        first, last = ((int(rows[at]), texts[label[at]] if label[at] >= 0 else None) for at in (0, -1))
+        self.ends = {"first": self.ends.get("first", first), "last": last}
         self.n_cases += self._weigh(batch, rows, complete, texts) if batch.keys() & {"weight", "count"} else len(rows)
         counts = np.bincount(label[complete])
         for code in np.flatnonzero(counts).tolist():
@@ -160,19 +163,17 @@ class Account:
         return len(rows)
 
     def odd_ends(self) -> str:
-        """A sentence for a refusal, if only the first or the last row has a gap or a label of its own."""
+        """A sentence for a refusal, if the only odd rows are the first or the last, and are of neither class."""
         lone = [seen for seen in self.labels.values() if seen.rows == 1] if len(self.labels) > 2 else []
-        odd = [*self.gaps.values(), *lone]
-        ends = {
-            f"in {self.unit} {self.first_row}": "the first. If it holds units or a second line of names",
-            f"in {self.unit} {self.last_row}": "the last. If it holds totals or a note",
-        }
-        if self.unit != "row" or not all(seen.rows == 1 and seen.where in ends for seen in odd):
+        odd = [*self.gaps.values(), *lone] if self.request.nan_policy == "raise" else lone
+        places = {f"in row {row}": end for end, (row, _) in self.ends.items()}
+        if not all(seen.rows == 1 and seen.where in places for seen in odd):
             return ""
-        places = dict.fromkeys(seen.where for seen in odd)
+        classes = self.labels.keys() - {seen.value for seen in lone}
         return "".join(
-            f"{where.removeprefix('in ').title()} is unlike the others, and is {ends[where]}, delete it. "
-            for where in places
+            f"Row {row}, the {end}, is of neither class. If it holds {_NOT_CASES[end]}, delete it. "
+            for end, (row, label) in self.ends.items()
+            if label not in classes and any(places[seen.where] == end for seen in odd)
         )
 
     def notes(self, n_dropped: int) -> list[str]:

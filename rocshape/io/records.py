@@ -25,8 +25,11 @@ def _parse_json(text: str, first_line: int) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
+        number = getattr(error, "lineno", 1)
+        line = text.split("\n", number)[number - 1].strip()
+        cause = "it is the fence of a Markdown code block" if line.startswith("```") else getattr(error, "msg", error)
         raise InputError(
-            f"Line {first_line + getattr(error, 'lineno', 1) - 1} is not JSON ({getattr(error, 'msg', error)}). "
+            f"Line {first_line + number - 1} is not JSON ({cause}): {list_values([line[:200]])}. "
             "The file must hold one object on each line, or one array of objects."
         ) from None
 
