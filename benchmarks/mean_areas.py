@@ -55,7 +55,7 @@ def classes(rng: Rng) -> Rows:
             scores = means[y] + np.sqrt(0.6) * noise(draws, width, rng)[draw] + np.sqrt(0.4) * noise(len(y), width, rng)
             weight = rng.lognormal(0, 0.7, len(y)) if design == "weights" else None
             cluster = draw if "clusters" in design else None
-            found = rs.roc_classes(y, scores, range(width), sample_weight=weight, cluster=cluster)
+            found = rs.roc_classes(y, scores, range(width), sample_weight=weight, cluster=cluster, logits=False)
             held.append([truth in found.auc_interval(*kind) for truth, kind in zip(truths, AVERAGES, strict=True)])
         for kind, coverage in zip(AVERAGES, np.mean(held, axis=0), strict=True):
             cell = {"classes": width, "area": area, "design": design, "average": " ".join(kind)}
@@ -89,8 +89,8 @@ def findings(rng: Rng) -> Rows:
         y, alarms, noticed, samples = np.arange(width * each) % width, 0, 0, 50
         for _ in range(samples):
             scores = noise(len(y), width, rng) + np.sqrt(2) * ndtri(area) * np.eye(width)[y]
-            alarms += any(item.grave for item in rs.diagnose(rs.roc_classes(y, scores)).findings)
-            noticed += rs.roc_classes(y, scores[:, [1, 0, *range(2, width)]]).likely_labels is not None
+            alarms += any(item.grave for item in rs.diagnose(rs.roc_classes(y, scores, logits=False)).findings)
+            noticed += rs.roc_classes(y, scores[:, [1, 0, *range(2, width)]], logits=False).likely_labels is not None
         cell = {"classes": width, "cases_each": each, "area": area, "samples": samples}
         yield cell | {"false_alarms": alarms / samples, "swap_noticed": noticed / samples}
 

@@ -72,20 +72,45 @@ def _unbatched(
     return columns
 
 
-def _shape_advice(name: str, shape: tuple[int, ...], shapes: list[tuple[int, ...]]) -> str:
+def _are_shares(values: NDArray[Any]) -> bool:
+    """Whether a matrix could hold probabilities, or percentages."""
+    if values.dtype.kind not in "iuf" or not values.size:
+        return True
+    rows = values[:1000]
+    return not (rows < 0).any() and (not (rows > 1).any() or np.allclose(rows.sum(axis=1), 100, atol=1))
+
+
+def _columns_advice(name: str, values: NDArray[Any]) -> str:
+    """What to do about a matrix, given where one column is wanted."""
+    width = values.shape[1]
+    if name in ("by", "cluster"):
+        return "Join them into one, with a value for each combination."
+    classes = " For a curve for each class, use `roc_classes`." if width > 2 else ""
+    if _are_shares(values):
+        return f"If it came from `predict_proba`, pass the positive class's column: `{name}[:, 1]`.{classes}"
+    if width == 2:  # A logit means nothing apart from the others in its row.
+        way_out = f"subtract the negative class's from the positive's: `{name}[:, 1] - {name}[:, 0]`."
+    else:
+        way_out = f"take their softmax, and pass the positive class's column.{classes}"
+    return f"They are not probabilities. If they are logits, {way_out}"
+
+
+def _shape_advice(name: str, values: NDArray[Any], shapes: list[tuple[int, ...]]) -> str:
+    shape = values.shape
     if len(shapes) > 1 and shape == shapes[0] == shapes[1]:
         return (
             f"has shape {shape}. If each element is a case, such as a pixel, flatten every argument: "
             f"`np.ravel({name})`. If each column is a class or a label, use `roc_classes`."
         )
-    if len(shape) == 2 and shape[1:] == shapes[0] and shape[0] != shape[1]:
-        return f"has shape {shape}. For several models, pass a dictionary: `compare(y, {{'old': a, 'new': b}})`."
-    if len(shape) == 2 and len(shapes[0]) == 1:
-        classes = " For a curve for each class, use `roc_classes`." if shape[1] > 2 else ""
+    if len(shape) == 2 and name == "y":
         return (
-            f"has {shape[1]} columns. If it came from `predict_proba`, pass the positive class's column: "
-            f"`{name}[:, 1]`.{classes}"
+            f"has {shape[1]} columns. If it is one-hot, pass the positive class's column. If it holds events and "
+            "their times, pass whether each event came by a fixed time."
         )
+    if len(shape) == 2 and name != "sample_weight" and len(shapes[0]) == 1:
+        if shape[1:] == shapes[0] and shape[0] != shape[1] and name not in ("by", "cluster"):
+            return f"has shape {shape}. For several models, pass a dictionary: `compare(y, {{'old': a, 'new': b}})`."
+        return f"has {shape[1]} columns. {_columns_advice(name, values)}"
     return f"has shape {shape}. Pass one column, with one value for each case."
 
 
@@ -110,8 +135,13 @@ def read_aligned(
         if 0 not in shape and name in ("y", "by", "cluster") and not isinstance(columns[name].values.item(0), Hashable):
             found = type(columns[name].values.item(0)).__name__
             raise InputError(f"`{name}` holds {found} values. Pass one number or word for each case.")
+        if name == "y" and (fields := columns[name].values.dtype.names):
+            raise InputError(
+                f"`y` holds records, with the fields {list_values(fields)}. Pass one label for each case. "
+                "If they are events and their times, pass whether each event came by a fixed time."
+            )
         if len(shape) > 1 + (name in matrices):
-            raise InputError(f"`{name}` {_shape_advice(name, shape, shapes)}")
+            raise InputError(f"`{name}` {_shape_advice(name, columns[name].values, shapes)}")
         if shape[0] != shapes[0][0]:
             raise InputError(
                 f"`{first}` has {shapes[0][0]} rows, but `{name}` has {shape[0]}. "
@@ -293,6 +323,9 @@ def check_cases(
         labels=[_sighting(label, rows, kept) for label, rows in labels.items()],
         weightless=[label for label, rows in labels.items() if used is not None and not (rows & used).any()],
     )
+    if len(labels) > 2:
+        like_labels = any(len(_label_rows(columns[shown[name]].values)) <= 2 for name in scores)
+        summary = summary._replace(scores_like_labels=like_labels)
     first, *others = (labels[label] for label in validate(summary, pos_label, nan_policy).positive)
     cases = Cases(
         positive=sum(others, first),

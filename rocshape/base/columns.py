@@ -97,8 +97,9 @@ def _from_sequence(data: Any) -> Column:
 # %% ../../nbs/lib/base/columns.ipynb #ace6d304
 def _as_series(data: Any) -> Any:
     """`data` as a narwhals Series, or None if no data frame library holds it as one column."""
-    library = type(data).__module__.partition(".")[0]
-    if library not in ("pandas", "polars", "pyarrow", "narwhals"):
+    homes = (kind.__module__.partition(".")[0] for kind in type(data).__mro__)  # A subclass counts too.
+    library = next((home for home in homes if home in ("pandas", "polars", "pyarrow", "narwhals")), None)
+    if library is None:
         return None
     import narwhals.stable.v2 as nw
 
@@ -122,7 +123,9 @@ def _from_series(series: Any) -> Column:
         levels = tuple(encoded.dictionary.to_pylist()) if encoded.type.ordered else None
         series = _as_series(encoded.dictionary_decode()) if series.implementation.is_pyarrow() else series
     null = series.is_null().to_numpy()
-    values = present = np.asarray((series.drop_nulls() if null.any() else series).to_numpy())
+    filled = series.drop_nulls() if null.any() else series
+    too_wide = series.dtype in (nw.Int128, nw.UInt128)  # For any type of NumPy's
+    values = present = np.array(filled.to_list(), dtype=object) if too_wide else np.asarray(filled.to_numpy())
     if null.any():
         values = np.zeros((len(null), *present.shape[1:]), dtype=present.dtype)
         values[~null] = present

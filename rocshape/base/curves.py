@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .parameters import check_choice, check_number, check_rates, check_share
+from .parameters import check_choice, check_flag, check_number, check_rates, check_share
 from .values import Floats, Frozen
 
 if TYPE_CHECKING:
@@ -189,7 +189,7 @@ class Curve(_Readings, Frozen, ABC):
         standardized
             Rescale so that chance is 0.5 and perfection is 1, as scikit-learn does
         """
-        max_fpr = check_max_fpr(max_fpr)
+        max_fpr, standardized = check_max_fpr(max_fpr), check_flag(standardized, "standardized")
         area = float(self._area_to(max_fpr))
         return float(standardize_partial_auc(area, max_fpr)) if standardized else area
 

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from .errors import Argument, InputError
 from .values import Positions
 
 # %% auto #0
-__all__ = ['MAX_GROUPS', 'in_order', 'check_group_count', 'numbered', 'lies_within', 'group_rows']
+__all__ = ['MAX_GROUPS', 'in_order', 'look_alikes', 'check_group_count', 'numbered', 'lies_within', 'group_rows']
 
 # %% ../../nbs/lib/base/groups.ipynb #b0b2c9e9
 def _natural(value: Any) -> tuple[Any, ...]:
@@ -35,6 +36,17 @@ def in_order(values: Iterable[Any], levels: Sequence[Any] | None = None) -> list
         return sorted(distinct, key=levels.index if levels else _natural)
     except TypeError:  # Values that have no order
         return sorted(distinct, key=repr)
+
+# %% ../../nbs/lib/base/groups.ipynb #7fbc59aa
+def look_alikes(values: Iterable[Any]) -> list[tuple[str, ...]]:
+    """Each set of distinct values that differ only by letter case, spaces or punctuation."""
+    marks = r"[\s.,;:_'\"’]"
+    spellings: dict[str, list[str]] = {}
+    for value in dict.fromkeys(values):
+        if isinstance(value, str):
+            text = re.sub(rf"(?<=\d){marks}+(?=\d)", "|", unicodedata.normalize("NFKC", value).casefold())
+            spellings.setdefault(re.sub(rf"{marks}|(?<=[^\W\d])-(?=\w)", "", text), []).append(value)
+    return [tuple(alike) for alike in spellings.values() if len(alike) > 1]
 
 # %% ../../nbs/lib/base/groups.ipynb #8bf475ef
 MAX_GROUPS = 200

@@ -20,8 +20,8 @@ Seed = int | np.random.Generator | None
 
 # %% auto #0
 __all__ = ['Seed', 'check_number', 'float_or_inf', 'check_pair', 'check_shapes', 'check_size', 'check_rng', 'check_rates',
-           'check_choice', 'check_share', 'check_level', 'check_costs', 'check_draws', 'steady_rng', 'by_name',
-           'check_no_rows']
+           'check_choice', 'check_flag', 'check_share', 'check_level', 'check_costs', 'check_draws', 'steady_rng',
+           'by_name', 'check_no_rows']
 
 # %% ../../nbs/lib/base/parameters.ipynb #6657be37
 def check_number(
@@ -105,6 +105,13 @@ def check_choice(value: Any, name: str, choices: Sequence[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         *others, last = (f'"{choice}"' for choice in choices)
         raise InputError(Argument(name), f" is {list_values([value])}. Use {', '.join(others)} or {last}.")
+
+
+def check_flag(value: Any, name: str) -> bool:
+    """True or False. Any other value is refused, since a word such as "no" would count as true."""
+    if not isinstance(value, Integral | np.bool_) or value not in (0, 1):
+        raise InputError(Argument(name), f" is {list_values([value])}. Give True or False.")
+    return bool(value)
 
 
 def check_share(value: Any, name: str, example: float) -> float:

@@ -64,6 +64,8 @@ class Summary(NamedTuple):
         Whether the weights are counts of rows
     in_file
         A file's reader can be told a code for missing.
+    scores_like_labels
+        Whether a score takes at most two values; None if the route cannot tell
     """
 
     label: str  # What the user calls the labels
@@ -74,6 +76,7 @@ class Summary(NamedTuple):
     weightless: Collection[Any] = ()  # The labels that have a weight of zero in all those rows
     counts: bool = False  # Whether the weights are counts of rows
     in_file: bool = False  # A file's reader can be told a code for missing.
+    scores_like_labels: bool | None = None  # Whether a score takes at most two values; None if the route cannot tell
 
 
 class Sides(NamedTuple):
@@ -109,6 +112,13 @@ def _rarest(classes: Sequence[Sequence[Sighting]]) -> Sighting:
     return min(ordered, key=lambda spellings: sum(seen.rows for seen in spellings))[0]
 
 
+_SWAPPED = {
+    True: " A score takes at most two values, so the labels and the scores may be swapped.",
+    None: " If these are scores, and the score column holds the outcomes, the two are swapped.",
+    False: "",
+}
+
+
 def check_classes(summary: Summary) -> list[list[Sighting]]:
     """Each class's spellings. More than two classes are refused, which a route may ask before it has read all."""
     by_key: dict[Any, list[Sighting]] = {}
@@ -118,9 +128,14 @@ def check_classes(summary: Summary) -> list[list[Sighting]]:
     if len(classes) <= 2 and len(summary.labels) < MAX_LABELS:
         return classes
     found = f"`{name}` has more than two classes: {_listed([seen.value for seen in summary.labels])}. "
-    swapped = "If these are the scores, then the labels and the scores are swapped."
-    if len(summary.labels) >= MAX_LABELS or any(isinstance(key, float) and key % 1 for key in by_key):
-        raise InputError(found, swapped, " Give labels that take two values.")
+    rows = {key: sum(seen.rows for seen in spellings) for key, spellings in by_key.items()}
+    mostly_binary = max(rows.get(1, 0) + rows.get(other, 0) for other in (0, -1)) > 0.75 * sum(rows.values())
+    fractions = any(isinstance(key, float) and key % 1 for key in by_key)
+    swapped = "" if mostly_binary else _SWAPPED[summary.scores_like_labels]
+    stack = " If each column holds one class's scores, stack them in one, beside a column of labels."
+    stack = "" if summary.scores_like_labels else stack
+    if (len(summary.labels) >= MAX_LABELS or fractions) and not mostly_binary:
+        raise InputError(found, "Give labels that take two values.", swapped, stack)
     rare = _rarest(classes)
     shown = list_values([rare.value])
     to_null: list[Any] = ["make it a null and pass "]
@@ -128,12 +143,12 @@ def check_classes(summary: Summary) -> list[list[Sighting]]:
         to_null = ["pass ", Argument("missing", {summary.label: rare.value}), " and "]
     raise InputError(
         f"{found}The rarest is {shown}{f', first {rare.where}' if rare.where else ''}. ",
-        "If it is a slip, mend it. If it is a code for missing, ",
+        f"If it is a slip, mend it. If it is {'a draw or ' if fractions else ''}a code for missing, ",
         *to_null,
         Argument("nan_policy", "omit"),
         f". If it is a class, make a column of one class against the rest, such as whether the label is {shown}",
         f", or give `{'rocshape classes' if summary.in_file else 'roc_classes'}` a score for each class.",
-        f" {swapped}" if all(isinstance(key, Real | Decimal) for key in by_key) else "",
+        swapped if all(isinstance(key, Real | Decimal) for key in by_key) else "",
     )
 
 

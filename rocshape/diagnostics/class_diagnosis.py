@@ -15,8 +15,9 @@ from ..base.values import FrozenDict
 from .diagnosis import diagnose_curve
 from .findings import Finding, finding, grave_in, gravest_first
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.numbers import area_in_words, rows_dropped, show_area, show_intervals
+from ..display.numbers import area_in_words, show_area, show_intervals
 from ..display.words import continued, list_values, quoted, short_names, show_names
+from ..inference.methods import method_name
 from ..measured.classes import MOST_SHOWN, ClassCurves
 
 if TYPE_CHECKING:
@@ -98,14 +99,14 @@ def _table(outcomes: Mapping[Any, _Outcome], shown: int) -> Table:
     return Table(cells, ["Class", "Needs a look", "AUC (95% interval)", "Cases"], "classes")
 
 
-def _note(total: int, shown: int, dropped: int) -> Paragraph:
+def _note(total: int, shown: int, reading: list[str]) -> Paragraph:
     note = (
         "Each class is measured against all the rest, by its own column, and the macro AUC is the plain mean of "
         f"their areas. The findings allow for there being {total:,} curves; each interval stands alone."
     )
     if total > shown:
         note += f" The other {total - shown:,} classes are in the data frame and the JSON."
-    return Paragraph(" ".join([note, *rows_dropped(dropped)]), "aside")
+    return Paragraph(" ".join([note, *reading]), "aside")
 
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #a5207894
 @dataclass(frozen=True, eq=False, repr=False)
@@ -120,11 +121,14 @@ class ClassDiagnosis(Result):
         The macro average, with its 95% interval
     findings
         Over all classes, the gravest first; `evidence["classes"]` names theirs
+    skipped_checks
+        The findings that could be looked for in no class, and why
     """
 
     classes: ClassCurves  # The measured curves
     auc_interval: Interval  # The macro average, with its 95% interval
     findings: tuple[Finding, ...]  # Over all classes, the gravest first; `evidence["classes"]` names theirs
+    skipped_checks: Mapping[str, str]  # The findings that could be looked for in no class, and why
     _outcomes: Mapping[Any, _Outcome]
 
     @property
@@ -161,11 +165,21 @@ class ClassDiagnosis(Result):
             lead = "No class has enough cases to judge"
         return f"{lead}. Macro AUC {area_in_words(self.auc_interval)}."
 
+    @property
+    def methods(self) -> Mapping[str, str]:
+        """How each number was made, in words that can be cited."""
+        return FrozenDict(
+            {
+                "Each class's area": f"against the rest; {method_name('score')}",
+                "The macro area": "their mean, with a score interval from each case's influence (rocshape's own)",
+            }
+        )
+
     def _blocks(self) -> list[Block]:
-        total, dropped = len(self._outcomes), self.classes.n_dropped
+        total, reading = len(self._outcomes), self.classes._reading()
         shown = max(MOST_SHOWN, min(sum(bool(outcome.concern) for outcome in self._outcomes.values()), 5 * MOST_SHOWN))
         notices = [item._notice for item in self.findings]
-        table: list[Block] = [Heading("Classes"), _table(self._outcomes, shown), _note(total, shown, dropped)]
+        table: list[Block] = [Heading("Classes"), _table(self._outcomes, shown), _note(total, shown, reading)]
         return [Paragraph(self.verdict, "lead"), *notices, *table]
 
     def __repr__(self) -> str:
@@ -178,6 +192,7 @@ class ClassDiagnosis(Result):
             for label, it in self._outcomes.items()
         ]
         whole = {"verdict": self.verdict, "auc_interval": self.auc_interval, "findings": self.findings}
+        whole |= {"skipped_checks": self.skipped_checks, "methods": self.methods}
         return self.classes._items() | whole | {"classes": rows}
 
     def to_frame(self) -> pd.DataFrame:
@@ -212,11 +227,13 @@ class ClassDiagnosis(Result):
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #1a749f5e
 def diagnose_classes(classes: ClassCurves) -> ClassDiagnosis:
     """Diagnose each class's curve, and the whole."""
-    outcomes = {}
+    outcomes, skipped, classes = {}, [], classes._as_read
     for label, curve in classes.curves.items():
         at = classes.labels.index(label)
         own = diagnose_curve(curve, len(classes.curves), cases=classes._cases.of(at))
         misplaced = (classes.likely_labels or classes.labels)[at] != label
         outcomes[label] = _Outcome(own.auc_interval, own.findings, curve.n_pos, own.judged, misplaced)
+        skipped.append(own.skipped_checks)
+    in_all = FrozenDict({code: why for code, why in skipped[0].items() if all(code in each for each in skipped)})
     ranked = FrozenDict(sorted(outcomes.items(), key=lambda item: item[1].rank))
-    return ClassDiagnosis(classes, classes.auc_interval(), _overall(classes, ranked), ranked)
+    return ClassDiagnosis(classes, classes.auc_interval(), _overall(classes, ranked), in_all, ranked)

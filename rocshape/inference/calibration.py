@@ -6,18 +6,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from ..base.errors import Argument, InputError
 from ..base.results import Result
-from ..base.values import Floats, Positions, read_only
+from ..base.values import Floats, FrozenDict, Positions, read_only
 from ..display.blocks import Block, Paragraph, Table
 from ..display.numbers import show_amounts, show_share
-from .rate_intervals import mixture
+from .area_intervals import auc_interval
+from .rate_intervals import both_classes, mixture
 from ..table.counts import CountTable
 from ..table.geometry import hull_corners
 
@@ -27,7 +29,8 @@ if TYPE_CHECKING:
 Fault = Literal["too high", "too low", "too extreme", "too timid"]
 
 # %% auto #0
-__all__ = ['Fault', 'is_probability', 'Calibration', 'calibration']
+__all__ = ['Fault', 'FIT_SHARE', 'TYPICAL_ERROR', 'LOCAL_ERROR', 'ROUNDING', 'MOST_GRADES', 'CASES_A_GRADE', 'is_probability',
+           'Calibration', 'calibration']
 
 # %% ../../nbs/lib/inference/calibration.ipynb #2b9462b5
 def _objection(table: CountTable) -> tuple[str | Argument, ...]:
@@ -52,7 +55,71 @@ def is_probability(table: CountTable) -> bool:
     """Whether `calibration` takes this table."""
     return not _objection(table)
 
-# %% ../../nbs/lib/inference/calibration.ipynb #52a5dc81
+# %% ../../nbs/lib/inference/calibration.ipynb #ea3d8f35
+class _Fit(NamedTuple):
+    """A logistic regression on the rows of a count table."""
+
+    coefficients: Floats
+    risk: Floats  # At each row
+    deviance: float  # Saved by the fit, against the scores as they are
+    information: Floats
+    spread: Floats  # The variance of the likelihood's gradient, under the sampling design
+
+
+def _gradient_variance(table: CountTable, terms: Floats, risk: Floats) -> Floats:
+    design = table.design
+    if not design.clustered:
+        return (terms * (design.pos.squares * (1 - risk) ** 2 + design.neg.squares * risk**2)) @ terms.T
+    row, cluster, weight, positive = both_classes(design)
+    residuals = weight * (positive - risk[row])
+    sums = np.array([np.bincount(cluster, residuals * term[row]) for term in terms])
+    leverage = np.bincount(cluster, weight * (risk * (1 - risk) * terms[0])[row])
+    return (sums / (1 - leverage / (leverage.sum() or 1)).clip(0.1)) @ sums.T
+
+
+def _logistic_fit(table: CountTable, score: Floats, with_slope: bool = True) -> _Fit:
+    """Fit what is to be added to the scores' log odds: a constant, and perhaps a multiple of themselves."""
+    from scipy.special import expit, logit  # Here, so that `rs.roc` loads without SciPy.
+
+    inside = (score > 0) & (score < 1)
+    offset, pos, mass = logit(np.where(inside, score, 0.5)), table.pos * inside, (table.pos + table.neg) * inside
+    terms = np.array([inside, offset][: 1 + with_slope], dtype=np.float64)
+
+    def deviance(coefficients: Floats) -> float:
+        log_odds = offset + coefficients @ terms
+        return 2 * float(mass @ np.logaddexp(0, log_odds) - pos @ log_odds)
+
+    coefficients = np.zeros(len(terms))
+    start = least = deviance(coefficients)
+    for _ in range(100):  # Newton's method, with each step halved until it helps
+        risk = expit(offset + coefficients @ terms)
+        information, gradient = (terms * (mass * risk * (1 - risk))) @ terms.T, terms @ (pos - mass * risk)
+        step = np.linalg.lstsq(information, gradient)[0]
+        if step @ gradient <= 1e-13 * least + 1e-10:
+            coefficients = coefficients + step
+            break
+        step *= min(1, 10 / abs(step).max())
+        while (reached := deviance(coefficients + step)) > least and abs(step).max() > 1e-12:
+            step /= 2
+        coefficients, least = coefficients + step, reached
+    risk = np.where(inside, expit(offset + coefficients @ terms), score)
+    return _Fit(coefficients, risk, start - least, information, _gradient_variance(table, terms, risk))
+
+# %% ../../nbs/lib/inference/calibration.ipynb #7b46b631
+def _fit_p_value(table: CountTable, fit: _Fit) -> float:
+    from scipy.special import fdtrc
+
+    design, freedom = table.design, np.linalg.matrix_rank(fit.information)
+    if design.too_few or not freedom:
+        return 1.0
+    effect = 1.0
+    if design.weighted or design.clustered:
+        measured = np.linalg.eigvals(np.linalg.pinv(fit.information) @ fit.spread).real.max()
+        pos, neg = (tally.total.sum() / tally.size for tally in (design.pos, design.neg))
+        effect = max(measured, pos * (1 - table.prevalence) + neg * table.prevalence)  # Few events understate it.
+    return float(fdtrc(freedom, design.smallest - 1, max(fit.deviance, 0) / effect / freedom))
+
+# %% ../../nbs/lib/inference/calibration.ipynb #a19b37c3
 class _Windows(NamedTuple):
     start: Positions
     stop: Positions
@@ -78,19 +145,24 @@ def _spans(score: Floats, mass: Floats, cases: float) -> tuple[Positions, Positi
     return pairs[0], pairs[1], np.bincount(which.ravel(), share[used]) / share[used].sum()
 
 
-def _windows(table: CountTable, score: Floats, level: float) -> _Windows:
+def _windows(table: CountTable, score: Floats, *risks: float) -> list[_Windows]:
+    """The windows, with intervals that all hold but for each of `risks`."""
     from scipy.special import betainccinv, betaincinv  # Here, so that `rs.roc` loads without SciPy.
 
     mass = table.pos + table.neg
     start, stop, share = _spans(score, mass, sum(table.design.sizes))
-    held, risk = mixture(table, start, stop), ((1 - level) * share).clip(1e-15)
-    tail = np.array([NormalDist().cdf(-table.design.quantile(1 - each)) for each in risk]).clip(1e-100)
-    known = not (table.design.clustered and table.design.too_few)
-    low = np.where(known & (held.pos > 0), betaincinv(held.pos, held.neg + 1, tail), 0)
-    high = np.where(known & (held.neg > 0), betainccinv(held.pos + 1, held.neg, tail), 1)
+    held, known = mixture(table, start, stop), not (table.design.clustered and table.design.too_few)
     rows = np.c_[start, stop].ravel()
     total, claimed, found = (np.add.reduceat(np.r_[sums, 0], rows)[::2] for sums in (mass, mass * score, table.pos))
-    return _Windows(start, stop, claimed / total, found / total, held.weighted(low), held.weighted(high))
+
+    def at(risk: float) -> _Windows:
+        radii = (table.design.quantile(1 - each) for each in (risk * share).clip(1e-15))
+        tail = np.array([NormalDist().cdf(-radius) for radius in radii]).clip(1e-100)
+        low = np.where(known & (held.pos > 0), betaincinv(held.pos, held.neg + 1, tail), 0)
+        high = np.where(known & (held.neg > 0), betainccinv(held.pos + 1, held.neg, tail), 1)
+        return _Windows(start, stop, claimed / total, found / total, held.weighted(low), held.weighted(high))
+
+    return [at(risk) for risk in risks]
 
 # %% ../../nbs/lib/inference/calibration.ipynb #bfe93105
 def _band(windows: _Windows, rows: Positions) -> tuple[Floats, Floats]:
@@ -100,46 +172,105 @@ def _band(windows: _Windows, rows: Positions) -> tuple[Floats, Floats]:
     np.minimum.at(high, rows.searchsorted(windows.stop - 1), windows.high)
     return np.maximum.accumulate(low[::-1])[::-1], np.minimum.accumulate(high)
 
-# %% ../../nbs/lib/inference/calibration.ipynb #9ef4a0d5
-_MATTERS = 0.15
+# %% ../../nbs/lib/inference/calibration.ipynb #d35e1e4d
+FIT_SHARE = 0.8  # Of the risk, for the likelihood ratio test, which then loses little power. The windows get the rest.
+TYPICAL_ERROR = 0.15  # In log odds. A judgement, which no benchmark set
+LOCAL_ERROR = math.log(1.5)  # The same, for one window
+ROUNDING = 0.005  # A score of exactly 0 may stand for this much, rounded to two decimals.
+
+
+class _Evidence(NamedTuple):
+    """What the tests found."""
+
+    beyond_noise: bool
+    fault: Fault | None
+    window: int | None = None  # The one that shows it best, if any fails
+    local: bool = False  # Whether it matters only in some windows
 
 
 def _fault(score: Floats, observed: Floats, mass: Floats) -> Fault | None:
-    """Which way the scores miss their reliability curve, if it is by enough to matter."""
+    """Which way the scores miss a reliability curve, if that matters for the typical case."""
     over, under, middle = mass * (score - observed).clip(0), mass * (observed - score).clip(0), (score + observed) / 2
-    if over.sum() + under.sum() <= _MATTERS * (mass @ (middle * (1 - middle))):
+    if over.sum() + under.sum() <= TYPICAL_ERROR * (mass @ (middle * (1 - middle))):
         return None
     if min(over.sum(), under.sum()) < max(over.sum(), under.sum()) / 4:
         return "too high" if over.sum() > under.sum() else "too low"
     return "too extreme" if np.average(score, weights=over) > np.average(score, weights=under) else "too timid"
 
 
-def _verdict(windows: _Windows, score: Floats, fault: Fault | None) -> tuple[Fault | None, str]:
-    """The fault, if it is beyond noise, and what to say."""
+def _odds_errors(windows: _Windows) -> Floats:
+    """How far each window's mean score is from its share of positives, in log odds."""
+    from scipy.special import logit
+
+    predicted, observed = windows.predicted, windows.observed
+    predicted = np.where(predicted <= 0, np.minimum(observed, ROUNDING), predicted)
+    predicted = np.where(predicted >= 1, np.maximum(observed, 1 - ROUNDING), predicted)
+    return abs(logit(predicted.clip(1e-300, 1 - 1e-16)) - logit(observed.clip(1e-300, 1 - 1e-16)))
+
+
+def _weigh(score: Floats, mass: Floats, isotonic: Floats, windows: _Windows, fit: _Fit | None) -> _Evidence:
+    """`fit` is given if its test rejects."""
     low, high, predicted = windows.low, windows.high, windows.predicted
     outside = np.maximum(low - predicted, predicted - high) / (high - low)
     if not outside.max() > 0:
+        return _Evidence(False, None) if fit is None else _Evidence(True, _fault(score, fit.risk, mass))
+    large = (outside > 0) & (_odds_errors(windows) > LOCAL_ERROR)
+    at = int(np.where(large | ~large.any(), outside, 0).argmax())
+    if (fault := _fault(score, isotonic, mass)) or not large.any():
+        return _Evidence(True, fault, at)
+    return _Evidence(True, "too high" if predicted[at] > high[at] else "too low", at, local=True)
+
+# %% ../../nbs/lib/inference/calibration.ipynb #b88b7853
+def _seen(evidence: _Evidence, windows: _Windows, score: Floats, fit: _Fit) -> str:
+    if (at := evidence.window) is None:
         whole = np.argmax(windows.stop - windows.start)
-        mean, least, most = (show_share(each[whole]) for each in (predicted, low, high))
-        return None, (
+        mean, found = show_share(windows.predicted[whole]), show_share(windows.observed[whole])
+        slope = f" The calibration slope is {1 + fit.coefficients[1]:.2f}, and should be 1." if len(score) > 1 else ""
+        return f"They average {mean}, and {found} of the cases are positive.{slope}"
+    ends = score[windows.stop[at] - 1], score[windows.start[at]]
+    first, last, mean, found = map(show_share, [*ends, windows.predicted[at], windows.observed[at]])
+    if first == last:
+        return f"Of the cases scored {first}, {found} are positive."
+    span = f"up to {last}" if ends[0] < 0.001 else f"from {first} to {last}"
+    return f"Scores {span} predict that {mean} of their cases are positive, but {found} are."
+
+
+def _verdict(evidence: _Evidence, seen: str, windows: _Windows, backwards: bool) -> str:
+    if not evidence.beyond_noise:
+        whole = np.argmax(windows.stop - windows.start)
+        mean, least, most = (show_share(each[whole]) for each in (windows.predicted, windows.low, windows.high))
+        return (
             "The probabilities are not off by more than noise. That is only as firm as the sample is large: "
             f"they average {mean}, and the true rate could be from {least} to {most}."
         )
-    at = outside.argmax()
-    ends = score[windows.stop[at] - 1], score[windows.start[at]]
-    first, last, mean, found = map(show_share, [*ends, predicted[at], windows.observed[at]])
-    span = f"up to {last}" if ends[0] < 0.001 else f"from {first} to {last}"
-    if first == last:
-        seen = f"Of the cases scored {first}, {found} are positive."
-    else:
-        seen = f"Scores {span} predict that {mean} of their cases are positive, but {found} are."
-    if fault is None:
-        return None, f"The probabilities are off by more than noise, but on the whole by too little to matter. {seen}"
-    meaning = {"too extreme": ": too near 0 and 1", "too timid": ": too near the middle"}.get(fault, "")
-    mend = "Recalibrate them on held-out cases before using them as risks. That leaves their order as it is."
-    return fault, f"The probabilities are {fault}{meaning}. {seen} {mend}"
+    if backwards:
+        mend = "See whether they are the other class's probabilities, before any recalibration."
+        return f"The probabilities run backwards: the higher the score, the fewer the positives. {seen} {mend}"
+    if evidence.fault is None:
+        return f"The probabilities are off by more than noise, but by too little to matter. {seen}"
+    meaning = {"too extreme": ": too near 0 and 1", "too timid": ": too near the middle"}.get(evidence.fault, "")
+    mend = "Recalibrate them on held-out cases before using them as risks."
+    return f"{'Some of the' if evidence.local else 'The'} probabilities are {evidence.fault}{meaning}. {seen} {mend}"
 
-# %% ../../nbs/lib/inference/calibration.ipynb #333b4c40
+# %% ../../nbs/lib/inference/calibration.ipynb #b82d57c2
+MOST_GRADES = 200  # Beyond this many values, or with fewer cases in each than the next, a score is not graded.
+CASES_A_GRADE = 5
+
+
+def _rates(table: CountTable, edges: Positions) -> Floats:
+    """At each row, the positives' share of its run of rows."""
+    pos, neg = (np.add.reduceat(counts, edges[:-1]) for counts in (table.pos, table.neg))
+    return (pos / (pos + neg)).repeat(np.diff(edges))
+
+
+def _optimism(table: CountTable, blocks: Positions, isotonic: Floats) -> float:
+    """How much better the isotonic fit's Brier score is on its own cases than on new ones."""
+    held, mass = mixture(table, blocks[:-1], blocks[1:]), np.add.reduceat(table.pos + table.neg, blocks[:-1])
+    rate, mixed = isotonic[blocks[:-1]], (held.pos > 0) & (held.neg > 0)
+    variance = (rate * (1 - rate))[mixed] ** 2 * (1 / held.pos[mixed] + 1 / held.neg[mixed])
+    return 2 * float(mass[mixed] @ variance / mass.sum())
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration(Result):
     """How right the scores are as probabilities. `EmpiricalCurve.calibration` makes one.
@@ -152,18 +283,24 @@ class Calibration(Result):
         If so: "too high", "too low", "too extreme" or "too timid"
     verdict
         The same in words, with the plainest evidence
+    p_value
+        Of the likelihood ratio test that the intercept is 0 and the slope 1
     brier
         The mean squared error: miscalibration, less discrimination, plus uncertainty
     miscalibration
-        How much of it the best rising recalibration would remove; noise alone gives a little
+        How much less it is for the isotonic fit, on these very cases. Noise alone gives some
+    recalibration_gain
+        How much of that would hold on new cases
     discrimination
-        How much better the recalibrated scores do than a constant guess
+        How much better the isotonic fit does than a constant guess
     uncertainty
         The Brier score of that constant guess
     score
-        Rising scores, at which the next three are given
+        Rising scores, at which the next four are given
     observed
-        The reliability curve: the positives' share, by isotonic regression
+        The positives' share of that grade or, for a fine score, of its isotonic block
+    fitted
+        The isotonic fit: the best guess at the true probability that never falls
     low
         The least plausible true probability, if that rises with the score
     high
@@ -175,34 +312,47 @@ class Calibration(Result):
     is_off: bool  # Whether they are off by more than noise, and by enough to matter
     fault: Fault | None  # If so: "too high", "too low", "too extreme" or "too timid"
     verdict: str  # The same in words, with the plainest evidence
+    p_value: float  # Of the likelihood ratio test that the intercept is 0 and the slope 1
     brier: float  # The mean squared error: miscalibration, less discrimination, plus uncertainty
-    miscalibration: float  # How much of it the best rising recalibration would remove; noise alone gives a little
-    discrimination: float  # How much better the recalibrated scores do than a constant guess
+    miscalibration: float  # How much less it is for the isotonic fit, on these very cases. Noise alone gives some
+    recalibration_gain: float  # How much of that would hold on new cases
+    discrimination: float  # How much better the isotonic fit does than a constant guess
     uncertainty: float  # The Brier score of that constant guess
-    score: Floats  # Rising scores, at which the next three are given
-    observed: Floats  # The reliability curve: the positives' share, by isotonic regression
+    score: Floats  # Rising scores, at which the next four are given
+    observed: Floats  # The positives' share of that grade or, for a fine score, of its isotonic block
+    fitted: Floats  # The isotonic fit: the best guess at the true probability that never falls
     low: Floats  # The least plausible true probability, if that rises with the score
     high: Floats  # The greatest
     confidence_level: float  # The share of samples whose band holds the true probability everywhere
+
+    @property
+    def methods(self) -> Mapping[str, str]:
+        """How each number was made, in words that can be cited."""
+        return FrozenDict(
+            {
+                "Calibration's test": "the likelihood ratio test of intercept and slope (Cox, 1958), "
+                "with a scan of ranges of the score (rocshape's own)",
+                "The Brier score's parts": "isotonic regression (Dimitriadis, Gneiting and Jordan, 2021)",
+            }
+        )
+
+    def _items(self) -> dict[str, Any]:
+        return super()._items() | {"methods": self.methods}
 
     def to_frame(self) -> pd.DataFrame:
         """The reliability curve and its band, with one row for each of `score`."""
         import pandas as pd
 
-        return pd.DataFrame({name: getattr(self, name) for name in ("score", "observed", "low", "high")})
+        return pd.DataFrame({name: getattr(self, name) for name in ("score", "observed", "low", "high", "fitted")})
 
     def _blocks(self) -> list[Block]:
-        names = ["Brier score", "miscalibration", "discrimination", "uncertainty"]
-        values = show_amounts([self.brier, self.miscalibration, self.discrimination, self.uncertainty], digits=2)
-        meanings = [
-            "the mean squared error",
-            "what recalibrating would save",
-            "what the ranking saves",
-            "the error of a constant guess",
-        ]
+        names = ["Brier score", "constant guess", "recalibration gain"]
+        values = show_amounts([self.brier, self.uncertainty, self.recalibration_gain], digits=2)
+        meanings = ["the mean squared error", "the same, with no model", "what recalibrating would save on new cases"]
         return [
             Paragraph(self.verdict, "lead"),
             Table(list(zip(names, values, meanings, strict=True)), name="calibration"),
+            Paragraph(f"Tested by {self.methods[next(iter(self.methods))]}.", "footnote"),
         ]
 
     def __repr__(self) -> str:
@@ -214,17 +364,39 @@ def calibration(table: CountTable, level: float) -> Calibration:
     if objection := _objection(table):
         raise InputError(*objection)
     score, mass, blocks = table.score.astype(np.float64), table.pos + table.neg, hull_corners(table)
-    observed = (np.add.reduceat(table.pos, blocks[:-1]) / np.add.reduceat(mass, blocks[:-1])).repeat(np.diff(blocks))
+    isotonic, risk = _rates(table, blocks), 1 - level
     brier, mended, constant = (
         float(np.sum(table.pos * (1 - guess) ** 2 + table.neg * guess**2) / mass.sum())
-        for guess in (score, observed, table.prevalence)
+        for guess in (score, isotonic, table.prevalence)
     )
-    windows = _windows(table, score, level)
-    fault, verdict = _verdict(windows, score, _fault(score, observed, mass))
-    rows = np.unique(np.r_[blocks[:-1], blocks[1:] - 1, windows.start, windows.stop - 1])
+
+    fit, (windows, tested) = _logistic_fit(table, score), _windows(table, score, risk, (1 - FIT_SHARE) * risk)
+    p_value = _fit_p_value(table, fit)
+    evidence = _weigh(score, mass, isotonic, tested, fit if p_value < FIT_SHARE * risk else None)
+    backwards = table.auc < 0.5 and auc_interval(table, level).high < 0.5
+
+    graded = len(table) <= min(MOST_GRADES, (table.n_pos + table.n_neg) / CASES_A_GRADE)
+    edges = np.arange(len(table) + 1) if graded else blocks
+    rows = np.unique(np.r_[edges[:-1], edges[1:] - 1, windows.start, windows.stop - 1])
     low, high = _band(windows, rows)
-    fit = observed[rows]
-    drawn = score[rows], fit, np.minimum(low, fit), np.maximum(high, fit)
-    at, fit, low, high = (read_only(part[::-1].copy()) for part in drawn)
-    parts = brier, max(brier - mended, 0.0), max(constant - mended, 0.0), constant
-    return Calibration(fault is not None, fault, verdict, *parts, at, fit, low, high, level)
+
+    def rising(values: Floats) -> Floats:
+        return read_only(values[::-1].copy())
+
+    return Calibration(
+        is_off=evidence.fault is not None,
+        fault=evidence.fault,
+        verdict=_verdict(evidence, _seen(evidence, tested, score, fit), windows, backwards),
+        p_value=p_value,
+        brier=brier,
+        miscalibration=max(brier - mended, 0.0),
+        recalibration_gain=max(brier - mended - _optimism(table, blocks, isotonic), 0.0),
+        discrimination=max(constant - mended, 0.0),
+        uncertainty=constant,
+        score=rising(score[rows]),
+        observed=rising(_rates(table, edges)[rows]),
+        fitted=rising(isotonic[rows]),
+        low=rising(np.minimum(low, isotonic[rows])),
+        high=rising(np.maximum(high, isotonic[rows])),
+        confidence_level=level,
+    )

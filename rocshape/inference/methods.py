@@ -21,6 +21,8 @@ _METHODS = {
     "arcsine": "both rates' errors joined on the arcsine scale (rocshape's own)",
     "welch": "DeLong's variance with an allowance for unseen cases, and Welch's t (rocshape's own)",
     "bootstrap se": "Student's t on a bootstrap standard error, with an allowance for bias (rocshape's own)",
+    "score, groups sampled": "a score interval on the spread of the groups' areas (rocshape's own)",
+    "score, groups fixed": "a score interval on DeLong's variance within each group (rocshape's own)",
     "given": "no interval, since the value was given",
 }
 

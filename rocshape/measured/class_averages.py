@@ -8,26 +8,14 @@ from __future__ import annotations
 import numpy as np
 
 from ..base.cases import Cases
-from ..base.threads import side_by_side
-from ..base.values import Floats, Positions
+from ..base.values import Floats
 from ..inference.mean_areas import deviations, placements, shares_of
 from .class_cases import ClassCases
-from ..table.area import area_of_cases
 
 # %% auto #0
-__all__ = ['class_areas', 'pooled', 'mean_area']
+__all__ = ['pooled', 'mean_area']
 
-# %% ../../nbs/lib/measured/class_averages.ipynb #7db638bf
-def class_areas(cases: ClassCases) -> Floats:
-    """The area of each class that is present, against the rest."""
-
-    def areas(classes: Positions) -> list[float]:
-        return [area_of_cases(cases.of(at)) for at in classes]
-
-    first, second = np.array_split(cases.present(), 2)
-    return np.concatenate(side_by_side(lambda: areas(first), lambda: areas(second), cases.scores.size))
-
-# %% ../../nbs/lib/measured/class_averages.ipynb #e17d2fe0
+# %% ../../nbs/lib/measured/class_averages.ipynb #63cd797c
 def pooled(cases: ClassCases, clustered: bool) -> Cases:
     """Every pair of a case and a class, as a case. Only an interval needs them `clustered`."""
     width, rows = cases.scores.shape
@@ -35,20 +23,25 @@ def pooled(cases: ClassCases, clustered: bool) -> Cases:
     cluster = (
         np.tile(np.arange(rows) if cases.rows.cluster is None else cases.rows.cluster, width) if clustered else None
     )
-    return cases.of(0)._replace(
-        positive=cases.truth.ravel(), scores={"score": cases.scores.ravel()}, weight=weight, cluster=cluster
+    pairs = cases.rows._replace(
+        positive=cases.truth.ravel(),
+        scores={"score": cases.scores.ravel()},
+        weight=weight,
+        cluster=cluster,
+        given_at=None,
     )
+    return pairs if cases.known is None else pairs.take(cases.known.ravel())
 
 # %% ../../nbs/lib/measured/class_averages.ipynb #f2f6245c
 def mean_area(cases: ClassCases, weighted: bool, one_on_one: bool) -> tuple[float, Floats, Floats]:
     """The macro or the weighted average, with each case's error and lever."""
     present, totals, rows = cases.present(), cases.totals(), cases.scores.shape[1]
-    weight = cases.rows.weights
     says = np.zeros(len(totals))
     says[present] = totals[present] / totals[present].sum() if weighted else 1 / len(present)
     own_areas, errors, levers = np.zeros(len(totals)), np.zeros(rows), np.zeros(rows)
     for at in present:
-        positive = cases.truth[at]
+        own, used = cases.of(at), slice(None) if cases.known is None else cases.known[at]
+        positive, weight = own.positive, own.weights
         stratum = cases.codes if one_on_one and cases.codes is not None else positive.astype(np.intp)
         if one_on_one:
             against = (says + says[at]) * (says > 0) / (2 * len(present) - 2)
@@ -56,9 +49,9 @@ def mean_area(cases: ClassCases, weighted: bool, one_on_one: bool) -> tuple[floa
         else:
             against = np.full(2, says[at])
         lever = against[stratum] * shares_of(stratum, weight)
-        placed = placements(positive, cases.scores[at], lever, direction=cases.rows.directions["score"])
-        errors += lever * deviations(placed, stratum, weight, cases.rows.cluster)
-        levers += lever
+        placed = placements(positive, own.scores["score"], lever, direction=cases.rows.directions["score"])
+        errors[used] += lever * deviations(placed, stratum, weight, own.cluster)
+        levers[used] += lever
         means = np.bincount(stratum, placed * weight) / np.maximum(np.bincount(stratum, weight), 1e-300)
         if one_on_one:  # A class's own area is the mean of all the pairs that it is in, either way round.
             means[at] = 0
@@ -69,6 +62,6 @@ def mean_area(cases: ClassCases, weighted: bool, one_on_one: bool) -> tuple[floa
     area = min(float(np.average(own_areas, weights=says)), 1.0)
     if weighted:  # The classes' shares are estimates too.
         for at in present:
-            errors += cases.truth[at] * weight * (own_areas[at] - area) / totals[present].sum()
+            errors += cases.truth[at] * cases.rows.weights * (own_areas[at] - area) / totals[present].sum()
     # A case that is taken for another class is misplaced in two columns, not in all.
     return area, errors, levers * min(len(present) / max(2 * len(present) - 2, 1), 1)

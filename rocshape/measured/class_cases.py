@@ -5,9 +5,13 @@
 # %% ../../nbs/lib/measured/class_cases.ipynb #0bfdaf2b
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 from numbers import Real
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -18,12 +22,15 @@ from ..base.columns import Column, join_pieces, read_column
 from ..base.errors import Argument, InputError
 from ..base.groups import numbered
 from ..base.models import is_named, named_models
+from ..base.parameters import check_flag
+from ..base.threads import side_by_side
 from ..base.validation import Sighting, check_rows, label_key
 from ..base.values import Floats, Frozen, Mask, Positions, read_only
 from ..display.words import list_values
+from ..table.area import area_of_cases
 
 # %% auto #0
-__all__ = ['ClassCases', 'check_class_cases']
+__all__ = ['LOGIT_GAIN', 'LOOK', 'ClassCases', 'check_class_cases']
 
 # %% ../../nbs/lib/measured/class_cases.ipynb #b251e79d
 @dataclass(frozen=True, eq=False, repr=False)
@@ -36,6 +43,12 @@ class ClassCases(Frozen):
         Each case's one class; None if a case can have several, or none
     rows
         What the classes share: the weights, the clusters, the direction and the places of the rows
+    known
+        Where a label and its score are both there; None if all are. Elsewhere `truth` is False
+    by_position
+        Whether the order of the columns was assumed
+    softmax
+        Whether `scores` are the softmax of the logits that were given
     """
 
     labels: tuple[Any, ...]
@@ -43,10 +56,26 @@ class ClassCases(Frozen):
     scores: NDArray[Any]
     codes: Positions | None  # Each case's one class; None if a case can have several, or none
     rows: Cases  # What the classes share: the weights, the clusters, the direction and the places of the rows
+    known: Mask | None = None  # Where a label and its score are both there; None if all are. Elsewhere `truth` is False
+    by_position: bool = False  # Whether the order of the columns was assumed
+    softmax: bool = False  # Whether `scores` are the softmax of the logits that were given
 
     def of(self, at: int) -> Cases:
-        """One class against the rest."""
-        return self.rows._replace(positive=self.truth[at], scores={"score": self.scores[at]})
+        """One class against the rest, in the rows where it is known."""
+        cases = self.rows._replace(positive=self.truth[at], scores={"score": self.scores[at]})
+        if self.known is None:
+            return cases
+        return cases.take(self.known[at])._replace(n_dropped=cases.n_dropped + int((~self.known[at]).sum()))
+
+    @cached_property
+    def areas(self) -> Floats:
+        """The area of each class that is present, against the rest. Half of them go to each of two threads."""
+
+        def areas(classes: Positions) -> list[float]:
+            return [area_of_cases(self.of(at)) for at in classes]
+
+        first, second = np.array_split(self.present(), 2)
+        return np.concatenate(side_by_side(lambda: areas(first), lambda: areas(second), self.scores.size))
 
     def totals(self) -> Floats:
         """Each class's count, or its weight."""
@@ -55,14 +84,48 @@ class ClassCases(Frozen):
 
     def present(self) -> Positions:
         """The classes that have a curve: those with a case, and a case outside them."""
-        return np.flatnonzero(self.truth.any(axis=1) & ~self.truth.all(axis=1))
+        in_all = (self.truth if self.known is None else self.truth == self.known).all(axis=1)
+        return np.flatnonzero(self.truth.any(axis=1) & ~in_all)
 
-# %% ../../nbs/lib/measured/class_cases.ipynb #be1bf60d
+# %% ../../nbs/lib/measured/class_cases.ipynb #5312e5a7
 def _spots(found: list[Any], labels: list[Any]) -> list[int | None]:
     """Where each label that was found stands among `labels`, however it is spelt."""
     spots = {label_key(label): at for at, label in enumerate(labels)}
     exact = {label: at for at, label in enumerate(labels)}
     return [exact.get(label, spots.get(label_key(label))) for label in found]
+
+
+def _stems(names: list[Any], shared: bool) -> list[Any]:
+    """Each name's words and numbers, whatever their case and punctuation, with or without those that all share."""
+    spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold() for name in names)
+    words: list[Any] = [re.findall(r"(?<![^\W_])-\d[\d.]*|\d+(?:\.\d+)?|[^\W\d_]+|[+#<>]|-$", name) for name in spaced]
+    start = 0 if shared else len(commonprefix(words))
+    end = 0 if shared else len(commonprefix([each[start:][::-1] for each in words]))
+    return [label_key("".join(each[start : len(each) - end])) for each in words]
+
+
+def _count_from(names: list[Any], *starts: int) -> bool:
+    """Whether there are no names, or they only number the columns."""
+    return any(_stems(names, shared=False) == list(range(start, start + len(names))) for start in starts)
+
+
+def _matches(found: list[Any], names: list[Any]) -> list[int | None]:
+    """The column whose name stands for each label, by the plainest reading that places the most."""
+    readings = [_spots(found, names)]
+    for ours, theirs in product([True, False], repeat=2):
+        labels, columns = _stems(found, ours), _stems(names, theirs)
+        if len(set(labels)) == len(labels) and len(set(columns)) == len(columns):
+            readings.append(_spots(labels, columns))
+    return min(readings, key=lambda spots: spots.count(None))
+
+
+def _unmatched(found: str, labels: list[Any], names: list[Any]) -> InputError:
+    return InputError(
+        f"`y` has the {found} {list_values(labels)}, but the columns of `scores` are named {list_values(names)}. "
+        "Name each column after its class, or say which class each is for with ",
+        Argument("labels"),
+        ".",
+    )
 
 
 def _given_labels(labels: Any, names: list[Any], width: int) -> list[Any]:
@@ -71,21 +134,42 @@ def _given_labels(labels: Any, names: list[Any], width: int) -> list[Any]:
     if not len(given) == column.values.size == width:
         wanted = f" must name each of the {width} columns of `scores` once, in their order, as `model.classes_` does."
         raise InputError(Argument("labels"), wanted)
-    if names != given and set(names) == set(given) and names != list(range(width)):
+    spots = [None] if _count_from(names, 0, 1) else _matches(given, names)
+    if None not in spots and spots != list(range(width)):
         clash = f" is {list_values(given)}, but the columns are named {list_values(names)}. Leave it out."
         raise InputError(Argument("labels"), clash)
     return given
 
 
-def _implied_labels(found: list[Any], names: list[Any], width: int) -> list[Any]:
-    spots = _spots(found, names)
-    if None not in spots:
+def _check_no_ignore_code(found: list[Any], width: int) -> None:
+    """Refuse a label such as -100 or 255 among numbered classes: training loops use those for rows to ignore."""
+    odd = [label for label in found if label not in range(width + 1)]
+    if len(odd) != 1 or len(found) == 1 or not isinstance(odd[0], int | float):
+        return
+    if odd[0] < -1 or odd[0] >= max(99, 2 * width) or (odd[0] == -1 and len(found) != width):
+        raise InputError(
+            f"`y` holds {odd[0]:g}, which looks like a code for rows to ignore. Drop those rows from `y` and "
+            f"`scores`, such as with `y != {odd[0]:g}`. If it is a class, give each column's class as ",
+            Argument("labels"),
+            ".",
+        )
+
+
+def _implied_labels(found: list[Any], names: list[Any], width: int) -> tuple[list[Any], bool]:
+    """Each column's class, and whether that goes by position alone."""
+    spots = _matches(found, names)
+    if None not in spots and (not _count_from(names, 0) or len(found) == width):
         spelt = dict(zip(spots, found, strict=True))
-        return [spelt.get(at, name) for at, name in enumerate(names)]
-    if len(found) == width and len({isinstance(label, Real) for label in found}) == 1:
-        return sorted(found)
-    if 0 in found and set(found) <= set(range(width)):
-        return list(range(width))
+        return [spelt.get(at, name) for at, name in enumerate(names)], _count_from(names, 0)
+    _check_no_ignore_code(found, width)
+    numbers = {isinstance(label, Real) for label in found}
+    if not _count_from(names, 0, 1) and (numbers != {True} or spots.count(None) < len(spots)):
+        raise _unmatched("labels", found, names)
+    if len(found) == width and len(numbers) == 1:
+        return sorted(found), True
+    spots = _spots(found, list(range(width)))
+    if 0 in spots and None not in spots:
+        return list(range(width)), True
     raise InputError(
         f"`y` has {len(found):,} different labels ({list_values(found)}), and `scores` has {width:,} columns. "
         "Say which class each column is for with ",
@@ -94,18 +178,35 @@ def _implied_labels(found: list[Any], names: list[Any], width: int) -> list[Any]
     )
 
 
-def _classes_of(y: Column, labels: Any, names: list[Any], width: int) -> tuple[list[Any], Positions]:
-    """The columns' labels, and each case's column. Rows that are to be dropped still show which classes there are."""
+def _classes_of(y: Column, labels: Any, names: list[Any], width: int) -> tuple[list[Any], Positions, bool]:
+    """The columns' labels, each case's column, and whether the order was assumed.
+
+    Rows that are to be dropped still show which classes there are."""
     known = np.ones(len(y.values), dtype=bool) if y.missing is None else ~y.missing
     codes, found = numbered(y.values[known])
-    labels = _implied_labels(found, names, width) if labels is None else _given_labels(labels, names, width)
+    if labels is None:
+        labels, by_position = _implied_labels(found, names, width)
+    else:
+        labels, by_position = _given_labels(labels, names, width), False
     spots = _spots(found, labels)
     if unknown := [label for label, spot in zip(found, spots, strict=True) if spot is None]:
         advice = f" lacks {list_values(unknown)}, which `y` has. Give every class a column, or drop those rows."
         raise InputError(Argument("labels"), advice)
     column = np.zeros(len(known), dtype=np.intp)
     column[known] = np.array(spots)[codes]
-    return labels, column
+    return labels, column, by_position
+
+
+def _labels_of(y_names: list[Any], labels: Any, names: list[Any], width: int) -> tuple[list[Any], Any, bool]:
+    """For a matrix of labels: the score columns' labels, each one's column in `y`, and whether that was assumed."""
+    given = None if labels is None else _given_labels(labels, names, width)
+    spots = _matches(given or names, y_names)
+    if spots and None not in spots:
+        return given or [y_names[at] for at in spots if at is not None], spots, False
+    if given is None and not (_count_from(names, 0, 1) or _count_from(y_names, 0, 1)):
+        raise _unmatched("columns", y_names, names)
+    named = names if names and _count_from(y_names, 0) else y_names
+    return given or named or list(range(width)), slice(None), given is None
 
 # %% ../../nbs/lib/measured/class_cases.ipynb #7acf2096
 def _named_matrix(data: Any, argument: str) -> tuple[list[Any], Any]:
@@ -119,8 +220,11 @@ def _named_matrix(data: Any, argument: str) -> tuple[list[Any], Any]:
     return list(named), Column(column.values.T, None if column.missing is None else column.missing.T)
 
 
-def _by_class(matrix: NDArray[Any], rows: Positions, name: str) -> NDArray[Any]:
-    """Some rows of a matrix, as numbers, transposed. Blocks that fit the cache take half the time."""
+def _by_class(column: Column, rows: Positions, name: str) -> NDArray[Any]:
+    """Some rows of a matrix, as numbers, transposed, with 0 for a gap. Blocks that fit the cache take half the time."""
+    matrix = column.values
+    if column.missing is not None:
+        matrix = np.where(column.missing, np.zeros((), matrix.dtype), matrix)
     if matrix.dtype.kind not in "iuf":
         matrix = as_numbers(Column(matrix[rows].ravel()), name).reshape(len(rows), -1)
         rows = np.arange(len(rows))
@@ -130,51 +234,146 @@ def _by_class(matrix: NDArray[Any], rows: Positions, name: str) -> NDArray[Any]:
     return read_only(turned)
 
 
-def _multilabel_truth(y: NDArray[Any], rows: Positions, width: int, order: list[int]) -> Mask:
-    if y.shape[1] != width:
-        raise InputError(f"`y` has {y.shape[1]} columns, but `scores` has {width}. Give each label one of each.")
-    truth = _by_class(y, rows, "y")
-    odd = (truth != 0) & (truth != 1)
-    if odd.any():
-        found = list_values(truth[odd][:1].tolist())
-        raise InputError(f"`y` is a matrix that holds {found}. Give only 0 and 1. Or are `y` and `scores` swapped?")
-    return (truth == 1)[order or slice(None)]
+def _label_matrix(y: Column, width: int) -> Mask:
+    """A matrix of 0 and 1, with a row for each label."""
+    if y.values.shape[1] != width:
+        raise InputError(f"`y` has {y.values.shape[1]} columns, but `scores` has {width}. Give each label one of each.")
+    truth = _by_class(y, np.arange(len(y.values)), "y")
+    if (odd := (truth != 0) & (truth != 1)).any():
+        first = truth[odd][:1].tolist()
+        found = f"`y` is a matrix that holds {list_values(first)}. Give only 0 and 1."
+        if first[0] % 1:
+            raise InputError(f"{found} If these are the scores, `y` and `scores` are swapped.")
+        raise InputError(f"{found} If that means unknown, make it NaN and pass ", Argument("nan_policy", "omit"), ".")
+    return truth == 1
 
-# %% ../../nbs/lib/measured/class_cases.ipynb #efb49a7f
+# %% ../../nbs/lib/measured/class_cases.ipynb #a27cf419
+LOGIT_GAIN = 0.005  # Of the macro area: half a unit in its second decimal. No benchmark set it.
+LOOK = 5000  # Enough rows to see what kind of scores they are
+
+
+def _softmax(cases: ClassCases) -> ClassCases | None:
+    """The cases with probabilities for their logits. None if a case's greatest score is infinite."""
+    shares = cases.scores.astype(np.float64)
+    if not np.isfinite(top := shares.max(axis=0)).all():
+        return None
+    np.exp(np.subtract(shares, top, out=shares), out=shares)
+    shares /= shares.sum(axis=0)
+    return replace(cases, scores=read_only(shares), softmax=True)
+
+
+def _independent(scores: NDArray[Any], codes: Positions) -> bool:
+    """Whether, within each class, a row's sum varies as it would if the columns had no term in common."""
+    freedom = len(codes) - len(np.unique(codes))
+    with np.errstate(all="ignore"):
+        gaps = np.array([row - (np.bincount(codes, row) / np.bincount(codes))[codes] for row in scores.astype(float)])
+        ratio = np.square(gaps.sum(axis=0)).sum() / np.square(gaps).sum()
+        return bool(abs(np.log(ratio)) < 3.5 * np.sqrt(2 / max(freedom, 1)))  # Standard errors
+
+
+def _as_meant(cases: ClassCases, logits: bool | None) -> ClassCases:
+    higher = cases.rows.directions["score"] == "higher"
+    if logits and not higher:
+        raise InputError(
+            Argument("logits", True), " means that high scores point to a class. Drop ", Argument("direction"), "."
+        )
+    if logits is False or not higher or cases.codes is None:  # Several labels a case: each logit stands alone.
+        return cases
+    first = cases.scores[:, :LOOK]
+    if logits is None and ((first.min() >= 0 and first.max() <= 1) or _independent(first, cases.codes[:LOOK])):
+        return cases
+    normalized = _softmax(cases)
+    if logits:
+        if normalized is None:
+            raise InputError(
+                "`scores` has a row whose greatest logit is infinite, so it has no softmax. Mend that row."
+            )
+        return normalized
+    if normalized and normalized.areas.mean() > cases.areas.mean() + LOGIT_GAIN:
+        raise InputError(
+            f"`scores` are not probabilities, and their macro AUC depends on what they are: "
+            f"{normalized.areas.mean():.3f} after a softmax, and {cases.areas.mean():.3f} with each column read alone. "
+            "For the logits of one model, such as a neural network's, pass ",
+            Argument("logits", True),
+            ". For a separate score of each class against the rest, pass ",
+            Argument("logits", False),
+            ".",
+        )
+    return cases
+
+# %% ../../nbs/lib/measured/class_cases.ipynb #5d6d978b
+def _known_cells(y: Column, scores: Column, order: Any) -> Mask | None:
+    if y.missing is None and scores.missing is None:
+        return None
+    of_y, of_scores = (np.zeros(it.values.shape, bool) if it.missing is None else it.missing for it in (y, scores))
+    return ~(of_y[:, order] | of_scores).T
+
+
+def _shared(columns: Mapping[str, Column], direction: Any) -> Cases:
+    """What the classes have in common, in the rows that have no gap in `columns` and some weight."""
+    n_given = len(columns["y"].values)
+    _, rows, weight = summarize(columns)
+    rows, (weight, unit) = np.arange(n_given) if rows is None else rows, safe_weights(weight)
+    n_dropped = n_given - len(rows)
+    if weight is not None:
+        rows, weight = rows[weight > 0], read_only(weight[weight > 0])
+    return Cases(
+        positive=np.zeros(len(rows), dtype=bool),
+        scores={},
+        weight=weight,
+        group=None,
+        levels={"score": None},
+        n_given=n_given,
+        n_dropped=n_dropped,
+        directions={"score": check_direction(direction)},
+        cluster=numbered(columns["cluster"].values[rows])[0] if "cluster" in columns else None,
+        given_at=rows,
+        weight_unit=unit,
+    )
+
+
 def check_class_cases(
-    y: Any, scores: Any, labels: Any, sample_weight: Any, nan_policy: str, direction: Any, cluster: Any
+    y: Any,
+    scores: Any,
+    labels: Any = None,
+    sample_weight: Any = None,
+    nan_policy: str = "raise",
+    direction: Any = "higher",
+    cluster: Any = None,
+    logits: Any = None,
 ) -> ClassCases:
     """Check the arguments of `roc_classes`."""
     (y_names, y), (names, scores) = _named_matrix(y, "y"), _named_matrix(scores, "scores")
     extras = {name: data for name, data in [("sample_weight", sample_weight), ("cluster", cluster)] if data is not None}
     columns = read_aligned({"y": y, "scores": scores} | extras, matrices=("y", "scores"))
-    y, matrix = columns["y"], columns["scores"].values
-    summary, rows, weight = summarize(columns)
-    weight, unit = safe_weights(weight)
-    rows = np.arange(len(matrix)) if rows is None else rows
-    check_rows(summary._replace(labels=[Sighting(None)] if len(rows) else []), nan_policy)
-    if matrix.ndim == 1:
+    y, scores, (summary, complete, _) = columns["y"], columns["scores"], summarize(columns)
+    has_rows = len(y.values) and (y.values.ndim == 2 or complete is None or len(complete))
+    check_rows(summary._replace(labels=[Sighting(None)] if has_rows else []), nan_policy)
+    if scores.values.ndim == 1:
         raise InputError("`scores` has one column. Give one for each class or, for two classes, use `roc(y, score)`.")
-    n_dropped, width = len(matrix) - len(rows), matrix.shape[1]
-    if weight is not None:
-        rows, weight = rows[weight > 0], read_only(weight[weight > 0])
+    width, known = scores.values.shape[1], None
+    codes: Positions | None
     if y.values.ndim == 1:
-        labels, column = _classes_of(y, labels, names, width)
-        codes: Positions | None = column[rows]
-        truth = column[rows] == np.arange(width)[:, None]
+        labels, codes, by_position = _classes_of(y, labels, names, width)
+        shared = _shared(columns, direction)
+        codes = codes[shared.places]
+        truth = codes == np.arange(width)[:, None]
     else:
-        order = [y_names.index(name) for name in names] if set(names) == set(y_names) else []
-        truth = _multilabel_truth(y.values, rows, width, order)
-        codes = truth.argmax(axis=0) if (truth.sum(axis=0) == 1).all() else None
-        names = names if order else y_names or names
-        labels = (names or range(width)) if labels is None else _given_labels(labels, names, width)
-    clusters = None if cluster is None else numbered(columns["cluster"].values[rows])[0]
-    directions = {"score": check_direction(direction)}
-    shared = Cases(
-        truth[0], {}, weight, None, {"score": None}, len(matrix), n_dropped, directions, clusters, rows, unit
-    )
-    cases = ClassCases(tuple(labels), read_only(truth), _by_class(matrix, rows, "scores"), codes, shared)
+        truth = _label_matrix(y, width)
+        labels, order, by_position = _labels_of(y_names, labels, names, width)
+        labelled = True if y.missing is None else ~y.missing.all(axis=1)
+        one_hot = (y.missing is None or not y.missing[labelled].any()) and (truth.sum(axis=0) == labelled).all()
+        if not one_hot and (known := _known_cells(y, scores, order)) is not None:
+            columns |= {"y": y._replace(missing=~known.any(axis=0)), "scores": scores._replace(missing=None)}
+        shared = _shared(columns, direction)
+        truth = truth[order][:, shared.places]
+        if known is not None:
+            known = read_only(known[:, shared.places])
+            truth &= known
+        codes = truth.argmax(axis=0) if known is None and (truth.sum(axis=0) == 1).all() else None
+    matrix = _by_class(scores, shared.places, "scores") if truth.size else truth
+    cases = ClassCases(tuple(labels), read_only(truth), matrix, codes, shared, known, by_position)
     if not len(cases.present()):
-        whose = "" if weight is None else " with a weight above zero"
+        whose = "" if shared.weight is None else " with a weight above zero"
         raise InputError(f"No class has a case{whose} both in it and outside it. A ROC curve needs both.")
-    return cases
+    return _as_meant(cases, None if logits is None else check_flag(logits, "logits"))

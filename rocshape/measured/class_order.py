@@ -5,6 +5,7 @@
 # %% ../../nbs/lib/measured/class_order.ipynb #4176861c
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,36 @@ def _draws(rows: Any, weight: Floats, cluster: Positions | None) -> float:
     return float(sums.sum() ** 2 / np.square(sums).sum())
 
 
+def _plainly_in_order(cases: ClassCases) -> bool:
+    """Whether each column is highest, on average, for its own class. A few hundred cases of each spare the sorts."""
+    present = cases.present()
+    counts = np.array([np.count_nonzero(cases.truth[at]) for at in present])
+    if len(present) == len(cases.labels) and (1 - cases.areas <= np.sqrt(np.log(len(present)) / 3 / counts)).all():
+        return True  # Even perfect columns would gain less than the noise.
+    members = (np.flatnonzero(cases.truth[at]) for at in present)
+    with np.errstate(all="ignore"):
+        means = np.array(
+            [cases.scores[:, rows[:: len(rows) // 200 + 1]].astype(float).mean(axis=1) for rows in members]
+        )
+    means = means if cases.rows.directions["score"] == "higher" else -means
+    own_column = len(present) == len(cases.labels) and (means.argmax(axis=0) == present).all()
+    return bool(np.isfinite(means).all() and (own_column or (means.argmax(axis=1) == present).all()))
+
+
+def _complete_rows(cases: ClassCases) -> ClassCases:
+    if cases.known is None:
+        return cases
+    rows = np.flatnonzero(cases.known.all(axis=0))
+    return replace(
+        cases, truth=cases.truth[:, rows], scores=cases.scores[:, rows], rows=cases.rows.take(rows), known=None
+    )
+
+
 def better_order(cases: ClassCases) -> tuple[Any, ...] | None:
     """The labels in the order that the columns seem to have, if that is clearly not the given one."""
+    cases = _complete_rows(cases)
+    if not len(cases.present()) or _plainly_in_order(cases):
+        return None
     from scipy.optimize import linear_sum_assignment
 
     width, weight = len(cases.labels), cases.rows.weights / cases.rows.weights.sum()

@@ -24,7 +24,7 @@ from ..display.numbers import rows_dropped, show_area, show_column
 from ..display.words import list_values, short_names
 from ..inference.area_intervals import auc_interval
 from ..inference.mean_areas import mean_ends
-from .class_averages import class_areas, mean_area, pooled
+from .class_averages import mean_area, pooled
 from .class_cases import ClassCases, check_class_cases
 from .class_order import better_order
 from .empirical import EmpiricalCurve, curve_of
@@ -70,10 +70,24 @@ def _check_average(average: Any, multi_class: Any, multilabel: bool) -> tuple[st
         raise InputError(Argument("multi_class", "ovo"), f" {why}. Use ", Argument("multi_class", "ovr"), ".")
     return average, one_on_one
 
-# %% ../../nbs/lib/measured/classes.ipynb #4020b87f
-class _Averages:
-    """The areas of many classes, and their averages."""
+# %% ../../nbs/lib/measured/classes.ipynb #e0f9e5d9
+@dataclass(frozen=True, eq=False, repr=False)
+class ClassCurves(Result):
+    """One ROC curve for each class or label, against the rest. `roc_classes` makes one.
 
+    Attributes
+    ----------
+    labels
+        The class of each column of scores
+    absent
+        The classes that have no curve, and why
+    n_dropped
+        Rows left out of any curve for a missing value, under `nan_policy="omit"`
+    """
+
+    labels: tuple[Any, ...]  # The class of each column of scores
+    absent: Mapping[Any, str]  # The classes that have no curve, and why
+    n_dropped: int  # Rows left out of any curve for a missing value, under `nan_policy="omit"`
     _cases: ClassCases
 
     @property
@@ -82,14 +96,36 @@ class _Averages:
         return self._cases.codes is None
 
     @cached_property
+    def likely_labels(self) -> tuple[Any, ...] | None:
+        """None, unless the columns seem to be in the wrong order. Then, the `labels` that they fit."""
+        return better_order(self._cases)
+
+    def _check_order(self) -> None:
+        if self._cases.by_position and self.likely_labels:
+            raise InputError(
+                f"The columns of `scores` were taken to be {list_values(self.labels, 12)}, but they fit "
+                f"{list_values(self.likely_labels, 12)} far better. Say which class each is for with ",
+                Argument("labels"),
+                ", such as `model.classes_`.",
+            )
+
+    @cached_property
+    def _as_read(self) -> ClassCurves:
+        """The same curves in the order as it was read, right or wrong, for whoever goes on to say which."""
+        if not (self._cases.by_position and self.likely_labels):
+            return self
+        return replace(self, _cases=replace(self._cases, by_position=False))
+
+    @cached_property
     def curves(self) -> Mapping[Any, EmpiricalCurve]:
         """Each class's curve against the rest, by label. A class in `absent` has none."""
+        self._check_order()
         return _Curves(self._cases)
 
     @cached_property
     def aucs(self) -> Mapping[Any, float]:
         """The area of each of `curves`."""
-        return FrozenDict(zip(self.curves, class_areas(self._cases).tolist(), strict=True))
+        return FrozenDict(zip(self.curves, self._cases.areas.tolist(), strict=True))
 
     def auc(
         self,
@@ -106,12 +142,13 @@ class _Averages:
             Each class against the rest; "ovo" takes each pair of classes alone
         """
         kind, one_on_one = _check_average(average, multi_class, self.multilabel)
+        self._check_order()
         if kind == "micro":
             return area_of_cases(pooled(self._cases, clustered=False))
         if one_on_one:
             return mean_area(self._cases, kind == "weighted", one_on_one)[0]
-        says = self._cases.totals()[self._cases.present()] if kind == "weighted" else None
-        return float(np.average(list(self.aucs.values()), weights=says))
+        weights = self._cases.totals()[self._cases.present()] if kind == "weighted" else None
+        return float(np.average(self._cases.areas, weights=weights))
 
     def auc_interval(
         self,
@@ -131,6 +168,7 @@ class _Averages:
             The share of samples in which it should hold the truth
         """
         (kind, one_on_one), level = _check_average(average, multi_class, self.multilabel), check_level(confidence_level)
+        self._check_order()
         if kind == "micro":
             return replace(
                 auc_interval(count_cases(pooled(self._cases, clustered=True)), level), estimate=self.auc("micro")
@@ -138,31 +176,6 @@ class _Averages:
         area, errors, levers = mean_area(self._cases, kind == "weighted", one_on_one)
         area = area if one_on_one else self.auc(average)
         return Interval(*mean_ends(area, errors, levers, self._cases.rows.cluster, level), area, level, "score")
-
-# %% ../../nbs/lib/measured/classes.ipynb #e0f9e5d9
-@dataclass(frozen=True, eq=False, repr=False)
-class ClassCurves(_Averages, Result):
-    """One ROC curve for each class or label, against the rest. `roc_classes` makes one.
-
-    Attributes
-    ----------
-    labels
-        The class of each column of scores
-    absent
-        The classes that have no curve, and why
-    n_dropped
-        Rows left out for a missing value, under `nan_policy="omit"`
-    """
-
-    labels: tuple[Any, ...]  # The class of each column of scores
-    absent: Mapping[Any, str]  # The classes that have no curve, and why
-    n_dropped: int  # Rows left out for a missing value, under `nan_policy="omit"`
-    _cases: ClassCases
-
-    @cached_property
-    def likely_labels(self) -> tuple[Any, ...] | None:
-        """None, unless the columns seem to be in the wrong order. Then, the `labels` that they fit."""
-        return better_order(self._cases)
 
     def plot(
         self,
@@ -180,15 +193,25 @@ class ClassCurves(_Averages, Result):
         return plot_classes(self, labels=labels)
 
     def _rows(self) -> list[dict[str, Any]]:
-        members = dict(zip(self.labels, self._cases.truth.sum(axis=1).tolist(), strict=True))
-        rows = self._cases.truth.shape[1]
+        cases, areas = self._cases, self._as_read.aucs
+        members = cases.truth.sum(axis=1).tolist()
+        sizes = [cases.truth.shape[1]] * len(members) if cases.known is None else cases.known.sum(axis=1).tolist()
         return [
-            {"label": it, "auc": self.aucs.get(it, np.nan), "n_pos": n, "n_neg": rows - n} for it, n in members.items()
+            {"label": label, "auc": areas.get(label, np.nan), "n_pos": n_pos, "n_neg": size - n_pos}
+            for label, n_pos, size in zip(self.labels, members, sizes, strict=True)
         ]
+
+    def _reading(self) -> list[str]:
+        """Sentences on what was done to the input."""
+        notes = ["The scores are the softmax of the logits."] if self._cases.softmax else []
+        if self._cases.known is None:
+            return notes + rows_dropped(self.n_dropped)
+        return [f"Each label keeps the rows in which it is known. Rows left out of one or more: {self.n_dropped:,}."]
 
     def _items(self) -> dict[str, Any]:
         return {
-            "auc": self.auc(),
+            "auc": self._as_read.auc(),
+            "softmax": self._cases.softmax,
             "multilabel": self.multilabel,
             "classes": self._rows(),
             "absent": [{"label": label, "reason": reason} for label, reason in self.absent.items()],
@@ -200,6 +223,7 @@ class ClassCurves(_Averages, Result):
         """One row for each class. An absent class's area is NaN."""
         import pandas as pd
 
+        self._check_order()
         return pd.DataFrame(self._rows())
 
     def __repr__(self) -> str:
@@ -207,13 +231,13 @@ class ClassCurves(_Averages, Result):
         more = "".join(f", {name}=[{list_values(labels)}]" for name, labels in notes.items() if labels)
         if self.n_dropped:
             more += f", n_dropped={self.n_dropped}"
-        return f"ClassCurves(macro_auc={self.auc():.4f}, classes={len(self.labels)}{more})"
+        return f"ClassCurves(macro_auc={self._as_read.auc():.4f}, classes={len(self.labels)}{more})"
 
     def _blocks(self) -> list[Block]:
-        rows = sorted((row for row in self._rows() if row["label"] in self.aucs), key=lambda row: row["auc"])
+        rows = sorted((row for row in self._rows() if row["label"] not in self.absent), key=lambda row: row["auc"])
         names, areas = short_names(self.labels), show_column(row["auc"] for row in rows)
         table = [(names[row["label"]], area, f"{row['n_pos']:,}") for row, area in zip(rows, areas, strict=True)]
-        lead = f"Macro AUC {show_area(self.auc())} over {len(rows):,} of {len(self.labels):,} classes."
+        lead = f"Macro AUC {show_area(self._as_read.auc())} over {len(rows):,} of {len(self.labels):,} classes."
         if self.likely_labels:
             lead = f"The columns seem to be in the wrong order: they fit {list_values(self.likely_labels)}. {lead}"
         notes = []
@@ -221,7 +245,7 @@ class ClassCurves(_Averages, Result):
             notes.append(f"These are the {MOST_SHOWN} weakest; `to_frame()` has all.")
         if self.absent:
             notes.append(f"No curve for {list_values(list(self.absent))}: see `absent`.")
-        asides = [Paragraph(note, "aside") for note in notes + rows_dropped(self.n_dropped)]
+        asides = [Paragraph(note, "aside") for note in notes + self._reading()]
         return [Paragraph(lead, "lead"), Table(table[:MOST_SHOWN], ["Class", "AUC", "Cases"], "classes"), *asides]
 
 # %% ../../nbs/lib/measured/classes.ipynb #8977c1a9
@@ -231,9 +255,10 @@ def roc_classes(
     labels: ArrayLike | None = None,  # Each column's class; by default the columns' names, or else the sorted labels
     *,
     sample_weight: ArrayLike | None = None,  # Sampling weights
-    nan_policy: NanPolicy = "raise",  # "omit" drops each row that has a missing value in any column
+    nan_policy: NanPolicy = "raise",  # "omit" drops rows with a missing value; each of several labels keeps its own
     direction: Direction = "higher",  # "lower" if a low score points to its class, as a distance does
     cluster: ArrayLike | None = None,  # Each case's patient or user, where one can have several rows
+    logits: bool | None = None,  # True takes each row's softmax; False reads each column alone. Asked for if it matters
 ) -> ClassCurves:
     """One ROC curve for each class or label, against the rest, and their averages.
 
@@ -248,13 +273,16 @@ def roc_classes(
     sample_weight
         Sampling weights
     nan_policy
-        "omit" drops each row that has a missing value in any column
+        "omit" drops rows with a missing value; each of several labels keeps its own
     direction
         "lower" if a low score points to its class, as a distance does
     cluster
         Each case's patient or user, where one can have several rows
+    logits
+        True takes each row's softmax; False reads each column alone. Asked for if it matters
     """
-    cases = check_class_cases(y, scores, labels, sample_weight, nan_policy, direction, cluster)
+    cases = check_class_cases(y, scores, labels, sample_weight, nan_policy, direction, cluster, logits)
     lacking = np.setdiff1d(np.arange(len(cases.labels)), cases.present())
-    absent = {cases.labels[at]: "every case has it" if cases.truth[at, 0] else "no case has it" for at in lacking}
-    return ClassCurves(cases.labels, FrozenDict(absent), cases.rows.n_dropped, cases)
+    absent = {cases.labels[at]: "every case has it" if cases.truth[at].any() else "no case has it" for at in lacking}
+    in_part = 0 if cases.known is None else int((~cases.known.all(axis=0)).sum())
+    return ClassCurves(cases.labels, FrozenDict(absent), cases.rows.n_dropped + in_part, cases)

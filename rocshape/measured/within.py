@@ -21,6 +21,7 @@ from ..base.values import Direction, Positions
 from ..display.blocks import Block, Paragraph
 from ..display.numbers import counted, rows_dropped, show_intervals, show_percent
 from ..inference.mean_areas import deviations, mean_ends, placements, shares_of
+from ..inference.methods import method_name
 
 # %% auto #0
 __all__ = ['FEWEST_SAMPLED', 'WithinArea', 'within_auc']
@@ -59,7 +60,7 @@ class WithinArea(Interval):
         (area,), level = show_intervals([self]), show_percent(self.confidence_level)
         scope = "these very groups" if self.method.endswith("fixed") else "all groups like these"
         note = f"Only pairs from one group are counted. The {level} interval is for {scope}."
-        note = " ".join([note, *rows_dropped(self.n_dropped)])
+        note = " ".join([note, f"It is {method_name(self.method)}.", *rows_dropped(self.n_dropped)])
         return [Paragraph(f"AUC {area} {self._groups()}.", "lead"), Paragraph(note, "aside")]
 
 # %% ../../nbs/lib/measured/within.ipynb #e59cc01f
