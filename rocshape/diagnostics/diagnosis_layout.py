@@ -61,7 +61,7 @@ def methods_of(diagnosis: Diagnosis) -> dict[str, str]:
 def method_block(diagnosis: Diagnosis) -> Paragraph:
     """The methods, in one short aside."""
     name = method_name(diagnosis.auc_interval.method)
-    return Paragraph(f"AUC interval: {name}. The findings' tests are rocshape's own.", "aside")
+    return Paragraph(f"AUC interval: {name}. The findings' tests are rocshape's own.", "footnote")
 
 # %% ../../nbs/lib/diagnostics/diagnosis_layout.ipynb #32e1b1c9
 GROUP_HEAD = ["Group", "Findings", "AUC (95% interval)", "Positives", "Negatives"]
