@@ -135,8 +135,7 @@ def _model_advice(comparison: Comparison) -> list[Block]:
     if name is None or standing is None:
         labels = short_names(comparison.curves)
         points = {labels[model]: point for model, point in comparison.points.items()}
-        opening = Paragraph("No model is recommended. At this aim, each does as follows.")
-        return [opening, _rates_table("Model", points)]
+        return [Paragraph("No model is recommended. At this aim, each does as follows."), _rates_table("Model", points)]
     # Separate samples may well be one model in two places, and a place cannot be used in place of another.
     opening = f"Use {quoted(name)}, and" if comparison.paired else f"{quoted(name)} does best:"
     lead, details, *rest = _advice(comparison.curves[name], aim, name, opening)

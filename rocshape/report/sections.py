@@ -18,6 +18,7 @@ from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Block, Heading, Paragraph, Table
 from ..display.numbers import counted, show_amounts, show_column, show_intervals, show_percent, show_share
 from ..display.words import quoted, short_names, show_names
+from ..inference.bands import Band
 from ..inference.calibration import is_probability
 from ..inference.methods import method_name
 from ..inference.operating_points import OperatingPoint, show_counts
@@ -105,7 +106,7 @@ def _thresholds(heading: str, points: Mapping[str, OperatingPoint], note: str, a
         notes.append("The rates of a threshold that these data chose are optimistic, and its intervals allow for that.")
     if weighted:
         notes.append("The three counts are sums of weights.")
-    blocks = [Table.of_columns(columns, "thresholds"), Paragraph(" ".join(notes).strip(), "aside")]
+    blocks: list[Block] = [Table.of_columns(columns, "thresholds"), Paragraph(" ".join(notes).strip(), "aside")]
     methods = {"Sensitivity and specificity at a threshold": _methods_of(sensitivities + specificities)}
     return Section("Thresholds", blocks, name="thresholds", methods=methods)
 
@@ -159,7 +160,7 @@ def _readings(diagnosis: Diagnosis, aim: Aim) -> Section:
 def _calibration(curve: EmpiricalCurve, title: str, aim: Aim) -> Section:
     if curve.is_hull or len(curve.table) <= 2 or not is_probability(curve.table):  # Two scores are labels.
         return Section(title)
-    if curve.auc < 0.5 and curve.auc_interval().high < 0.5:  # No recalibration mends a score that runs backwards.
+    if curve.auc_interval().high < 0.5:  # No recalibration mends a score that runs backwards.
         return Section(title)
     note = "A score need not be a probability. If this one is only used to rank, this section does not matter."
     if aim.prevalence is not None:
@@ -167,7 +168,7 @@ def _calibration(curve: EmpiricalCurve, title: str, aim: Aim) -> Section:
     panel = Panel(partial(plot_roc, curve, view="calibration"), "True probabilities would follow the diagonal.")
     found = curve.calibration()
     blocks = [*_without_footnotes(found._blocks()), Paragraph(note, "aside")]
-    return Section(title, blocks, [panel], "calibration", getattr(found, "methods", {}))
+    return Section(title, blocks, [panel], "calibration", found.methods)
 
 
 def _low_end(plot: Any, share: float, aim: Aim) -> Section:
@@ -192,12 +193,13 @@ def diagnosis_sections(diagnosis: Diagnosis, aim: Aim) -> list[Section]:
     curve = diagnosis.curve
     point, how = (None, "") if aim.is_open else aim.choose(curve)
     findings, *own = _own_sections(diagnosis, "Findings", groups=group_panels(diagnosis))
+    drawn = {"The band around the curve": method_name(Band.method)} | (_ARCHETYPE if diagnosis.archetype else {})
     moved = f"“As asked” is {how}." if point and point.moved else ""
     return [
         _answer(diagnosis, aim),
         findings._replace(name="findings", methods=diagnosis.methods),
         Section("Slices", (), [panel for row in slice_panels(diagnosis) for panel in row], "slices"),
-        Section("The curve", (), shape_panels(diagnosis, point), "curve", _ARCHETYPE if diagnosis.archetype else {}),
+        Section("The curve", (), shape_panels(diagnosis, point), "curve", drawn),
         _low_end(partial(plot_roc, curve, threshold=point), aim.prevalence or curve.prevalence, aim),
         *own,
         _thresholds("Aim", _usual_points(curve, aim), moved, aim, diagnosis.auc_interval.confidence_level),
@@ -242,6 +244,6 @@ def class_sections(diagnosis: ClassDiagnosis) -> list[Section]:
     rest = [Paragraph(f"Not drawn: {counted(left_out, 'more curve')}.", "aside")] if left_out else []
     methods = {
         "A class's area": method_name(next(iter(curves.values())).auc_interval().method),
-        **getattr(diagnosis, "methods", {}),
+        **diagnosis.methods,
     }
     return [*_own_sections(diagnosis, "The classes"), Section("The curves", rest, panels, "curves", methods)]
