@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from ..base.curves import Curve, check_max_fpr
 from ..base.errors import InputError
 from ..base.models import check_models, named_models
-from ..base.parameters import by_name, check_choice, check_level, check_no_rows, steady_rng
+from ..base.parameters import by_name, check_choice, check_flag, check_level, check_no_rows, steady_rng
 from ..base.results import Result, json_safe
 from ..base.validation import NanPolicy, check_nan_policy
 from ..base.values import Direction, FrozenDict
@@ -323,7 +323,7 @@ class Comparison(_RankedModels):
             pairs=tuple(pair if stakes == pair._stakes else replace(pair, _stakes=stakes) for pair in self.pairs),
             prevalence=stakes.prevalence,
             aim=aim,
-            all_pairs=self.all_pairs if all_pairs is None else bool(all_pairs),
+            all_pairs=self.all_pairs if all_pairs is None else check_flag(all_pairs, "all_pairs"),
         )
         if retargeted:
             _ = asked._points  # A rate or a threshold that makes no sense is refused here, and not when it is shown.

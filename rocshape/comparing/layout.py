@@ -205,7 +205,7 @@ def methods_of(comparison: Comparison) -> dict[str, str]:
 
 def methods_block(methods: Mapping[str, str]) -> Paragraph:
     """The methods, as a footnote."""
-    return Paragraph(" ".join(["Methods.", *(f"{what}: {name}." for what, name in methods.items())]), "aside")
+    return Paragraph(" ".join(["Methods.", *(f"{what}: {name}." for what, name in methods.items())]), "footnote")
 
 
 def cost_ranges(comparison: Comparison) -> list[str]:
@@ -217,7 +217,7 @@ def cost_ranges(comparison: Comparison) -> list[str]:
 BASIC_TERMS = Paragraph(  # A report leaves this out, since it explains each term where it first appears.
     "AUC, the area under the curve, is the chance that a positive outranks a negative. "
     "“Within noise” means that another sample could well reverse the order.",
-    "aside",
+    "footnote",
 )
 
 

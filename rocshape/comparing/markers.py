@@ -18,7 +18,7 @@ from ..base.cases import check_directions
 from ..base.errors import Argument, InputError
 from ..base.intervals import Interval
 from ..base.models import MAX_MODELS, check_models, is_named, named_models
-from ..base.parameters import by_name, check_choice, check_level
+from ..base.parameters import by_name, check_choice, check_flag, check_level
 from ..base.results import Result, json_safe
 from ..base.values import Direction, FrozenDict
 from .area_tests import TEST_NAMES, TestMethod, holm
@@ -338,7 +338,7 @@ def marker_table(
     named = named_models(
         markers if is_named(markers) else {score_name(markers): markers}, "markers", 1, math.inf, noun="marker"
     )
-    if all_pairs and len(named) > MAX_MODELS:
+    if check_flag(all_pairs, "all_pairs") and len(named) > MAX_MODELS:
         raise InputError(Argument("all_pairs"), f" takes up to {MAX_MODELS} markers. Shortlist them without it.")
     aim = Aim(cost_fp, cost_fn, prevalence, sensitivity=sensitivity, specificity=specificity, ppv=ppv)
     if aim.rates and aim.has_costs:

@@ -54,6 +54,8 @@ def difference_of(first: Measure, second: Measure, level: float) -> Interval:
     error = math.hypot(standard_error(copies), max(first.one_case, second.one_case))
     reach = student(cases, (1 - level) / 2) * error if cases >= 2 else math.inf
     low, high = estimate - reach - max(bias, 0), estimate + reach - min(bias, 0)
+    lowest, highest = (estimate + np.quantile(copies[1:] - copies[0], [(1 - level) / 2, (1 + level) / 2])).tolist()
+    low, high = min(low, lowest), max(high, highest)
     return Interval(max(low, -most), min(high, most), estimate, level, "bootstrap se")
 
 # %% ../../nbs/lib/comparing/measures.ipynb #83efcf27
