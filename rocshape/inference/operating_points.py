@@ -374,9 +374,17 @@ class OperatingPoint(_RateIntervals, _Choice, Result):
         return _divided(1 - self.tpr, 1 - self.fpr)
 
     @property
+    def without_model(self) -> Literal["nobody", "everybody"]:
+        """Whom to flag with no model: the cheaper of the two, unless it breaks the limit or the required rate."""
+        nobody, everybody = (self._rule is None or self._rule.allows(rate) for rate in (0, 1))
+        if nobody and everybody:
+            nobody = self._stakes.cost(0, 0) <= self._stakes.cost(1, 1)
+        return "nobody" if nobody else "everybody"
+
+    @property
     def cost_without_model(self) -> float:
-        """The cost of flagging nobody or of flagging everybody, whichever is less."""
-        return self._stakes.without_model[0]
+        """The cost of flagging those."""
+        return self._stakes.cost(0, 0) if self.without_model == "nobody" else self._stakes.cost(1, 1)
 
     @property
     def flags_nobody(self) -> bool:

@@ -37,6 +37,14 @@ class Rule(NamedTuple):
     gain: float = 0.0  # For those two, what the true positive rate gains. A required PPV is where they break even
     max_fpr: float = 1.0  # For "cost", the highest false positive rate that is allowed
 
+    def allows(self, rate: float) -> bool:
+        """Whether flagging this share of both classes, which takes no model, meets the requirement."""
+        if self.goal == "sensitivity":
+            return rate >= self.value
+        if self.goal == "specificity":
+            return 1 - rate >= self.value
+        return rate <= self.max_fpr if self.goal == "cost" else self.gain * rate >= self.value * rate
+
 
 def choose(rule: Rule, fpr: Floats, tpr: Floats, tolerance: float) -> Positions:
     """The position that `rule` picks along the last axis, which is kept with a length of 1."""
