@@ -55,7 +55,7 @@ def _cost(point: OperatingPoint) -> str:
     own, without = show_amounts([point.cost, point.cost_without_model])
     return (
         f"If a false alarm costs {point.cost_fp:,.10g} and a miss {point.cost_fn:,.10g}, the cost is {own} a case, "
-        f"against {without} with no model (flagging {point._stakes.without_model[1]})."
+        f"against {without} with no model (flagging {point.without_model})."
     )
 
 
