@@ -26,7 +26,6 @@ from rocshape.display.numbers import (
 )
 from ..display.words import quoted, short_names, show_names
 from ..inference.methods import method_name
-from ..inference.stakes import Stakes
 
 if TYPE_CHECKING:
     from rocshape.comparing.comparison import Comparison
@@ -60,9 +59,9 @@ def _cost_words(comparison: Comparison) -> str:
     )
     if target := _target(comparison):
         setting += ", and at the same thresholds" if comparison.aim.rates else f", and {target}"
-    unaided, plan = Stakes(alarm, miss, share).without_model
-    if standing.values[standing.best] >= unaided * (1 - 1e-9):
-        return f"{setting}, no model is cheaper than flagging {plan}."
+    best = comparison.points[standing.best]
+    if best.cost >= best.cost_without_model * (1 - 1e-9):
+        return f"{setting}, no model is cheaper than flagging {best.without_model}."
     return f"{setting}, {standing}"
 
 
@@ -175,7 +174,7 @@ def _measure_blocks(comparison: Comparison, measure: str) -> list[Block]:
         heading = Heading(f"Up to a false positive rate of {comparison.max_fpr:g}")
         return [heading, *standing._blocks(), Paragraph(note, "aside")]
     if measure == "cost":
-        (unaided,) = show_amounts([comparison.pairs[0]._stakes.without_model[0]])
+        (unaided,) = show_amounts([comparison.points[standing.best].cost_without_model])
         note = f"Each model is {target or 'at its own cheapest threshold'}. With no model, a case costs {unaided}."
         return [Heading("Costs"), *standing._blocks(), Paragraph(note, "aside")]
     points = comparison.points.values()
