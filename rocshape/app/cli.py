@@ -66,7 +66,7 @@ def _demo(out: str) -> None:
 _READING = "label score direction weight count drop_missing missing as_json"
 _READING += " header sheet delimiter decimal encoding quotes ragged"
 _FILE = "FILE is CSV, TSV or JSON (plain or gzipped), Parquet (a file or a folder) or xlsx; - is standard input."
-_THRESHOLD = "positive levels cluster cost_fp cost_fn prevalence threshold sensitivity specificity points"
+_THRESHOLD = "positive levels cluster cost_fp cost_fn prevalence threshold sensitivity specificity ppv points"
 
 
 def _add_command(name: str, about: str, fields: str, *examples: str) -> None:
@@ -101,14 +101,14 @@ _add_command(
 _add_command(
     "table",
     "Make a paper's table: each marker's area, cut-off, rates and intervals.",
-    f"{_THRESHOLD} pairwise ppv method all_pairs csv",
+    f"{_THRESHOLD} pairwise method all_pairs csv",
     "study.csv --label sick --score crp --score albumin --direction albumin=lower",
     "study.csv --label sick --score crp --sensitivity 0.9 --pairwise --csv table.csv",
 )
 _add_command(
     "classes",
     "Diagnose a score for each of many classes, or for each of several labels.",
-    "classes cluster report plot points fail_on",
+    "classes logits cluster report plot points fail_on",
     "pets.csv --label animal --score cat --score dog --score fish",
     "pets.csv --label animal --score p0 --score p1 --class cat --class dog",
     "tags.csv --label funny --label sad --score p_funny --score p_sad",

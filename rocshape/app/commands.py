@@ -22,7 +22,6 @@ from ..io.staging import hold_or_count
 from ..measured.aims import Aim
 from ..report.answers import answer_blocks
 
-_TRUTHS = ["1", "0", "true", "false", "yes", "no"]
 Doing = Callable[[str], None]
 
 # %% auto #0
@@ -30,7 +29,7 @@ __all__ = ['Doing', 'run_diagnose', 'run_compare', 'run_table', 'run_classes', '
 
 # %% ../../nbs/lib/app/commands.ipynb #166466a6
 def _aim(job: Job) -> dict[str, Any]:
-    aim = job.pick("cost_fp cost_fn prevalence sensitivity specificity max_fpr")
+    aim = job.pick("cost_fp cost_fn prevalence sensitivity specificity ppv max_fpr")
     Aim(**aim, threshold=0 if job.threshold else None).choose(rs.roc([0, 1], [0, 1]))
     return aim
 
@@ -114,13 +113,25 @@ def run_classes(job: Job, doing: Doing) -> Outcome:
     if len(names) != len(job.score) or len(labels) not in (0, len(names)):
         given = Argument("label" if labels else "labels")
         raise InputError("Give ", given, " once for each ", Argument("score"), ", in the same order.")
-    cases, sample = _read(job, doing, scores=[*labels, *job.score], classes=_TRUTHS if labels else names)
+    if labels:
+        policy = "pairwise" if job.drop_missing else "raise"  # Each label keeps its own rows.
+        cases, sample = _read(
+            job,
+            doing,
+            scores=[*labels, *job.score],
+            classes=labels,
+            classes_guessed=True,
+            multilabel=True,
+            nan_policy=policy,
+        )
+    else:
+        cases, sample = _read(job, doing, classes=names, classes_guessed=not job.classes)
     y, scores, source = cases.y, dict(cases.scores), cases.source
     if labels:
         read = source.scores[: len(labels)]
         y = np.ma.column_stack([np.ma.array(truth.values, mask=truth.missing) for truth in map(scores.pop, read)])
         source = replace(source, label=", ".join(read), scores=tuple(scores))
-    curves = rs.roc_classes(y, scores, names, **sample)
+    curves = rs.roc_classes(y, scores, job.classes or labels or None, **sample, logits=job.logits)
     result = rs.diagnose(curves)
     return Outcome(result, source, curves.curves, "class", [result])
 

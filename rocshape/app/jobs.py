@@ -106,7 +106,7 @@ class Outcome(NamedTuple):
     curves_are
         The heading for their names there
     diagnoses
-        For `--fail-on`; each has `findings` and may have `skipped_checks`
+        For `--fail-on`; each has `findings` and `skipped_checks`
     aim
         For the report
     summary
@@ -117,7 +117,7 @@ class Outcome(NamedTuple):
     source: Source
     curves: Mapping[Any, EmpiricalCurve] = {}  # For `--points`
     curves_are: str | None = None  # The heading for their names there
-    diagnoses: Sequence[Any] = ()  # For `--fail-on`; each has `findings` and may have `skipped_checks`
+    diagnoses: Sequence[Any] = ()  # For `--fail-on`; each has `findings` and `skipped_checks`
     aim: Mapping[str, Any] = {}  # For the report
     more_blocks: Callable[[], list[Block]] = list
     summary: Callable[[dict[str, Any]], dict[str, Any]] = dict  # Adds to the result's JSON
@@ -156,7 +156,7 @@ def _gate(level: str, diagnoses: Sequence[Any]) -> list[str]:
     failures = [f"Reached --fail-on {level}: {', '.join(found)}."] if found else []
     skipped: dict[str, dict[str, None]] = {}  # The codes, by reason
     for diagnosis in diagnoses:
-        for code, reason in getattr(diagnosis, "skipped_checks", {}).items():
+        for code, reason in diagnosis.skipped_checks.items():
             if LEVEL_OF[code] in grave:
                 skipped.setdefault(reason, {})[code] = None
     return failures + [

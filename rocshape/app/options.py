@@ -43,6 +43,7 @@ class Job:
     score: Sequence[str] = _many("COL", "A column of scores.", required=True)
     positive: str | None = _takes("VALUE", "The positive label; not needed for 0/1, true/false or yes/no.")
     classes: Sequence[str] = _many("VALUE", "Each score's class, if it is not its column's name.", flag="--class")
+    logits: bool | None = _flag("Whether the scores need a softmax, if in doubt.", None, "--logits/--no-logits")
     direction: Sequence[str] = _many("[COL=]lower", "Low scores point to a positive, in all scores or in COL.")
     levels: Sequence[str] = _many("[COL=]A,B,C", "The levels of a rating, lowest first, for all scores or for COL.")
     weight: str | None = _takes("COL", "A column of sampling weights.")

@@ -101,6 +101,7 @@ class Account:
         self.labels: dict[str, Sighting] = {}
         self.gaps: dict[str, Sighting] = {}
         self.classes = {label_key(name): name for name in request.classes}
+        self.score_values: dict[int, set[Any]] = {}  # Up to three of each score's
         self.weighty: set[str] = set()
         self.n_rows = self.n_cases = self.n_weightless = self.n_blank = self.last_row = 0
         self.ends: dict[str, tuple[int, str | None]] = {}  # The number and the label of the first and the last row
@@ -108,9 +109,10 @@ class Account:
 
     def summary(self) -> Summary:
         weight, labels = self.names.get("weight", self.names.get("count", "")), list(self.labels.values())
+        like_labels = any(len(values) <= 2 for values in self.score_values.values())
         weightless = [text for text in self.labels if weight and text not in self.weighty]
         counts = "count" in self.names
-        return Summary(self.names["label"], labels, self.gaps, weight, None, weightless, counts, True)
+        return Summary(self.names["label"], labels, self.gaps, weight, None, weightless, counts, True, like_labels)
 
     def see(self, seen: dict[str, Sighting], key: str, value: Any, count: int, row: int) -> None:
         before = seen.get(key, Sighting(value, 0, f"in {self.unit} {row}"))
@@ -120,6 +122,8 @@ class Account:
         complete = np.ones(len(rows), dtype=bool)
         for role, column in batch.items():
             gaps: Any = column.missing
+            if isinstance(role, int) and len(values := self.score_values.setdefault(role, set())) <= 2:
+                values.update(np.unique(column.values[~gaps])[:3].tolist())
             if gaps.any() and not (self.request.nan_policy == "pairwise" and isinstance(role, int)):
                 self.see(self.gaps, self.names[role], None, gaps.sum(), rows[gaps.argmax()])
                 complete &= ~gaps
@@ -140,7 +144,9 @@ class Account:
         self.n_rows, self.last_row = self.n_rows + len(rows), int(rows[-1])
 
     def _check_class(self, text: str, row: int) -> None:
-        if self.classes and label_key(text) not in self.classes and text.casefold() not in MISSING_WORDS:
+        known = not self.classes or label_key(text) in self.classes or text.casefold() in MISSING_WORDS
+        may_be_matched = self.request.classes_guessed and len(self.labels) < len(self.classes) + MAX_LABELS
+        if not known and not may_be_matched:
             found = f"The label {text!r} in {self.unit} {row} is not one of {list_values(self.request.classes)}. "
             advice = "Give each class a score, and name each score's class with "
             raise InputError(found, advice, Argument("labels"), ".")

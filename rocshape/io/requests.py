@@ -29,6 +29,10 @@ class Request(NamedTuple):
         Or "pairwise", under which a missing score costs no other score its row
     classes
         With many classes, the one that each score is for
+    classes_guessed
+        Whether `classes` are only the scores' names, which the labels need not match
+    multilabel
+        Whether the labels are columns of 0 and 1, which are read among the scores
     many_groups
         Whether `by` holds identifiers, which lifts the limit on groups
     max_columns
@@ -49,6 +53,8 @@ class Request(NamedTuple):
     layout: Layout = Layout()
     levels: Any = None
     classes: Sequence[str] = ()  # With many classes, the one that each score is for
+    classes_guessed: bool = False  # Whether `classes` are only the scores' names, which the labels need not match
+    multilabel: bool = False  # Whether the labels are columns of 0 and 1, which are read among the scores
     many_groups: bool = False  # Whether `by` holds identifiers, which lifts the limit on groups
     max_columns: int | None = None  # The most `columns` that will be of use
 

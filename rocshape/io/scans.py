@@ -9,6 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
+
+from ..base.columns import Column
 from ..base.errors import Argument, InputError
 from ..base.groups import check_group_count
 from rocshape.base.validation import (
@@ -45,6 +48,16 @@ def _check_header(label: str, scores: Sequence[str], labels: Iterable[str], requ
         raise InputError(found, *_BY_POSITION, " If they are names, pass ", Argument("header", True), ".")
 
 # %% ../../nbs/lib/io/scans.ipynb #d4117df4
+class _OneClass:
+    """Stands in for the reader of labels where each has a column of its own."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.found = name, {name: 0}
+
+    def read(self, cells: Any, rows: Any) -> Column:
+        return Column(np.zeros(len(rows), np.int32), np.zeros(len(rows), bool))
+
+
 class Scan:
     """Iterate over it once for the batches, then call `finish`."""
 
@@ -106,7 +119,7 @@ class Scan:
     def _reader(self, role: Any, name: str) -> Any:
         table, codes = self.table, self.request.codes(name, self.table.header)
         if role == "label":
-            return CategoryColumn(name, table, codes)
+            return _OneClass(name) if self.request.multilabel else CategoryColumn(name, table, codes)
         if role in ("by", "cluster"):
             holds_ids = role == "cluster" or self.request.many_groups
             return CategoryColumn(name, table, codes, role="ids" if holds_ids else "groups")
@@ -127,9 +140,11 @@ class Scan:
         policy = request.nan_policy.replace("pairwise", "omit")
         if named := account.classes:
             check_rows(account.summary(), policy)
-            classes = {
+            classes: dict[str, Any] = {
                 text: text if text in request.classes else named.get(label_key(text), text) for text in account.labels
             }
+            if any(name not in request.classes for name in classes.values()) and all(map(str.isdecimal, classes)):
+                classes = {text: int(text) for text in classes}  # So that they sort as numbers
             return classes, [None, None]
         positive, negative = validate(account.summary(), request.pos_label, policy)
         return {text: text in positive for text in account.labels}, [positive[0], negative[0]]
