@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..base.groups import look_alikes
 from .shape import FEWEST_CASES
 from ..display.blocks import Block, Heading, Paragraph, Table
 from ..display.numbers import counted, rows_dropped, show_area, show_intervals
@@ -34,6 +35,8 @@ def details(diagnosis: Diagnosis) -> list[str]:
     for why in dict.fromkeys(diagnosis.skipped_checks.values()):
         codes = [code for code, reason in diagnosis.skipped_checks.items() if reason == why]
         facts.append(f"Not checked ({why}): {show_names(codes, len(codes), str)}.")
+    for alike in look_alikes([*diagnosis.groups, *diagnosis.skipped_groups]):
+        facts.append(f"{show_names(alike)} are taken as different groups, though they are spelt almost alike.")
     if archetype:
         fact = f"Archetype s = {archetype.s:.2f}"
         if archetype.auc - curve.auc > 0.001:  # Less may not show in three decimals.
