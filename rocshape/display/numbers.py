@@ -49,8 +49,9 @@ def show_share(share: float) -> str:
 
 
 def area_in_words(interval: Any) -> str:
-    """An area with its 95% interval."""
-    return f"{show_area(interval.estimate)} (95% interval {show_area(interval.low)} to {show_area(interval.high)})"
+    """An area with its interval."""
+    ends = f"{show_area(interval.low)} to {show_area(interval.high)}"
+    return f"{show_area(interval.estimate)} ({show_percent(interval.confidence_level)} interval {ends})"
 
 
 def show_p(p_value: float) -> str:
