@@ -21,8 +21,7 @@ from scipy.special import expit
 from scipy.stats import bernoulli, beta, laplace, norm, uniform
 
 import rocshape as rs
-from rocshape.diagnostics.groups import group_differs
-from rocshape.diagnostics.scales import scales_differ
+from rocshape.diagnostics.groups import group_differs, scales_differ
 
 Cell = tuple[str, int, float, str]  # Shape, rows, prevalence, design
 

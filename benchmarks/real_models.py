@@ -54,8 +54,7 @@ from threadpoolctl import threadpool_limits
 
 import rocshape as rs
 from rocshape.base.curves import to_view
-from rocshape.inference.archetype_match import match_archetype
-from rocshape.inference.fits import distance_to, fit_beta, fit_binormal, fit_family, signed_distance
+from rocshape.inference.fits import distance_to, fit_beta, fit_binormal, fit_family, match_archetype, signed_distance
 from rocshape.table.counts import CountTable
 
 RESULTS = Path(__file__).parent / "results"

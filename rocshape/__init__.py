@@ -7,7 +7,7 @@ __all__ = ['Curve', 'InputError', 'Interval', 'Result', 'roc_auc', 'Archetype', 
            'BinormalCurve', 'Sample', 'simulate', 'simulate_beta', 'simulate_interval', 'simulate_two_scores', 'Band',
            'Calibration', 'OperatingPoint', 'Stability', 'SampleSize', 'auc_power', 'auc_sample_size',
            'difference_power', 'difference_sample_size', 'ClassCurves', 'roc_classes', 'EmpiricalCurve', 'roc',
-           'roc_from_counts', 'FoldCurves', 'roc_folds', 'scorer', 'WithinArea', 'within_auc', 'ClassDiagnosis',
+           'roc_from_counts', 'FoldCurves', 'WithinArea', 'roc_folds', 'within_auc', 'scorer', 'ClassDiagnosis',
            'Search', 'Slice', 'Diagnosis', 'diagnose', 'Finding', 'ScoreRange', 'ShapeTest', 'Comparison', 'compare',
            'CheaperRanges', 'CostRange', 'MarkerTable', 'marker_table', 'Pair', 'Stretch', 'Standing', 'roc_from_frame',
            'rocs_by_group', 'DemoTask', 'load_demo', 'Predictions', 'read_predictions', 'plot_family', 'plot_overlay',
@@ -21,29 +21,27 @@ from typing import TYPE_CHECKING, Any
 _PUBLIC = {
     "base.curves": "Curve",
     "base.errors": "InputError",
-    "base.intervals": "Interval",
-    "base.results": "Result",
+    "base.results": "Interval, Result",
     "table.area": "roc_auc",
     "theory.archetype": "Archetype, CheapestPoint",
     "theory.distributions": "DistributionCurve",
     "theory.families": "BetaCurve, BinormalCurve",
     "theory.simulation": "Sample, simulate, simulate_beta, simulate_interval, simulate_two_scores",
-    "inference.bands": "Band",
+    "inference.rate_intervals": "Band",
     "inference.calibration": "Calibration",
     "inference.operating_points": "OperatingPoint, Stability",
     "inference.sample_sizes": "SampleSize, auc_power, auc_sample_size, difference_power, difference_sample_size",
     "measured.classes": "ClassCurves, roc_classes",
     "measured.empirical": "EmpiricalCurve, roc, roc_from_counts",
-    "measured.folds": "FoldCurves, roc_folds",
+    "measured.averages": "FoldCurves, WithinArea, roc_folds, within_auc",
     "measured.scoring": "scorer",
-    "measured.within": "WithinArea, within_auc",
     "diagnostics.class_diagnosis": "ClassDiagnosis",
-    "diagnostics.column_search": "Search, Slice",
+    "diagnostics.slices": "Search, Slice",
     "diagnostics.diagnosis": "Diagnosis, diagnose",
     "diagnostics.findings": "Finding, ScoreRange",
     "diagnostics.shape": "ShapeTest",
     "comparing.comparison": "Comparison, compare",
-    "comparing.cost_curves": "CheaperRanges, CostRange",
+    "comparing.curve_tests": "CheaperRanges, CostRange",
     "comparing.markers": "MarkerTable, marker_table",
     "comparing.pairs": "Pair, Stretch",
     "comparing.standings": "Standing",
@@ -53,36 +51,33 @@ _PUBLIC = {
     "plots.curves": "plot_family, plot_overlay, plot_pair, plot_roc",
     "plots.scores": "plot_densities",
     "interactive.explorer": "Explorer",
-    "interactive.tuning": "ModelExplorer",
-    "interactive.widgets": "explore, explore_beta, explore_family, explore_shapes, explore_threshold",
+    "interactive.tuning": "ModelExplorer, explore, explore_beta, explore_family, explore_shapes, explore_threshold",
 }
 
 if TYPE_CHECKING:
     from rocshape.base.curves import Curve
     from rocshape.base.errors import InputError
-    from rocshape.base.intervals import Interval
-    from rocshape.base.results import Result
+    from rocshape.base.results import Interval, Result
     from rocshape.table.area import roc_auc
     from rocshape.theory.archetype import Archetype, CheapestPoint
     from rocshape.theory.distributions import DistributionCurve
     from rocshape.theory.families import BetaCurve, BinormalCurve
     from rocshape.theory.simulation import Sample, simulate, simulate_beta, simulate_interval, simulate_two_scores
-    from rocshape.inference.bands import Band
+    from rocshape.inference.rate_intervals import Band
     from rocshape.inference.calibration import Calibration
     from rocshape.inference.operating_points import OperatingPoint, Stability
     from rocshape.inference.sample_sizes import SampleSize, auc_power, auc_sample_size, difference_power, difference_sample_size
     from rocshape.measured.classes import ClassCurves, roc_classes
     from rocshape.measured.empirical import EmpiricalCurve, roc, roc_from_counts
-    from rocshape.measured.folds import FoldCurves, roc_folds
+    from rocshape.measured.averages import FoldCurves, WithinArea, roc_folds, within_auc
     from rocshape.measured.scoring import scorer
-    from rocshape.measured.within import WithinArea, within_auc
     from rocshape.diagnostics.class_diagnosis import ClassDiagnosis
-    from rocshape.diagnostics.column_search import Search, Slice
+    from rocshape.diagnostics.slices import Search, Slice
     from rocshape.diagnostics.diagnosis import Diagnosis, diagnose
     from rocshape.diagnostics.findings import Finding, ScoreRange
     from rocshape.diagnostics.shape import ShapeTest
     from rocshape.comparing.comparison import Comparison, compare
-    from rocshape.comparing.cost_curves import CheaperRanges, CostRange
+    from rocshape.comparing.curve_tests import CheaperRanges, CostRange
     from rocshape.comparing.markers import MarkerTable, marker_table
     from rocshape.comparing.pairs import Pair, Stretch
     from rocshape.comparing.standings import Standing
@@ -92,10 +87,9 @@ if TYPE_CHECKING:
     from rocshape.plots.curves import plot_family, plot_overlay, plot_pair, plot_roc
     from rocshape.plots.scores import plot_densities
     from rocshape.interactive.explorer import Explorer
-    from rocshape.interactive.tuning import ModelExplorer
-    from rocshape.interactive.widgets import explore, explore_beta, explore_family, explore_shapes, explore_threshold
+    from rocshape.interactive.tuning import ModelExplorer, explore, explore_beta, explore_family, explore_shapes, explore_threshold
 
-_all_ = ['Curve', 'InputError', 'Interval', 'Result', 'roc_auc', 'Archetype', 'CheapestPoint', 'DistributionCurve', 'BetaCurve', 'BinormalCurve', 'Sample', 'simulate', 'simulate_beta', 'simulate_interval', 'simulate_two_scores', 'Band', 'Calibration', 'OperatingPoint', 'Stability', 'SampleSize', 'auc_power', 'auc_sample_size', 'difference_power', 'difference_sample_size', 'ClassCurves', 'roc_classes', 'EmpiricalCurve', 'roc', 'roc_from_counts', 'FoldCurves', 'roc_folds', 'scorer', 'WithinArea', 'within_auc', 'ClassDiagnosis', 'Search', 'Slice', 'Diagnosis', 'diagnose', 'Finding', 'ScoreRange', 'ShapeTest', 'Comparison', 'compare', 'CheaperRanges', 'CostRange', 'MarkerTable', 'marker_table', 'Pair', 'Stretch', 'Standing', 'roc_from_frame', 'rocs_by_group', 'DemoTask', 'load_demo', 'Predictions', 'read_predictions', 'plot_family', 'plot_overlay', 'plot_pair', 'plot_roc', 'plot_densities', 'Explorer', 'ModelExplorer', 'explore', 'explore_beta', 'explore_family', 'explore_shapes', 'explore_threshold']
+_all_ = ['Curve', 'InputError', 'Interval', 'Result', 'roc_auc', 'Archetype', 'CheapestPoint', 'DistributionCurve', 'BetaCurve', 'BinormalCurve', 'Sample', 'simulate', 'simulate_beta', 'simulate_interval', 'simulate_two_scores', 'Band', 'Calibration', 'OperatingPoint', 'Stability', 'SampleSize', 'auc_power', 'auc_sample_size', 'difference_power', 'difference_sample_size', 'ClassCurves', 'roc_classes', 'EmpiricalCurve', 'roc', 'roc_from_counts', 'FoldCurves', 'WithinArea', 'roc_folds', 'within_auc', 'scorer', 'ClassDiagnosis', 'Search', 'Slice', 'Diagnosis', 'diagnose', 'Finding', 'ScoreRange', 'ShapeTest', 'Comparison', 'compare', 'CheaperRanges', 'CostRange', 'MarkerTable', 'marker_table', 'Pair', 'Stretch', 'Standing', 'roc_from_frame', 'rocs_by_group', 'DemoTask', 'load_demo', 'Predictions', 'read_predictions', 'plot_family', 'plot_overlay', 'plot_pair', 'plot_roc', 'plot_densities', 'Explorer', 'ModelExplorer', 'explore', 'explore_beta', 'explore_family', 'explore_shapes', 'explore_threshold']
 
 # %% ../nbs/lib/api.ipynb #f461c677
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split(", ")}

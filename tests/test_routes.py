@@ -23,7 +23,7 @@ from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
 import rocshape as rs
-from rocshape.dataframes import census, frames
+from rocshape.dataframes import engines, frames
 
 NAN, INF = np.nan, np.inf
 Y, P = [0, 0, 1, 1], np.array([0.1, 0.4, 0.35, 0.8])
@@ -246,7 +246,7 @@ class EngineChecks(TypedChecks):
             return table
 
         monkeypatch.setattr(frames, "fetch", record)
-        monkeypatch.setattr(census, "fetch", record)
+        monkeypatch.setattr(engines, "fetch", record)
         return lengths
 
     @pytest.mark.parametrize("case", [case for case, (columns, *_) in ANSWERS.items() if "p" in columns])

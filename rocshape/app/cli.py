@@ -19,8 +19,7 @@ from typing import Any
 
 import click
 
-from .options import Job, as_option, at_most_once, options_for
-from .terminal import GateFailed, warn
+from .terminal import GateFailed, Job, as_option, at_most_once, options_for, warn
 from ..base.errors import InputError
 
 # %% ../../nbs/lib/app/cli.ipynb #7cc576c2
@@ -57,7 +56,7 @@ def _refusals() -> Iterator[None]:
 @click.option("--out", metavar="DIR", help="The folder for the figure and the report.", **at_most_once("."))
 def _demo(out: str) -> None:
     """Diagnose real models, on data that ships with rocshape."""
-    from rocshape.app.demo import run_demo
+    from rocshape.app.commands import run_demo
 
     with _refusals():
         run_demo(Path(out))
@@ -71,10 +70,10 @@ _THRESHOLD = "positive levels cluster cost_fp cost_fn prevalence threshold sensi
 
 def _add_command(name: str, about: str, fields: str, *examples: str) -> None:
     def command(**options: Any) -> None:
-        from rocshape.app import commands, jobs
+        from rocshape.app import commands
 
         with _refusals():
-            jobs.run(getattr(commands, f"run_{name}"), Job(**options))
+            commands.run(getattr(commands, f"run_{name}"), Job(**options))
 
     parameters = [click.Argument(["file"]), *options_for(f"{_READING} {fields}")]
     epilog = _examples(*(f"{name} {example}" for example in examples))

@@ -5,14 +5,21 @@
 # %% ../../nbs/lib/base/columns.ipynb #15567928
 from __future__ import annotations
 
+import re
 import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .errors import Argument, InputError
+from .results import Positions
+
 # %% auto #0
-__all__ = ['Column', 'join_pieces', 'read_column']
+__all__ = ['MAX_GROUPS', 'Column', 'join_pieces', 'read_column', 'in_order', 'look_alikes', 'check_group_count', 'numbered',
+           'lies_within', 'group_rows']
 
 # %% ../../nbs/lib/base/columns.ipynb #47ea61ca
 class Column(NamedTuple):
@@ -144,3 +151,70 @@ def read_column(data: Any) -> Column:
         return _from_tensor(data)
     series = _as_series(data)
     return _from_sequence(data) if series is None else _from_series(series)
+
+# %% ../../nbs/lib/base/columns.ipynb #b0b2c9e9
+def _natural(value: Any) -> tuple[Any, ...]:
+    if not isinstance(value, str):
+        return 0, value, []
+    if re.fullmatch(r"-?\d+(\.\d+)?", value):
+        return 0, float(value), [value]
+    return 1, [float(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", value.casefold()))], value
+
+
+def in_order(values: Iterable[Any], levels: Sequence[Any] | None = None) -> list[Any]:
+    """The distinct values, in the order in which groups are shown."""
+    distinct = list(dict.fromkeys(values))
+    try:
+        return sorted(distinct, key=levels.index if levels else _natural)
+    except TypeError:  # Values that have no order
+        return sorted(distinct, key=repr)
+
+# %% ../../nbs/lib/base/columns.ipynb #7fbc59aa
+def look_alikes(values: Iterable[Any]) -> list[tuple[str, ...]]:
+    """Each set of distinct values that differ only by letter case, spaces or punctuation."""
+    marks = r"[\s.,;:_'\"’]"
+    spellings: dict[str, list[str]] = {}
+    for value in dict.fromkeys(values):
+        if isinstance(value, str):
+            text = re.sub(rf"(?<=\d){marks}+(?=\d)", "|", unicodedata.normalize("NFKC", value).casefold())
+            spellings.setdefault(re.sub(rf"{marks}|(?<=[^\W\d])-(?=\w)", "", text), []).append(value)
+    return [tuple(alike) for alike in spellings.values() if len(alike) > 1]
+
+# %% ../../nbs/lib/base/columns.ipynb #8bf475ef
+MAX_GROUPS = 200
+
+
+def check_group_count(count: int) -> None:
+    """Refuse more groups than anyone can read."""
+    if count > MAX_GROUPS:
+        raise InputError(
+            Argument("by"),
+            f" has more than {MAX_GROUPS} groups, which is the limit. Group by something coarser, such as a site or "
+            "an age band. If it names patients or users, it belongs in ",
+            Argument("cluster"),
+            ".",
+        )
+
+
+def numbered(values: NDArray[Any]) -> tuple[Positions, list[Any]]:
+    """A number from 0 for each value, and the value that each number stands for."""
+    import pandas as pd
+
+    codes, distinct = pd.factorize(values)
+    return codes, pd.Index(distinct, tupleize_cols=False).tolist()
+
+
+def lies_within(inner: Positions, outer: Positions) -> bool:
+    """Whether the rows of each numbered `inner` group all share one `outer` group."""
+    home = np.zeros(inner.max() + 1, dtype=outer.dtype)
+    home[inner] = outer
+    return bool((home[inner] == outer).all())
+
+
+def group_rows(column: Column) -> dict[Any, Positions]:
+    """The rows of each group, in order. The column has no missing value."""
+    codes, values = numbered(column.values)
+    check_group_count(len(values))
+    rows = np.split(codes.astype(np.int16).argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+    by_value = dict(zip(values, rows, strict=True))
+    return {value: by_value[value] for value in in_order(values, column.levels)}

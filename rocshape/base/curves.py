@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .parameters import check_choice, check_flag, check_number, check_rates, check_share
-from .values import Floats, Frozen
+from .results import Floats, Frozen
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

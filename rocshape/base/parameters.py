@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .errors import Argument, InputError
-from .values import Floats
+from .results import Floats
 from ..display.words import list_values
 
 Seed = int | np.random.Generator | None

@@ -13,14 +13,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
-from ..base.intervals import Interval
-from ..base.threads import side_by_side
-from ..base.values import Floats
+from ..base.results import Floats, Interval
 from ..inference.area_intervals import binning_slack
+from ..table.counting import Ranking, side_by_side
 from ..table.counts import CountTable
-from ..table.members import Members, member_variances
-from ..table.ranking import Ranking
-from ..table.sampling import normal_quantile, student_quantile
+from ..table.sampling import Members, member_variances, normal_quantile, student_quantile
 
 TestMethod = Literal["welch", "delong"]
 TEST_NAMES = {

@@ -14,20 +14,23 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from numpy.typing import ArrayLike
 
-from ..base.cases import check_directions
+from ..base.cases import MAX_MODELS, check_directions, check_models, is_named, named_models
 from ..base.errors import Argument, InputError
-from ..base.intervals import Interval
-from ..base.models import MAX_MODELS, check_models, is_named, named_models
 from ..base.parameters import by_name, check_choice, check_flag, check_level
-from ..base.results import Result, json_safe
-from ..base.values import Direction, FrozenDict
+from ..base.results import Direction, FrozenDict, Interval, Result, json_safe, method_name
 from .area_tests import TEST_NAMES, TestMethod, holm
-from .comparison import compare
-from .layout import methods_block
+from .comparison import compare, methods_block
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.numbers import show_column, show_intervals, show_p, show_share
-from ..display.words import inert, quoted, short_names, show_names
-from ..inference.methods import method_name
+from rocshape.display.words import (
+    distinct_names,
+    inert,
+    quoted,
+    show_column,
+    show_intervals,
+    show_names,
+    show_p,
+    show_share,
+)
 from ..inference.operating_points import OperatingPoint, point_terms, show_counts, show_ratios
 from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve, curve_of, score_name
@@ -180,7 +183,7 @@ def _methods(table: MarkerTable) -> dict[str, str]:
 
 
 def _describe(table: MarkerTable) -> list[Block]:
-    rows, points, names = table._rows, table.points.values(), short_names(table.curves)
+    rows, points, names = table._rows, table.points.values(), distinct_names(table.curves)
 
     def tabled(name: str, columns: Mapping[str, Any]) -> Table:
         return Table.of_columns({"Marker": names.values(), **columns}, name)

@@ -6,21 +6,26 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
+import numpy as np
 
+from ..base.cases import MAX_LABELS, Sighting, Summary, as_numbers, check_classes, check_nan_policy, validate
+from ..base.columns import Column, check_group_count, read_column
 from ..base.errors import Argument, InputError
-from ..display.words import did_you_mean, list_values
-
-Rows = nw.LazyFrame[Any]
+from ..display.words import did_you_mean, list_values, printable
 
 # %% auto #0
-__all__ = ['Rows', 'pick_columns', 'first_rows', 'fetch']
+__all__ = ['Rows', 'pick_columns', 'first_rows', 'fetch', 'Census', 'take_census']
+
+# %% ../../nbs/lib/dataframes/engines.ipynb #591bd98a
+Rows = nw.LazyFrame[Any]
 
 # %% ../../nbs/lib/dataframes/engines.ipynb #1dd93daa
 def _library(frame: Any) -> str:
@@ -149,3 +154,201 @@ def fetch(query: Rows, limit: int) -> nw.DataFrame[Any]:
     """Run a query, and bring back at most `limit` rows. Nothing else brings anything back."""
     options: dict[str, Any] = {"engine": "streaming"} if query.implementation.is_polars() else {}
     return query.head(limit).collect(**options)
+
+# %% ../../nbs/lib/dataframes/engines.ipynb #c796b7ee
+_MAX_KINDS = 10_000  # Far more than two labels in the most groups can make
+_AMOUNTS = ("weight", "count")
+_Kinds = list[dict[str, Any]]
+
+
+def _is_missing(role: str, dtype: Any) -> nw.Expr:
+    column = nw.col(role)
+    return column.is_null() | column.is_nan() if dtype.is_float() else column.is_null()
+
+
+def _is_bad(role: str) -> nw.Expr:
+    """`bad_weights`, for an engine."""
+    amount = nw.col(role).cast(nw.Float64)
+    whole = amount.clip(0, 2.0**53).floor()
+    return ~_is_missing(role, nw.Float64) & (
+        amount != whole if role == "count" else (amount < 0) | (amount == math.inf)
+    )
+
+
+def _kinds(rows: Rows, measured: list[str]) -> _Kinds:
+    """One line for each kind of row, with the extremes of the `measured` columns."""
+    schema = rows.collect_schema()
+    flags = {f"no_{role}": _is_missing(role, dtype) for role, dtype in schema.items()}
+    amounts = [role for role in measured if role in _AMOUNTS]
+    for role in amounts:
+        flags |= {f"bad_{role}": _is_bad(role), f"zero_{role}": ~flags[f"no_{role}"] & (nw.col(role) == 0)}
+    keys = [role for role in ("label", "by") if role in schema] + list(flags)
+    extremes = [nw.col(role).min().alias(f"min_{role}") for role in measured]
+    extremes += [nw.col(role).max().alias(f"max_{role}") for role in measured]
+    if "count" in measured:
+        extremes.append(nw.col("count").sum().alias("cases"))
+    query = rows.with_columns(**flags).group_by(keys).agg(nw.len().alias("rows"), *extremes)
+    kinds = fetch(query, _MAX_KINDS).rows(named=True)
+    for kind in kinds:
+        kind["complete"] = not any(kind[f"no_{role}"] for role in schema)
+        kind["used"] = kind["complete"] and not any(kind[f"zero_{role}"] for role in amounts)
+    return kinds
+
+# %% ../../nbs/lib/dataframes/engines.ipynb #f09d3431
+def _check_variety(kinds: _Kinds, label: str) -> None:
+    cut_short = len(kinds) == _MAX_KINDS
+    labels = dict.fromkeys(kind["label"] for kind in kinds if kind["complete"] or (cut_short and not kind["no_label"]))
+    if len(labels) >= MAX_LABELS:
+        check_classes(Summary(label, [Sighting(value) for value in labels]))
+    check_group_count(len({kind.get("by") for kind in kinds if kind["used"] or cut_short}))
+
+# %% ../../nbs/lib/dataframes/engines.ipynb #2ff19a26
+def _plain_types(rows: Rows) -> Rows:
+    """Booleans and half floats as types that every engine can group and compare."""
+    for role, dtype in rows.collect_schema().items():
+        column = nw.col(role)
+        if str(dtype) == "Float16":
+            rows = rows.with_columns(column.cast(nw.Float32))
+        elif dtype == nw.Boolean and role in ("score", *_AMOUNTS):
+            rows = rows.with_columns(nw.when(~column.is_null()).then(column.fill_null(False).cast(nw.Int32)))
+    return rows
+
+
+def _check_shapes(rows: Rows, names: Mapping[str, str]) -> None:
+    for role, dtype in rows.collect_schema().items():
+        first = fetch(rows.select(role), 1)[role].to_list() if dtype in (nw.Object, nw.Unknown) else []
+        # Spark's vector comes back as a dictionary.
+        if dtype.is_nested() or any(np.ndim(value) or isinstance(value, dict) for value in first):
+            raise InputError(
+                f"`{names[role]}` holds several values in each row. Give a column with one value in each. "
+                "If it came from `predict_proba`, make a column of the positive class's probability."
+            )
+
+
+def _check_numbers(rows: Rows, role: str, name: str) -> None:
+    dtype = rows.collect_schema()[role]
+    if dtype.is_numeric() or (role == "score" and dtype == nw.Enum):
+        return
+    present = rows.select(role).drop_nulls()
+    in_memory = rows.implementation.is_pandas()  # Only pandas can hide a word among numbers.
+    column = read_column((present.collect() if in_memory else fetch(first_rows(present, 1), 1))[role])
+    if len(column.values):
+        as_numbers(column if role == "score" else Column(column.values), name)
+
+# %% ../../nbs/lib/dataframes/engines.ipynb #690dca9b
+def _summary(kinds: _Kinds, rows: Rows, in_memory: bool, names: Mapping[str, str], nan_policy: str) -> Summary:
+    def where(is_it: nw.Expr) -> str:
+        return f"at position {rows.select(it=is_it).collect()['it'].arg_true()[0]}" if in_memory else ""
+
+    gaps, labels = {}, Counter[Any]()
+    for role, dtype in rows.collect_schema().items():
+        if count := sum(kind["rows"] for kind in kinds if kind[f"no_{role}"]):
+            gaps[names[role]] = Sighting(None, count, where(_is_missing(role, dtype)) if nan_policy == "raise" else "")
+    for kind in kinds:
+        labels.update({kind["label"]: kind["rows"]} if kind["complete"] else {})
+    amounts = [role for role in _AMOUNTS if role in names]
+    summary = Summary(
+        names["label"],
+        [Sighting(it, n, where(nw.col("label") == nw.lit(it)) if len(labels) > 2 else "") for it, n in labels.items()],
+        gaps,
+        weight="` times `".join(names[role] for role in amounts),
+        weightless=labels.keys() - {kind["label"] for kind in kinds if kind["used"]},
+        counts=amounts == ["count"],
+    )
+    for role in amounts:
+        if any(kind[f"bad_{role}"] for kind in kinds):
+            bad = Sighting(fetch(rows.filter(_is_bad(role)), 1)[role][0], 1, where(_is_bad(role)))
+            return summary._replace(weight=names[role], bad_weight=bad, counts=role == "count")
+    return summary
+
+# %% ../../nbs/lib/dataframes/engines.ipynb #ad56fb18
+class Census(NamedTuple):
+    """A checked frame, and what is known of it.
+
+    Attributes
+    ----------
+    rows
+        Those that count: "positive" (1.0 or 0.0), "score", and maybe "weight", "count" and "by"
+    n_dropped
+        Rows that had a missing value, or the cases that they stand for
+    n_groups
+        0 without `by`
+    ranges
+        Each class's lowest and highest score; empty for a categorical
+    score_name
+        For messages
+    weight_unit
+        The user's weight that 1 in `rows` stands for
+    """
+
+    rows: Rows  # Those that count: "positive" (1.0 or 0.0), "score", and maybe "weight", "count" and "by"
+    n_rows: int
+    n_dropped: int  # Rows that had a missing value, or the cases that they stand for
+    n_groups: int  # 0 without `by`
+    ranges: list[tuple[Any, Any]]  # Each class's lowest and highest score; empty for a categorical
+    score_name: str  # For messages
+    weight_unit: float  # The user's weight that 1 in `rows` stands for
+
+
+def _rows_that_count(rows: Rows, kinds: _Kinds, positive: list[Any]) -> tuple[Rows, float]:
+    """The `rows` and the `weight_unit` of a census."""
+    schema = rows.collect_schema()
+    for role in schema:
+        if any(kind[f"no_{role}"] for kind in kinds):
+            rows = rows.filter(~_is_missing(role, schema[role]))
+        if role in _AMOUNTS:
+            rows = rows.filter(nw.col(role) > 0)
+    first, *others = ((nw.col("label") == nw.lit(label)).cast(nw.Float64) for label in positive)
+    columns = {"positive": sum(others, first)}
+    weights = [kind.get(end, 1) for kind in kinds if kind["used"] for end in ("min_weight", "max_weight")]
+    unit = max(weights)
+    if min(weights) < max(weights):  # A power of two rounds nothing, and this one keeps sums and squares in range.
+        unit = 2.0 ** min(max(math.frexp(max(weights))[1], -1000), 1000)
+        columns["weight"] = nw.col("weight") * (1 / unit)
+    return rows.select(*(role for role in ("score", "by", "count") if role in schema), **columns), float(unit)
+
+
+def take_census(
+    frame: Any,  # A data frame of any engine
+    columns: Mapping[str, Any],  # The user's column for "label", "score", and maybe "weight", "count" and "by"
+    pos_label: Any = None,
+    nan_policy: str = "raise",
+) -> Census:
+    """Check a frame as `check_cases` checks arrays, reading it once.
+
+    Parameters
+    ----------
+    frame
+        A data frame of any engine
+    columns
+        The user's column for "label", "score", and maybe "weight", "count" and "by"
+    """
+    check_nan_policy(nan_policy)
+    picked, names = pick_columns(frame, columns), {role: printable(name) for role, name in columns.items()}
+    _check_shapes(picked.lazy(), names)
+    rows = _plain_types(picked.lazy())
+    _check_variety(_kinds(first_rows(rows, 1000), []), names["label"])
+
+    _check_numbers(rows, "score", names["score"])
+    measured = ["score"] if rows.collect_schema()["score"].is_numeric() else []
+    for role in filter(columns.__contains__, _AMOUNTS):
+        _check_numbers(rows, role, names[role])
+        rows, measured = rows.with_columns(nw.col(role).cast(nw.Float64)), [*measured, role]
+    kinds = _kinds(rows, measured)
+    _check_variety(kinds, names["label"])
+    sides = validate(_summary(kinds, rows, isinstance(picked, nw.DataFrame), names, nan_policy), pos_label, nan_policy)
+
+    used = [kind for kind in kinds if kind["used"]]
+    classes = [[kind for kind in used if kind["label"] in labels] for labels in sides if "score" in measured]
+    rows, weight_unit = _rows_that_count(rows, kinds, sides.positive)
+    return Census(
+        rows=rows,
+        n_rows=sum(kind["rows"] for kind in used),
+        n_dropped=sum(
+            int(kind["rows" if kind.get("no_count", True) else "cases"]) for kind in kinds if not kind["complete"]
+        ),
+        n_groups=len({kind["by"] for kind in used}) if "by" in columns else 0,
+        ranges=[(min(kind["min_score"] for kind in own), max(kind["max_score"] for kind in own)) for own in classes],
+        score_name=names["score"],
+        weight_unit=weight_unit,
+    )

@@ -9,15 +9,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..base.intervals import Interval
-from ..base.results import Result
-from ..base.values import FrozenDict
+from ..base.results import FrozenDict, Interval, Result, method_name
 from .diagnosis import diagnose_curve
 from .findings import Finding, finding, grave_in, gravest_first
 from ..display.blocks import Block, Heading, Paragraph, Table
-from ..display.numbers import area_in_words, show_area, show_intervals
-from ..display.words import continued, list_values, quoted, short_names, show_names
-from ..inference.methods import method_name
+from rocshape.display.words import (
+    area_in_words,
+    continued,
+    distinct_names,
+    list_values,
+    quoted,
+    show_area,
+    show_intervals,
+    show_names,
+)
 from ..measured.classes import MOST_SHOWN, ClassCurves
 
 if TYPE_CHECKING:
@@ -90,7 +95,7 @@ def _overall(classes: ClassCurves, outcomes: Mapping[Any, _Outcome]) -> tuple[Fi
 
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #27dbba6a
 def _table(outcomes: Mapping[Any, _Outcome], shown: int) -> Table:
-    rows, names = list(outcomes.items())[:shown], short_names(outcomes)
+    rows, names = list(outcomes.items())[:shown], distinct_names(outcomes)
     areas = show_intervals(outcome.interval for _, outcome in rows)
     cells = [
         (names[label], it.concern or ("No" if it.judged else "Too few cases to judge"), area, f"{it.n_pos:,}")

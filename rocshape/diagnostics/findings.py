@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.cases import Cases
-from ..base.results import Result
-from ..base.values import FrozenDict, Mask, Positions, read_only
+from ..base.results import FrozenDict, Mask, Positions, Result, read_only
 from ..display.blocks import Block, Notice
 from ..display.words import list_values
 from ..table.counts import CountTable

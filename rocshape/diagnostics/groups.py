@@ -6,21 +6,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..base.parameters import steady_rng
-from ..base.values import Floats
-from .findings import Finding, finding
+from ..base.results import Floats, Positions
+from .findings import Finding, explained, finding, grave_in, gravest_first, score_at, show_score
 from .shape import FALSE_ALARMS, FEWEST_CASES, TOLERANCE, discounted, p_value, simulate_like
-from ..display.numbers import show_area
-from ..display.words import quoted
-from ..table.counts import CountTable
+from ..display.words import counted, quoted, show_area, show_names
+from ..table.counts import CountTable, running_share
 from ..table.geometry import read_curves, turn
 
 # %% auto #0
-__all__ = ['group_weight', 'group_differs']
+__all__ = ['group_weight', 'group_differs', 'scales_differ', 'together']
 
 # %% ../../nbs/lib/diagnostics/groups.ipynb #96e2c8c8
 _ALONG = np.linspace(0, 1, 31)
@@ -104,3 +104,106 @@ def _describe(names: list[Any], areas: Floats, weight: Floats, odd: dict[int, fl
         p_value=odd[first],
         groups_compared=len(names),
     )
+
+# %% ../../nbs/lib/diagnostics/groups.ipynb #346ac352
+def _gap_variance(whole: CountTable, tables: Sequence[CountTable], weight: Floats, area: float) -> float:
+    sizes = np.array([table.design.sizes for table in tables])
+    totals = np.array([(table.n_pos, table.n_neg) for table in tables])
+    uneven = np.sum((weight[:, None] - totals / totals.sum(axis=0)) ** 2 / sizes) / 2
+    variance = max(area * (1 - area), 0.01) * (uneven + np.sum(weight**2 / sizes.prod(axis=1)))
+    return float(variance + (0 if whole.design.sizes == (whole.n_pos, whole.n_neg) else sum(whole.auc_variances)))
+
+# %% ../../nbs/lib/diagnostics/groups.ipynb #bf36cd05
+def _landmarks(table: CountTable) -> Positions:
+    """The rows at the 10th, 50th and 90th percentiles, from low scores to high."""
+    rows = running_share(table.pos + table.neg)[1:].searchsorted([0.1, 0.5, 0.9])
+    return rows[::-1] if table.direction == "higher" else rows
+
+
+def scales_differ(whole: CountTable, tables: Mapping[Any, CountTable]) -> Finding | None:
+    """The finding, if the pooled area is below the average area within groups by more than 0.01 and noise."""
+    if len(tables) < 2:
+        return None
+    weight = np.array([group_weight(table) for table in tables.values()])
+    areas, sums = np.array([t.auc for t in tables.values()]), np.array([(t.n_pos, t.n_neg) for t in tables.values()])
+    within, least = float(np.average(areas, weights=weight)), float((areas @ sums / sums.sum(axis=0)).min())
+    noise = np.sqrt(_gap_variance(whole, list(tables.values()), weight / weight.sum(), whole.auc))
+    margin = whole.design.quantile(0.995) * noise  # One false alarm in 400, on top of those of the other findings
+    if within <= 0.5 or min(within, least) - whole.auc <= TOLERANCE + margin:
+        return None
+    step, names = -1 if whole.direction == "higher" else 1, list(tables)
+    below = running_share((whole.pos + whole.neg)[::step])
+    places = np.array([below[whole.score[::step].searchsorted(t.score[_landmarks(t)])] for t in tables.values()])
+    odd = int(np.abs(places - np.average(places, axis=0, weights=weight)).sum(axis=1).argmax())
+    other = int((np.abs(places - places[odd]).sum(axis=1) * np.sqrt(weight)).argmax())
+    if np.abs(places[odd] - places[other]).max() < 0.1:
+        return None
+
+    def spread(group: int) -> str:
+        low, _, high = (show_score(score_at(tables[names[group]], row), 3) for row in _landmarks(tables[names[group]]))
+        return f"from {low} to {high} in {quoted(names[group])}"
+
+    return finding(
+        "scales_differ",
+        "The groups are scored on different scales",
+        f"The area is {show_area(within)} on average within the groups, but {show_area(whole.auc)} when they are "
+        f"pooled. The middle 80% of the scores run {spread(odd)}, and {spread(other)}.",
+        "One score does not mean one risk. Look for two versions of the model, log odds among probabilities, or other "
+        "units or devices. Put the scores on one scale, or choose a threshold for each group.",
+        group=names[odd],
+        groups=(names[odd],),
+        auc=whole.auc,
+        auc_within=within,
+    )
+
+# %% ../../nbs/lib/diagnostics/groups.ipynb #cbfba40e
+def _groups(names: Sequence[Any]) -> str:
+    return f"{'group' if len(names) == 1 else 'groups'} {show_names(names, 10)}"
+
+
+def _lifted(found: Mapping[Any, Finding]) -> Finding:
+    """One code's finding in some groups, as a finding of the whole."""
+    (name, first), others = next(iter(found.items())), list(found)[1:]
+    place = counted(len(found), "group") if others else _groups([name])
+    seen = f"In {_groups([name])}: {first.seen} The same finding holds in {_groups(others)}." if others else first.seen
+    rows = [item._rows for item in found.values() if item._rows is not None]
+    return replace(
+        first,
+        title=f"{first.title} in {place}",
+        seen=seen,
+        evidence={**first.evidence, "group": name, "groups": tuple(found)},
+        where=(),  # Scores mark its cases only within each group.
+        _rows=np.concatenate(rows) if rows else None,
+    )
+
+# %% ../../nbs/lib/diagnostics/groups.ipynb #a160c4bc
+_OF_THE_SCORE = ("hard_labels", "spike", "repeated_rows", "coarse")
+
+
+def together(
+    whole: CountTable,
+    pooled: Sequence[Finding],
+    tables: Mapping[Any, CountTable],
+    own: Mapping[Any, Sequence[Finding]],  # Each group's findings
+) -> tuple[Finding, ...]:
+    """The findings of a sample that has groups.
+
+    Parameters
+    ----------
+    own
+        Each group's findings
+    """
+    scales, differs = scales_differ(whole, tables), group_differs(tables)
+    kept = {item.code: item for item in pooled if not scales or item.code in _OF_THE_SCORE}
+    lifted, local = [], False
+    for code, found in grave_in(own).items():
+        if not (shared := kept.get(code)) or not shared.grave:
+            kept.pop(code, None)
+            lifted.append(_lifted(found))
+        elif len(found) <= len(own) / 2:
+            seen = f"{shared.seen} Taken one by one, it shows in {_groups(list(found))}."
+            kept[code] = replace(shared, seen=seen, evidence={**shared.evidence, "groups": tuple(found)})
+            local = True
+    causes = [*filter(None, [scales, differs]), *lifted]
+    rest = [explained(item) if causes or (local and not item.grave) else item for item in kept.values()]
+    return gravest_first(causes + rest)

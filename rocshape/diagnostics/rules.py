@@ -11,18 +11,15 @@ from typing import Any
 
 import numpy as np
 
-import rocshape.diagnostics.score_messages as about_score
-import rocshape.diagnostics.shape_messages as about_shape
-from ..base.intervals import Interval
-from .dents import find_dent
-from .ends import judge_ends
+import rocshape.diagnostics.departures as about_shape
+import rocshape.diagnostics.ties as about_score
+from ..base.results import Interval
+from .departures import find_dent, find_hooks, judge_ends
 from .findings import Finding, gravest_first
-from .hooks import find_hooks
 from .shape import FEWEST_CASES, LOOSEST_PRECISION, TOLERANCE, ShapeTest, discounted, judge_shape
 from .ties import FEW_LEVELS, Repeats, Spike, find_repeats, find_spikes, has_ties, without
-from ..inference.archetype_match import match_archetype
 from ..inference.area_intervals import auc_interval
-from ..inference.fits import Fit, fit_beta, fit_binormal
+from ..inference.fits import Fit, fit_beta, fit_binormal, match_archetype
 from ..table.counts import CountTable
 from ..theory.archetype import Archetype
 from ..theory.families import BetaCurve, BinormalCurve

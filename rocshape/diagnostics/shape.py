@@ -11,9 +11,8 @@ from functools import cache
 import numpy as np
 
 from ..base.parameters import steady_rng
-from ..base.values import Floats
-from ..inference.archetype_match import turned_archetype
-from ..inference.fits import distance_to
+from ..base.results import Floats
+from ..inference.fits import distance_to, turned_archetype
 from ..table.counts import CountTable
 from ..table.geometry import turn
 from ..table.sampling import Design, Tally, normal_quantile

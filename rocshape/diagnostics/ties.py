@@ -5,19 +5,22 @@
 # %% ../../nbs/lib/diagnostics/ties.ipynb #7c129a11
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..base.values import Floats, Mask
+from ..base.results import Floats, Interval, Mask
+from .findings import Finding, ScoreRange, finding, score_at, show_score
 from .shape import TOLERANCE
+from ..display.words import area_in_words, counted, show_area, show_share
+from ..table.counting import sums
 from ..table.counts import CountTable
-from ..table.members import Members
-from ..table.ranking import sums
-from ..table.sampling import Design, Tally
+from ..table.sampling import Design, Members, Tally
 
 # %% auto #0
-__all__ = ['FEW_LEVELS', 'has_ties', 'without', 'Spike', 'find_spikes', 'Repeats', 'find_repeats']
+__all__ = ['FEW_LEVELS', 'has_ties', 'without', 'Spike', 'find_spikes', 'Repeats', 'find_repeats', 'strength', 'share_of',
+           'sample_in_words', 'hard_labels', 'coarse', 'spike', 'repeated_rows', 'inverted', 'no_signal', 'perfect']
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #86496aba
 def _draws(tally: Tally) -> Floats:
@@ -145,3 +148,147 @@ def find_repeats(table: CountTable) -> Repeats | None:
     shares = float(pos[rows].sum() / pos.sum()), float(neg[rows].sum() / neg.sum())
     copies = float(pos[pos > 0].mean()), float(neg[neg > 0].mean())
     return Repeats(rows, shares, copies, float(mixed.mean()), float(expected.mean())) if max(shares) >= 0.05 else None
+
+# %% ../../nbs/lib/diagnostics/ties.ipynb #697bf24e
+def strength(area: float) -> str:
+    """How good an area above 0.5 is. The steps are a convention."""
+    words = ["barely above chance", "weak", "moderate", "strong", "very strong"]
+    return words[np.searchsorted([0.6, 0.7, 0.8, 0.9], round(area, 3), side="right")]
+
+
+def share_of(table: CountTable, share: float, cases: str = "cases") -> str:
+    """A share of some cases, which is one of their weight if they have weights."""
+    return f"{show_share(share)} of the {cases}" + (" by weight" if table.design.weighted else "")
+
+
+def sample_in_words(table: CountTable) -> str:
+    """The cases, and what they are worth if they are weighted or clustered."""
+    design, words = table.design, f"{counted(table.n_pos, 'positive')} and {counted(table.n_neg, 'negative')}"
+    if (pos := design.pos.members) and (neg := design.neg.members):
+        words += f" in {counted(len(np.union1d(pos.shares.nonzero(), neg.shares.nonzero())), 'cluster')}"
+    if design.sizes != (table.n_pos, table.n_neg):
+        how = "after weighting" if design.weighted and not design.clustered else "independent ones"
+        words += f" (worth {design.pos.size:,.0f} and {design.neg.size:,.0f} {how})"
+    return words
+
+# %% ../../nbs/lib/diagnostics/ties.ipynb #19dc28b9
+def hard_labels(table: CountTable) -> Finding:
+    """Two distinct scores."""
+    low, high = (show_score(score_at(table, row)) for row in np.argsort(table.score))
+    return finding(
+        "hard_labels",
+        "Two scores only",
+        f"Every score is {low} or {high}, so the curve is one corner "
+        f"and its area, {show_area(table.auc)}, is only the balanced accuracy.",
+        "If these came from predict(), use predict_proba() or decision_function().",
+        sensitivity=float(table.tpr[1]),
+        specificity=float(1 - table.fpr[1]),
+    )
+
+
+def coarse(table: CountTable, largest_tie: float, tied_pairs: float, row: int | None) -> Finding:
+    """Few levels, or a large tie in `row`."""
+    return finding(
+        "coarse",
+        "A coarse score",
+        f"The score takes {len(table):,} values, and the largest tie between the classes holds "
+        f"{share_of(table, largest_tie)}. Breaking the ties could move the area by up to {tied_pairs / 2:.3f}.",
+        "Ratings, bins, rounding, clipping and shallow trees all do this. If a finer score exists, use it.",
+        [] if row is None else [ScoreRange("cases", score_at(table, row), score_at(table, row))],
+        levels=len(table),
+        largest_tie=largest_tie,
+        tied_pairs=tied_pairs,
+    )
+
+
+def spike(table: CountTable, spikes: Sequence[Spike]) -> Finding:
+    """One value, or a few, with many cases. The evidence is that of the first."""
+    mass, seen, facts = table.pos + table.neg, [], []
+    for each in spikes:
+        value, share = score_at(table, each.row), float(mass[each.row] / mass.sum())
+        rate = float(table.pos[each.row] / mass[each.row])
+        facts.append({"value": value, "share": share, "positive_rate": rate, "auc_without": each.auc_without})
+        rest = "one class is left" if each.auc_without is None else f"the area is {show_area(each.auc_without)}"
+        seen.append(
+            f"{share_of(table, share)} score exactly {show_score(value)}, and {show_share(rate)} of those are "
+            f"positive, against {show_share(table.prevalence)} overall. Without them {rest}."
+        )
+    at_end = spikes[0].row in (0, len(table) - 1) and (spikes[0].auc_without or 0) < table.auc + 0.01
+    cause = "a cap, underflow, a unanimous vote, or a filler" if at_end else "a filler or a default for missing data"
+    cost = "No threshold can tell those cases apart." if spikes[0].costly else "It costs the area next to nothing."
+    advice = f"That looks like {cause}. {cost} Find where the value comes from, and give those cases real scores."
+    if at_end:
+        advice += " Log odds in float64 do not saturate."
+    found = finding(
+        "spike",
+        f"Many cases score exactly {show_score(facts[0]['value'])}",
+        " ".join(seen),
+        advice,
+        [ScoreRange("cases", fact["value"], fact["value"]) for fact in facts],
+        **facts[0],
+    )
+    return found if spikes[0].costly else replace(found, level="note")
+
+
+def repeated_rows(repeats: Repeats) -> Finding:
+    """Ties that share their label."""
+    of_pos, of_neg = repeats.shares
+    return finding(
+        "repeated_rows",
+        "Rows seem to be repeated",
+        f"Two cases with the same score differ in their labels {show_share(repeats.mixed)} of the time, where chance "
+        f"would give {show_share(repeats.expected)}. Ties of one class hold {show_share(of_pos)} of the positives and "
+        f"{show_share(of_neg)} of the negatives.",
+        "Oversampling before the split, a join that copied rows, or several rows for one patient or user all do this. "
+        "The intervals are then too narrow, and copies may be in the training data too. Drop the copies, or say which "
+        "rows belong together with cluster= (--cluster on the command line).",
+        positives_share=of_pos,
+        negatives_share=of_neg,
+        mixed=repeats.mixed,
+        expected=repeats.expected,
+    )
+
+# %% ../../nbs/lib/diagnostics/ties.ipynb #90fdf071
+def inverted(table: CountTable, interval: Interval, alone: bool) -> Finding:
+    """Reliably below the diagonal. For one curve of several, the direction of them all is not the cure."""
+    other = "lower" if table.direction == "higher" else "higher"
+    return finding(
+        "inverted",
+        "The score runs backwards",
+        f"Positives tend to have the {other} scores: the area is {area_in_words(interval)}. "
+        f"Read the other way round, it would be {show_area(1 - interval.estimate)}.",
+        f'If a {other} score is meant to point to a positive, say so with direction="{other}" (--direction {other} on '
+        "the command line). If not, check the labels, the sign of the score and the column of predict_proba()."
+        if alone
+        else "Check whether the labels, or the sign of the score, were coded the other way round for these cases.",
+        auc=interval.estimate,
+        auc_if_reversed=1 - interval.estimate,
+    )
+
+
+def no_signal(interval: Interval, constant: bool) -> Finding:
+    """The diagonal."""
+    return finding(
+        "no_signal",
+        "No better than chance",
+        "Every case has the same score, so the curve is the diagonal."
+        if constant
+        else f"The curve follows the diagonal from end to end, and its area is {area_in_words(interval)}.",
+        "Check that this is the right column, that the rows line up with the labels, and that the model was trained.",
+        auc=interval.estimate,
+        constant=constant,
+    )
+
+
+def perfect(table: CountTable, interval: Interval) -> Finding:
+    """No overlap, or next to none."""
+    side = "above" if table.direction == "higher" else "below"
+    seen = f"Every positive scores {side} every negative" if table.auc == 1 else f"The area is {show_area(table.auc)}"
+    return finding(
+        "perfect",
+        f"The classes {'do not' if table.auc == 1 else 'barely'} overlap",
+        f"{seen}. With {sample_in_words(table)}, the true area could be as low as {show_area(interval.low)}.",
+        "Unless the task is easy or the sample small, look for leakage: a feature that encodes the label, "
+        "rows that the model was trained on, or labels that are the model's own predictions.",
+        auc_low=interval.low,
+    )

@@ -5,11 +5,17 @@
 # %% ../../nbs/lib/display/blocks.ipynb #53f80e1f
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from html import escape
+from io import StringIO
+from itertools import zip_longest
+from typing import Any, Literal, NamedTuple
+
+from .words import printable
 
 # %% auto #0
-__all__ = ['Block', 'Heading', 'Paragraph', 'Table', 'Notice']
+__all__ = ['Block', 'Heading', 'Paragraph', 'Table', 'Notice', 'to_text', 'as_html', 'to_markup']
 
 # %% ../../nbs/lib/display/blocks.ipynb #2229144d
 class Heading(NamedTuple):
@@ -65,3 +71,98 @@ class Notice(NamedTuple):
 
 
 Block = Heading | Paragraph | Table | Notice
+
+# %% ../../nbs/lib/display/blocks.ipynb #9ec0b612
+_STYLES = {"lead": "bold", "body": "", "aside": "dim", "footnote": "dim"}
+_STYLES |= {"problem": "bold red", "check": "bold yellow", "note": "bold cyan", "ok": "bold green"}
+
+
+def _renderable(block: Block) -> Any:
+    from rich import console, padding, table, text  # Here, so that computing a result never loads Rich.
+
+    def plain(words: str, style: str = "") -> text.Text:
+        return text.Text(printable(words), style, overflow="fold")
+
+    match block:
+        case Heading(words):
+            return plain(words, "bold")
+        case Paragraph(words, role):
+            return plain(words, _STYLES[role])
+        case Notice(level, code, title, seen, advice):
+            body = padding.Padding(plain(f"{seen} {advice}"), (0, 0, 0, 2))
+            return console.Group(plain(f"[{level}] {title} ({code})", _STYLES[level]), body)
+        case Table(rows, head):
+            grid = table.Table(box=None, pad_edge=False, show_header=bool(head))
+            for name in head:
+                grid.add_column(plain(name))
+            for row in rows:
+                grid.add_row(*map(plain, row))
+            return grid
+
+
+def to_text(blocks: Iterable[Block], width: int = 88, colour: bool = False) -> str:
+    """Blocks as lines of text, with a blank line between blocks."""
+    from rich.console import Console
+
+    parts = []
+    for block in blocks:
+        file, room = StringIO(), max(width, 140) if isinstance(block, Table) else width
+        Console(file=file, width=room, force_jupyter=False, force_terminal=colour).print(_renderable(block))
+        parts.append("\n".join(line.rstrip() for line in file.getvalue().splitlines()))
+    return "\n\n".join(parts)
+
+# %% ../../nbs/lib/display/blocks.ipynb #3ee1bee5
+_COLOURS = {"problem": "#D55E00", "check": "#E69F00", "note": "#56B4E9", "ok": "#009E73"}
+
+
+def as_html(words: str) -> str:
+    """Plain text, safe in an element or an attribute."""
+    return escape(printable(words))
+
+
+def _cell(words: str) -> str:
+    """A line breaks neither inside a short cell nor inside the interval that ends a longer one."""
+    start, kept = re.split(r"(^.{0,14}$|\(.{0,30}\)$|$)", words, maxsplit=1)[:2]
+    if " " not in kept:
+        return as_html(words)
+    return f'{as_html(start)}<span style="white-space:nowrap">{as_html(kept)}</span>'
+
+
+def _table(table: Table) -> str:
+    left = 'style="text-align:left"'
+    top = "".join(f'<th scope="col" {left}>{as_html(name)}</th>' for name in table.head)
+    labels = [f' data-label="{as_html(name)}"' for name in table.head[1:]]
+    rows = (
+        f'<tr><th scope="row" {left}>{as_html(name)}</th>'
+        + "".join(f"<td{label} {left}>{_cell(cell)}</td>" for cell, label in zip_longest(cells, labels, fillvalue=""))
+        + "</tr>"
+        for name, *cells in table.rows
+    )
+    head = f"<thead><tr>{top}</tr></thead>" if top else ""
+    return (
+        f'<div style="overflow-x:auto"><table data-name="{as_html(table.name)}">'
+        f"{head}<tbody>{''.join(rows)}</tbody></table></div>"
+    )
+
+
+def _element(block: Block) -> str:
+    match block:
+        case Heading(words):
+            return f"<h3>{as_html(words)}</h3>"
+        case Paragraph(words, role):
+            tag = {"lead": "strong", "body": "span", "aside": "small", "footnote": "small"}[role]
+            return f'<p class="{role}"><{tag}>{as_html(words)}</{tag}></p>'
+        case Notice(level, code, title, seen, advice):
+            return (
+                f'<p class="finding {level}" style="border-left:4px solid {_COLOURS[level]};padding-left:0.8em">'
+                f"<strong>{as_html(title)}.</strong> <small>{level}: <code>{as_html(code)}</code></small><br>"
+                f"{as_html(seen)} {as_html(advice)}</p>"
+            )
+        case Table():
+            return _table(block)
+
+
+def to_markup(blocks: Iterable[Block]) -> str:
+    """Blocks as a piece of HTML."""
+    elements = "".join(map(_element, blocks))
+    return f'<div class="tex2jax_ignore mathjax_ignore">{elements}</div>' if elements else ""

@@ -5,19 +5,22 @@
 # %% ../../nbs/lib/display/words.ipynb #8ce9ec47
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from decimal import Decimal
 from itertools import count, groupby
 from os.path import commonprefix
 from typing import Any
 from zlib import crc32
 
 # %% auto #0
-__all__ = ['printable', 'inert', 'text_width', 'short_names', 'list_values', 'bounded', 'quoted', 'show_names', 'continued',
-           'did_you_mean']
+__all__ = ['printable', 'inert', 'text_width', 'distinct_names', 'list_values', 'bounded', 'quoted', 'show_names', 'continued',
+           'did_you_mean', 'counted', 'rows_dropped', 'show_percent', 'places_for', 'show_area', 'show_share',
+           'area_in_words', 'show_p', 'show_column', 'show_intervals', 'show_amounts']
 
 # %% ../../nbs/lib/display/words.ipynb #e4a24a83
 def printable(text: object) -> str:
@@ -123,7 +126,7 @@ def _apart(texts: Sequence[str], room: int) -> list[str]:
     return [_isolated(label) for label in labels]
 
 
-def short_names(
+def distinct_names(
     names: Iterable[Any],  # Every name that will be shown together
     limit: int = 40,  # The room for a name, in small Latin letters; 8 or more
 ) -> dict[Any, str]:
@@ -146,7 +149,7 @@ def short_names(
 def list_values(values: Sequence[Any], limit: int = 6) -> str:
     """A few values for a message, as Python would write them."""
     texts = [repr(value) for value in values[:limit]]
-    labels = short_names(texts)
+    labels = distinct_names(texts)
     return ", ".join(labels[text] for text in texts) + (", …" if len(values) > limit else "")
 
 # %% ../../nbs/lib/display/words.ipynb #0655c178
@@ -181,3 +184,86 @@ def did_you_mean(name: Any, names: Iterable[Any]) -> str:
     by_text = {str(other).casefold(): other for other in names}
     close = get_close_matches(str(name).casefold(), by_text, n=1)
     return f" Did you mean {list_values([by_text[close[0]]])}?" if close else ""
+
+# %% ../../nbs/lib/display/words.ipynb #f7629add
+def counted(number: float, noun: str) -> str:
+    """A number of things, such as "1 row" or "1,200 rows"."""
+    return f"1 {noun}" if round(number) == 1 else f"{number:,.0f} {noun}s"
+
+
+def rows_dropped(count: int) -> list[str]:
+    """A sentence on the rows that had a missing value, if any did."""
+    return [f"Rows dropped for a missing value: {count:,}."] if count else []
+
+
+def show_percent(share: float) -> str:
+    """A share that the user chose, such as a confidence level, with every digit."""
+    return f"{100 * share:.10g}%"
+
+
+def places_for(share: float, least: int = 3) -> int:
+    """The fewest decimal places, from `least` up, at which `share` does not round to 0 or 1."""
+    return next((places for places in range(least, 17) if round(share, places) not in (0, 1)), least)
+
+
+def show_area(area: float) -> str:
+    """An area or a rate, to three decimals or more."""
+    return f"{area:.{places_for(area)}f}"
+
+
+def show_share(share: float) -> str:
+    """A share as a percentage, with a decimal near 0% and 100%."""
+    if 0 < share < 0.0095:  # Here one decimal would be one digit, and 0.14% is not 0.1%.
+        return f"{Decimal(f'{100 * share:.2g}'):f}%" if share > 1e-12 else "<0.0000000001%"
+    near_an_end = 0 < share < 0.095 or 0.99 < share < 1
+    return f"{share:.{places_for(share, 3 if near_an_end else 2) - 2}%}"
+
+
+def area_in_words(interval: Any) -> str:
+    """An area with its interval."""
+    ends = f"{show_area(interval.low)} to {show_area(interval.high)}"
+    return f"{show_area(interval.estimate)} ({show_percent(interval.confidence_level)} interval {ends})"
+
+
+def show_p(p_value: float) -> str:
+    """A p-value, to two digits."""
+    return "< 1e-300" if p_value < 1e-300 else f"{p_value:.2g}"
+
+# %% ../../nbs/lib/display/words.ipynb #aedc4ee1
+def _fixed(share: float, places: int, percent: bool) -> str:
+    if math.isnan(share):
+        return "undefined"
+    bound, step = "", 10.0**-places
+    if 0 < share < 1 and round(share, places) in (0, 1):
+        bound, share = ("<", step) if share < 0.5 else (">", 1 - step)
+    return bound + (f"{share:.{places - 2}%}" if percent else f"{share:.{places}f}")
+
+
+def _column_places(shares: Iterable[float], least: int) -> int:
+    return min(max((places_for(share, least) for share in shares), default=least), 6)
+
+
+def show_column(shares: Iterable[float], percent: bool = False, least: int = 3) -> list[str]:
+    """Areas, rates or their differences, all to the same decimal place."""
+    shares = list(shares)
+    places = _column_places(shares, least)
+    return [_fixed(share, places, percent) for share in shares]
+
+
+def show_intervals(intervals: Iterable[Any], percent: bool = False, least: int = 3) -> list[str]:
+    """Each interval's estimate and ends, such as "0.812 (0.790 to 0.833)", all to the same decimal place."""
+    rows = [(interval.estimate, interval.low, interval.high) for interval in intervals]
+    places = _column_places((row[0] for row in rows), least)
+    while places < 6 and any(low < high and round(low, places) == round(high, places) for _, low, high in rows):
+        places += 1  # Two different ends must not look the same.
+    cells = ([_fixed(share, places, percent) for share in row] for row in rows)
+    return [mid if mid == "undefined" else f"{mid} ({low} to {high})" for mid, low, high in cells]
+
+
+def show_amounts(amounts: Iterable[float], digits: int = 3) -> list[str]:
+    """Costs, ratios or weights, all to the decimal place that gives the smallest `digits` significant digits."""
+    amounts = list(amounts)
+    smallest = min((abs(amount) for amount in amounts if 0 < abs(amount) < math.inf), default=1)
+    places = max(digits - 1 - math.floor(math.log10(smallest)), 0)
+    style = f",.{places}f" if places <= 9 else f".{digits - 1}e"
+    return ["undefined" if math.isnan(amount) else format(amount, style) for amount in amounts]

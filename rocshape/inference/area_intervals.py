@@ -10,17 +10,19 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from ..base.intervals import Interval
-from ..base.parameters import check_choice, check_draws, check_level, steady_rng
-from ..base.values import Floats
+from ..base.errors import Argument, InputError
+from ..base.parameters import check_choice, check_draws, check_level, check_number, check_pair, steady_rng
+from ..base.results import Floats, Interval
+from ..display.words import list_values
 from ..table.counts import CountTable
-from ..table.geometry import telling_corners
-
-IntervalMethod = Literal["score", "delong", "bootstrap"]
+from ..table.geometry import height, telling_corners
 
 # %% auto #0
-__all__ = ['IntervalMethod', 'wilson_ends', 'wilson', 'equivalent_trials', 'stray_weights', 'bootstrap_areas', 'binning_slack',
-           'auc_interval']
+__all__ = ['IntervalMethod', 'wilson_ends', 'wilson', 'equivalent_trials', 'unseen_weights', 'bootstrap_areas', 'binning_slack',
+           'auc_interval', 'partial_variances', 'mean_height', 'check_range', 'partial_interval']
+
+# %% ../../nbs/lib/inference/area_intervals.ipynb #70d65887
+IntervalMethod = Literal["score", "delong", "bootstrap"]
 
 # %% ../../nbs/lib/inference/area_intervals.ipynb #d3d5ce87
 def wilson_ends(share: Any, trials: Any, z: float) -> tuple[Floats, Floats]:
@@ -42,7 +44,7 @@ def equivalent_trials(
     area: float,  # From 0 to 1
     variances: tuple[float, float],  # What each class adds to its variance
     sizes: tuple[float, float],  # Each class's effective size
-    strays: tuple[float, float] = (1.0, 1.0),  # How heavy each class's extra case is; see `stray_weights`
+    strays: tuple[float, float] = (1.0, 1.0),  # How heavy each class's extra case is; see `unseen_weights`
     width: float = 1.0,  # The range of false positive rates, for a partial area
 ) -> float:
     """How many yes-or-no trials would measure a proportion as precisely as the sample measures `area`.
@@ -56,7 +58,7 @@ def equivalent_trials(
     sizes
         Each class's effective size
     strays
-        How heavy each class's extra case is; see `stray_weights`
+        How heavy each class's extra case is; see `unseen_weights`
     width
         The range of false positive rates, for a partial area
     """
@@ -79,7 +81,7 @@ def _stray_share(own: Floats, own_sq: Floats, other: Floats, other_sq: Floats) -
     return float(own_sq[last] / own[last] / own.sum() * max(beyond / before, 1))
 
 
-def stray_weights(table: CountTable) -> tuple[float, float]:
+def unseen_weights(table: CountTable) -> tuple[float, float]:
     """How many typical cases an unseen, misplaced positive would weigh, and likewise a negative."""
     if not table.design.weighted or table.design.too_few:
         return 1.0, 1.0
@@ -109,14 +111,14 @@ def auc_interval(
     *,
     n_resamples: int = 2000,
     rng: Any = None,
-    strays: tuple[float, float] | None = None,  # `stray_weights(table)`, if it is at hand
+    strays: tuple[float, float] | None = None,  # `unseen_weights(table)`, if it is at hand
 ) -> Interval:
     """A confidence interval for the area. `EmpiricalCurve.auc_interval` describes the options.
 
     Parameters
     ----------
     strays
-        `stray_weights(table)`, if it is at hand
+        `unseen_weights(table)`, if it is at hand
     """
     level, draws = check_level(confidence_level), check_draws(n_resamples)
     check_choice(method, "method", get_args(IntervalMethod))
@@ -130,6 +132,87 @@ def auc_interval(
         reach = z * math.sqrt(sum(table.auc_variances)) + slack
         low, high = area - reach, area + reach
     else:
-        trials = equivalent_trials(area, table.auc_variances, table.design.sizes, strays or stray_weights(table))
+        trials = equivalent_trials(area, table.auc_variances, table.design.sizes, strays or unseen_weights(table))
         low, high = wilson(max(area - slack, 0), trials, z)[0], wilson(min(area + slack, 1), trials, z)[1]
     return Interval(max(float(low), 0.0), min(float(high), 1.0), area, level, method)
+
+# %% ../../nbs/lib/inference/area_intervals.ipynb #f0f92c0b
+def _window(table: CountTable, start: float, stop: float) -> CountTable:
+    """The table with the rows before the range merged into one, and likewise those after it."""
+    first, last = max(int(table.fpr.searchsorted(start)) - 1, 0), int(table.fpr.searchsorted(stop, side="right"))
+    inside = np.arange(max(first, 1), min(last + 1, len(table)))
+    return table.merge(np.r_[0, inside, len(table)])
+
+
+def _clipped(table: CountTable, start: float, stop: float) -> tuple[Floats, Floats, Floats]:
+    """The curve's corners moved into the range, and how far along each row the middle of its part inside lies."""
+    x, widths = table.fpr.clip(start, stop), np.diff(table.fpr)
+    bottom, top = height(table.fpr, table.tpr, np.array([start, stop]))
+    along = np.divide((x[:-1] + x[1:]) / 2 - table.fpr[:-1], widths, out=np.zeros_like(widths), where=widths > 0)
+    return x, table.tpr.clip(bottom, top), along.clip(0, 1)
+
+
+def partial_variances(table: CountTable, start: float, stop: float) -> tuple[float, float]:
+    """What the positives, then the negatives, add to the variance of the curve's mean height over the range."""
+    x, y, along = _clipped(table, start, stop)
+    of_pos, of_neg = ((ends[1:] - along * np.diff(ends)) / (stop - start) for ends in (x, y))
+    return table.design.variances(-of_pos, of_neg)
+
+
+def mean_height(table: CountTable, start: float, stop: float) -> tuple[float, float, float]:
+    """The curve's mean height over the range, then the least and the most that binning allows."""
+    x, _, along = _clipped(table, start, stop)
+    shares, rises = np.diff(x) / (stop - start), np.diff(table.tpr)
+    steps = along, np.where(table.in_doubt, 0, along), np.where(table.in_doubt, 1, along)
+    mean, least, most = (min(float(shares @ (table.tpr[:-1] + step * rises)), 1.0) for step in steps)
+    return mean, least, most
+
+# %% ../../nbs/lib/inference/area_intervals.ipynb #a3583654
+def check_range(value: Any, name: str) -> tuple[float, float]:
+    """The two ends of a range of rates, lower first."""
+    check_pair(value, name, "the two ends of a range, such as `(0.9, 1)`")
+    low, high = sorted(check_number(end, f"{name}[{i}]", "a share from 0 to 1", 0, 1) for i, end in enumerate(value))
+    if 1 - low == 1 - high:
+        raise InputError(f"`{name}` runs from {low} to {high}. Give two different ends, such as `(0.9, 1)`.")
+    return low, high
+
+
+def partial_interval(
+    table: CountTable,
+    start: float,  # Checked false positive rates
+    stop: float,
+    standardized: bool = False,
+    confidence_level: float = 0.95,
+) -> Interval:
+    """The area between two false positive rates, with its interval.
+
+    Parameters
+    ----------
+    start
+        Checked false positive rates
+    """
+    if not isinstance(standardized, bool | np.bool_):
+        raise InputError(f"`standardized` is {list_values([standardized])}. Give True or False.")
+    level, short = check_level(confidence_level), _window(table, start, stop)
+    mean, least, most = mean_height(short, start, stop)
+    low, high = 0.0, 1.0
+    if not table.design.too_few:
+        sizes = table.design.pos.size, table.design.neg.size * min(stop, 1 - start)
+        trials = equivalent_trials(
+            mean, partial_variances(short, start, stop), sizes, unseen_weights(table), stop - start
+        )
+        z = table.design.quantile(level)
+        low, high = wilson(least, trials, z)[0], wilson(most, trials, z)[1]
+    chance = (start + stop) / 2
+    if standardized and start > 0 and mean < chance - 1e-12:
+        raise InputError(
+            "The curve lies below the diagonal in this range, where the standardized area is undefined. "
+            "Leave out `standardized` for the raw area, and check the score's ",
+            Argument("direction"),
+            ".",
+        )
+    low, high, mean = (
+        max(0.5 + 0.5 * (value - chance) / (1 - chance), 0) if standardized else value * (stop - start)
+        for value in (low, high, mean)
+    )
+    return Interval(low, high, mean, level, "score")

@@ -14,10 +14,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from ..base.errors import Argument, InputError
-from ..base.results import Result
-from ..base.values import Floats, FrozenDict, Positions, read_only
+from ..base.results import Floats, FrozenDict, Positions, Result, read_only
 from ..display.blocks import Block, Paragraph, Table
-from ..display.numbers import show_amounts, show_share
+from ..display.words import show_amounts, show_share
 from .area_intervals import auc_interval
 from .rate_intervals import both_classes, mixture
 from ..table.counts import CountTable

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.groups import numbered
-from ..base.values import Floats, Mask, Positions
+from ..base.columns import numbered
+from ..base.results import Floats, Mask, Positions
 from .area_intervals import equivalent_trials, wilson
+from ..table.counting import ordered_class
 from ..table.counts import run_starts
 from ..table.sampling import normal_quantile, student_quantile
-from ..table.sorting import ordered_class
 
 # %% auto #0
 __all__ = ['shares_of', 'placements', 'deviations', 'mean_ends']

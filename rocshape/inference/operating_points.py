@@ -14,23 +14,37 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..base.intervals import Interval
 from ..base.parameters import check_draws, check_level, steady_rng
-from ..base.results import Result
-from ..base.values import Direction, Floats, Positions
+from ..base.results import Direction, Floats, Interval, Positions, Result
 from ..display.blocks import Block, Paragraph, Table
-from ..display.numbers import show_amounts, show_column, show_intervals, show_percent, show_share
-from ..display.words import printable, quoted
+from rocshape.display.words import (
+    printable,
+    quoted,
+    show_amounts,
+    show_column,
+    show_intervals,
+    show_percent,
+    show_share,
+)
 from rocshape.inference.rate_intervals import (
     positive_share_limits,
     rate_and_trials,
     ratio_limits,
-    searched_radius,
     share_limits,
+    simultaneous_z,
 )
-from .stakes import Stakes, has_weights
-from .threshold_rules import Rule, bootstrap_choices, chosen_corner, rivals
-from .thresholds import Scale, corner_of, first_infinity, threshold_of
+from rocshape.inference.thresholds import (
+    Rule,
+    Scale,
+    Stakes,
+    bootstrap_choices,
+    chosen_corner,
+    corner_of,
+    first_infinity,
+    has_weights,
+    rivals,
+    threshold_of,
+)
 
 # %% auto #0
 __all__ = ['Stability', 'OperatingPoint', 'show_ratios', 'show_counts', 'point_terms', 'show_move', 'chosen_point', 'given_point']
@@ -140,7 +154,7 @@ def _interval(point: OperatingPoint, name: str, limits: _Limits, which: bool, co
     is_share = limits is _rate or (limits is _predictive_value and not point.prevalence_given)
     method = "wilson" if is_share else "mover"
     if point._rule:
-        wider = limits(point, which, max(z, searched_radius(table, point._rivals, 2 * NormalDist().cdf(-z))))
+        wider = limits(point, which, max(z, simultaneous_z(table, point._rivals, 2 * NormalDist().cdf(-z))))
         low, high = (low, wider[1]) if name == "lr_negative" else (wider[0], high)
         method = f"widened {method}"
     return Interval(min(low, estimate), max(high, estimate), estimate, level, method)

@@ -15,10 +15,9 @@ from scipy import special
 
 from ..base.errors import InputError
 from ..base.parameters import check_number, check_share
-from ..base.results import Result
+from ..base.results import Result, method_name
 from ..display.blocks import Block, Table
 from .area_intervals import equivalent_trials, wilson
-from .methods import method_name
 
 MAX_CASES = 10**10
 

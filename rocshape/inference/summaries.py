@@ -11,11 +11,9 @@ from statistics import NormalDist
 import numpy as np
 
 from ..base.curves import equal_error, flagged_share
-from ..base.intervals import Interval
-from ..base.values import Floats
-from .area_intervals import stray_weights, wilson, wilson_ends
-from .bands import local_size, rate_limits
-from .rate_intervals import both_classes, cluster_variance, searched_radius
+from ..base.results import Floats, Interval
+from .area_intervals import unseen_weights, wilson, wilson_ends
+from .rate_intervals import both_classes, cluster_variance, local_size, rate_limits, simultaneous_z
 from ..table.counts import CountTable
 
 # %% auto #0
@@ -57,7 +55,7 @@ def average_precision_interval(table: CountTable, given: float | None, level: fl
     if design.too_few:
         return Interval(0.0, 1.0, value, level, "score")
     rises, z = table.pos / table.pos.sum(), design.quantile(level)
-    positive, negative = np.divide(stray_weights(table), design.sizes)
+    positive, negative = np.divide(unseen_weights(table), design.sizes)
     trials = (value * (1 - value) + positive) / (precision_variance(table, given) + positive**2)
     # Within a bin, the positives may come before all its negatives, or after them.
     least = float(rises @ _precision(np.where(table.in_doubt, tpr[:-1], tpr[1:]), fpr[1:], prevalence))
@@ -87,7 +85,7 @@ def ks_interval(table: CountTable, level: float) -> Interval:
     above, below = gaps(z)
     highest = np.maximum(tpr - fpr + above, fpr - tpr + below)
     peaks = np.flatnonzero(highest + np.maximum(above, below) >= value)  # The measured peak may be too high as well.
-    radius = searched_radius(table, peaks, NormalDist().cdf(-z))
+    radius = simultaneous_z(table, peaks, NormalDist().cdf(-z))
     above, below = gaps(radius)
     lowest = np.maximum(tpr - fpr - below, fpr - tpr - above)
     hidden = np.r_[0, np.minimum(np.diff(fpr), np.diff(tpr)) * table.in_doubt]  # A bin may hold a higher peak.

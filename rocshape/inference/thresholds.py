@@ -9,17 +9,23 @@ import math
 from contextlib import suppress
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ..base.curves import check_prevalence
 from ..base.errors import Argument, InputError
-from ..base.values import Positions
-from ..display.words import list_values, printable
+from ..base.parameters import check_costs
+from ..base.results import Floats, Positions
+from ..display.words import list_values, printable, show_area
+from .rate_intervals import local_size
 from ..table.counts import CountTable
+from ..table.geometry import height
 
 # %% auto #0
-__all__ = ['first_infinity', 'threshold_of', 'corner_of', 'Scale', 'typed_threshold']
+__all__ = ['first_infinity', 'threshold_of', 'corner_of', 'Scale', 'typed_threshold', 'Rule', 'choose', 'chosen_corner',
+           'coin_toss', 'rivals', 'candidate_corners', 'bootstrap_choices', 'Stakes', 'check_stakes', 'cheapest_rule',
+           'has_weights', 'coordinates']
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #94e97a2c
 def first_infinity(table: CountTable) -> float:
@@ -92,3 +98,169 @@ def typed_threshold(text: str, levels: tuple[Any, ...] | None) -> Any:
     if not levels:
         raise InputError(Argument("threshold", text), " is not a number. Write it with a point, such as 0.5.")
     return text  # `corner_of` refuses it, and lists the levels.
+
+# %% ../../nbs/lib/inference/thresholds.ipynb #244286d9
+class Rule(NamedTuple):
+    """A way to pick a corner.
+
+    Attributes
+    ----------
+    value
+        The rate that is required; for "cost" and "ppv", what the false positive rate loses
+    gain
+        For those two, what the true positive rate gains. A required PPV is where they break even
+    max_fpr
+        For "cost", the highest false positive rate that is allowed
+    """
+
+    goal: Literal["cost", "ppv", "sensitivity", "specificity"]
+    value: float  # The rate that is required; for "cost" and "ppv", what the false positive rate loses
+    gain: float = 0.0  # For those two, what the true positive rate gains. A required PPV is where they break even
+    max_fpr: float = 1.0  # For "cost", the highest false positive rate that is allowed
+
+    def allows(self, rate: float) -> bool:
+        """Whether flagging this share of both classes, which takes no model, meets the requirement."""
+        if self.goal == "sensitivity":
+            return rate >= self.value
+        if self.goal == "specificity":
+            return 1 - rate >= self.value
+        return rate <= self.max_fpr if self.goal == "cost" else self.gain * rate >= self.value * rate
+
+
+def choose(rule: Rule, fpr: Floats, tpr: Floats, tolerance: float) -> Positions:
+    """The position that `rule` picks along the last axis, which is kept with a length of 1."""
+    if rule.goal == "cost":
+        cost = rule.value * fpr + rule.gain * (1 - tpr)
+        cost[fpr > rule.max_fpr + tolerance] = np.inf
+        best = cost.argmin(axis=-1, keepdims=True)
+        least, misses = np.take_along_axis(cost, best, -1), np.take_along_axis(tpr, best, -1) < 1
+        chosen = (cost <= least + tolerance * (least + rule.gain * misses)).argmax(axis=-1, keepdims=True)
+    elif rule.goal == "ppv":
+        precise = rule.gain * tpr * (1 + 4 * tolerance) >= rule.value * fpr
+        return (tpr >= np.max(tpr * precise, axis=-1, keepdims=True)).argmax(axis=-1, keepdims=True)
+    elif rule.goal == "sensitivity":
+        chosen = (tpr >= rule.value - tolerance).argmax(axis=-1, keepdims=True)
+    else:
+        chosen = (fpr <= 1 - rule.value + tolerance).sum(axis=-1, keepdims=True) - 1
+    if rule.goal == "cost" and rule.gain > 0:
+        return chosen
+    top_of_step = (fpr <= np.take_along_axis(fpr, chosen, -1)).sum(axis=-1, keepdims=True) - 1
+    return (tpr >= np.take_along_axis(tpr, top_of_step, -1)).argmax(axis=-1, keepdims=True)
+
+
+def chosen_corner(table: CountTable, rule: Rule) -> int:
+    """The position in `table.fpr` and `table.tpr` that `rule` picks."""
+    return int(choose(rule, table.fpr, table.tpr, table.design.rounding)[0])
+
+# %% ../../nbs/lib/inference/thresholds.ipynb #5ea53e15
+def coin_toss(table: CountTable, *, specificity: float | None = None, sensitivity: float = 1.0) -> str:
+    """A sentence to follow the curve's other rate at the given one. It is empty if a threshold does as well."""
+    rate, name, seen = (
+        (sensitivity, "specificity", table.swapped()) if specificity is None else (specificity, "sensitivity", table)
+    )
+    on_curve = height(seen.fpr, seen.tpr, np.array([1 - rate]), table.design.rounding)[0]
+    reached = show_area(seen.tpr[chosen_corner(seen, Rule("specificity", rate))])
+    if reached == show_area(on_curve):
+        return ""
+    way = "a threshold inside a bin" if table.binned else "a coin toss among tied cases"
+    return f"Only {way} reaches that: the best threshold here has a {name} of {reached}."
+
+# %% ../../nbs/lib/inference/thresholds.ipynb #aac07e72
+def rivals(table: CountTable, rule: Rule, z: float) -> Positions:
+    """The chosen corner, and those that are within `z` standard errors of meeting `rule`, in order."""
+    design, best, fpr, tpr = table.design, chosen_corner(table, rule), table.fpr, table.tpr
+    m, n = (local_size(table, rate[[best]], rate is tpr).item() for rate in (tpr, fpr))
+    m, n, tallies = min(m, design.pos.size), min(n, design.neg.size), (design.pos, design.neg)
+    pos, neg = (np.r_[0, np.cumsum(tally.squares)] / tally.total.sum() ** 2 for tally in tallies)
+    if rule.goal in ("cost", "ppv"):
+        across, up = np.array([rule.value, rule.gain]) / max(rule.value, rule.gain)
+        x, y, pos, neg = (abs(part - part[best if rule.goal == "cost" else 0]) for part in (fpr, tpr, pos, neg))
+        gap, seen, even = across * x - up * y, across**2 * neg + up**2 * pos, across * up * (y / n + x / m)
+    else:
+        rate, running, target = (tpr, pos, rule.value) if rule.goal == "sensitivity" else (fpr, neg, 1 - rule.value)
+        seen = (1 - rate) ** 2 * running + rate**2 * (running[-1] - running)
+        gap, even = rate - target, target * (1 - target) / (m if rule.goal == "sensitivity" else n)
+    near = gap**2 <= z * z * np.maximum(seen, even)
+    if rule.goal == "ppv":  # The choice is the last precise corner, so none before the last sure one is a rival.
+        near[: max(np.flatnonzero((gap < 0) & ~near), default=0)] = False
+    if rule.max_fpr < 1:  # A cheaper corner beyond the limit is a rival if it may really be within it.
+        within = fpr <= rule.max_fpr + z * np.sqrt(rule.max_fpr * (1 - rule.max_fpr) / n)
+        near = within & (near | (rule.value * fpr - rule.gain * tpr < rule.value * fpr[best] - rule.gain * tpr[best]))
+    near[best] = True
+    return np.flatnonzero(near)
+
+# %% ../../nbs/lib/inference/thresholds.ipynb #ff3f0705
+def candidate_corners(table: CountTable, rule: Rule, most: int = 300) -> Positions:
+    """Positions of the corners that `rule` might pick in a bootstrap sample, with both ends of the curve."""
+    if len(table) <= most:
+        return np.arange(len(table) + 1)
+    corners = np.r_[0, 1 + np.flatnonzero(table.pos)]  # A threshold that adds no positive is never picked.
+    near, fpr = np.unique(corners.searchsorted(rivals(table, rule, 6), side="right") - 1), table.fpr[corners]
+    beyond = np.clip([near[0] - 1, near[-1] + 1], 0, len(corners) - 1)  # These may be a large tie away.
+    tops = near[fpr.take(near + 1, mode="clip") > fpr[near]]  # With few negatives, these few are what matters.
+    kept = np.concatenate([beyond, *(part[:: len(part) // most + 1] for part in (near, tops))])
+    return np.unique(np.r_[0, corners[kept], len(table)])
+
+
+def bootstrap_choices(
+    table: CountTable, rule: Rule, draws: int, rng: np.random.Generator
+) -> tuple[Positions, Floats, Floats]:
+    """The corner of `table` that each bootstrap sample picks, and that sample's own two rates there."""
+    corners = candidate_corners(table, rule)
+    short, batches = table.merge(corners), []
+    for fpr, tpr in short.design.resample_batches(draws, rng):
+        chosen = choose(rule, fpr, tpr, table.design.rounding)
+        batches.append((corners[chosen], np.take_along_axis(fpr, chosen, -1), np.take_along_axis(tpr, chosen, -1)))
+    picked, own_fpr, own_tpr = (np.concatenate(parts).ravel() for parts in zip(*batches, strict=True))
+    return picked, own_fpr, own_tpr
+
+# %% ../../nbs/lib/inference/thresholds.ipynb #b8decf78
+class Stakes(NamedTuple):
+    """Checked costs and prevalence."""
+
+    cost_fp: float
+    cost_fn: float
+    prevalence: float
+
+    def cost(self, fpr: Any, tpr: Any) -> Any:
+        """The expected cost of one case."""
+        return self.cost_fp * (1 - self.prevalence) * fpr + self.cost_fn * self.prevalence * (1 - tpr)
+
+    @property
+    def without_model(self) -> tuple[float, str]:
+        """The least cost that takes no score, and whom it flags."""
+        nobody, everybody = self.cost(0, 0), self.cost(1, 1)
+        return (nobody, "nobody") if nobody <= everybody else (everybody, "everybody")
+
+    def predictive_values(self, fpr: Any, tpr: Any) -> tuple[Any, Any]:
+        """The share of flagged cases that are positive, and of the others that are negative. NaN if there are none."""
+        hits, passes = self.prevalence * tpr, (1 - self.prevalence) * (1 - fpr)
+        with np.errstate(invalid="ignore"):
+            return hits / (hits + (1 - self.prevalence) * fpr), passes / (passes + self.prevalence * (1 - tpr))
+
+
+def check_stakes(table: CountTable, cost_fp: Any = 1, cost_fn: Any = 1, prevalence: Any = None) -> Stakes:
+    """Check the costs and the prevalence, which is the table's own if it is None."""
+    return Stakes(*check_costs(cost_fp, cost_fn), check_prevalence(prevalence, table.prevalence))
+
+# %% ../../nbs/lib/inference/thresholds.ipynb #ca88b069
+def cheapest_rule(stakes: Stakes, max_fpr: float = 1.0) -> Rule:
+    """The rule that picks the least expected cost, up to a false positive rate."""
+    larger = max(stakes.cost_fp, stakes.cost_fn)  # Only the costs' ratio matters, however tiny or huge they are.
+    alarms, misses = stakes.cost_fp / larger * (1 - stakes.prevalence), stakes.cost_fn / larger * stakes.prevalence
+    return Rule("cost", alarms, misses, max_fpr)
+
+
+def has_weights(table: CountTable) -> bool:
+    """Whether the table's sums are of the user's weights, and not of cases."""
+    return table.design.weighted or table.design.unit != 1
+
+
+def coordinates(table: CountTable, stakes: Stakes) -> dict[str, Any]:
+    """The rates, counts, predictive values and cost at every corner."""
+    number = np.int64 if not has_weights(table) and max(table.n_pos, table.n_neg) < 2**63 else np.float64
+    tp, fp = (np.r_[0, table.design.unit * np.cumsum(sums)].astype(number) for sums in (table.pos, table.neg))
+    ppv, npv = stakes.predictive_values(table.fpr, table.tpr)
+    rates = {"fpr": table.fpr, "tpr": table.tpr, "specificity": 1 - table.fpr}
+    counts = {"tp": tp, "fp": fp, "fn": tp[-1] - tp, "tn": fp[-1] - fp}
+    return rates | counts | {"ppv": ppv, "npv": npv, "cost": stakes.cost(table.fpr, table.tpr)}

@@ -8,31 +8,42 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import ipywidgets as w
 import numpy as np
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
-from ..base.curves import to_view
+from ..base.cases import NanPolicy, check_models, check_nan_policy, is_named, named_models
+from ..base.curves import Curve, to_view
 from ..base.errors import InputError
+from ..base.parameters import check_no_rows
+from ..base.results import Direction
 from ..display.blocks import Block, Paragraph, Table
-from ..display.numbers import show_area
-from ..display.words import printable, quoted, short_names
+from ..display.words import distinct_names, printable, quoted, show_area
 from ..inference.operating_points import OperatingPoint, show_counts, show_move
-from ..inference.stakes import Stakes
-from ..inference.thresholds import threshold_of, typed_threshold
-from .canvas import Mark, legend_above
-from .controls import show_number, stakes_dials
-from .explorer import Explorer, Scene
-from .scenes import confusion_matrix, equal_cost, expected_matrix, rate_rows
-from ..measured.empirical import EmpiricalCurve
+from ..inference.thresholds import Stakes, threshold_of, typed_threshold
+from .explorer import Dial, Explorer, Mark, Scene, legend_above, show_number, stakes_dials
+from rocshape.interactive.lessons import (
+    TwoDensities,
+    beta_scene,
+    confusion_matrix,
+    equal_cost,
+    expected_matrix,
+    family_scene,
+    rate_rows,
+    shapes_scene,
+)
+from ..measured.empirical import EmpiricalCurve, curve_of, roc
 from ..plots.style import chance_style, name_labels, tidy
 from ..plots.views import PlotView, view_axes
 from ..table.geometry import hull_corners, telling_corners
+from ..theory.archetype import archetype_auc, archetype_s
+from ..theory.distributions import DistributionCurve
 
 # %% auto #0
-__all__ = ['Track', 'ModelExplorer']
+__all__ = ['Track', 'ModelExplorer', 'explore_threshold', 'explore_shapes', 'explore_family', 'explore_beta', 'explore']
 
 # %% ../../nbs/lib/interactive/tuning.ipynb #2f28b079
 class Track:
@@ -136,7 +147,7 @@ _CHEAPEST = object()  # In the menu of models, whichever costs least
 
 
 def _model_controls(names: Sequence[Any], stakes: Mapping[str, Any]) -> dict[str, Any]:
-    models = [("The cheapest", _CHEAPEST), *((label, name) for name, label in short_names(names).items())]
+    models = [("The cheapest", _CHEAPEST), *((label, name) for name, label in distinct_names(names).items())]
     return {
         "position": w.IntSlider(description="Threshold", readout=False),
         "threshold": w.Text(continuous_update=False),
@@ -239,3 +250,152 @@ class ModelExplorer(Explorer):
             slider.value = int(np.abs(track.stops - self._point.index).argmin())
         box.description = "Flag scores " + ("from" if track.curve.table.direction == "higher" else "up to")
         box.value = printable(self.threshold)
+
+# %% ../../nbs/lib/interactive/tuning.ipynb #f5f0addb
+def explore_threshold(
+    curve: Curve | None = None,  # A `DistributionCurve` or an `Archetype`; by default, Beta(5, 3) against Beta(2, 4)
+    *,
+    prevalence: float = 0.5,  # The share of cases that are positive, to start with
+) -> Explorer:
+    """Move a threshold over two densities, and watch the confusion matrix and the point on the curve.
+
+    Parameters
+    ----------
+    curve
+        A `DistributionCurve` or an `Archetype`; by default, Beta(5, 3) against Beta(2, 4)
+    prevalence
+        The share of cases that are positive, to start with
+    """
+    from scipy import stats  # Here, because it is slow to import.
+
+    scores = TwoDensities(DistributionCurve(stats.beta(5, 3), stats.beta(2, 4)) if curve is None else curve)
+    low, high = scores.view
+    digits = -math.floor(math.log10((high - low or 1) / 50))
+    steps = range(math.floor(low * 10.0**digits + 1e-6), math.ceil(high * 10.0**digits - 1e-6) + 1)
+    stops = [float(f"{step}e{-digits}") for step in steps]
+    threshold = Dial("Threshold", stops, stops[len(stops) // 2], name="threshold")
+    controls = {"threshold": threshold, "prevalence": stakes_dials(prevalence=prevalence)["prevalence"]}
+    return Explorer(controls, scores.scene, "A threshold over two densities, and its point on the ROC curve")
+
+
+def explore_shapes() -> Explorer:
+    """Break a healthy model in five ways, and watch its curve and its findings."""
+    controls = {
+        "auc": Dial("AUC when healthy", np.arange(60, 96) / 100, 0.85, (0.5, 0.999)),
+        "leak": Dial("Positives leaked", np.r_[0, 1, 2, 5:101:5] / 100, 0, form="share"),
+        "spread": Dial("Positives' spread", np.arange(2, 41) / 10, 1),
+        "bins": Dial("Bins (0 for none)", [0, 50, 20, 10, 5, 3], 0, (0, 1000), "whole number"),
+        "hard": w.Checkbox(description="Hard labels"),
+        "flip": w.Checkbox(description="Flip the sign"),
+    }
+    return Explorer(controls, shapes_scene, "A damaged model's scores, and its ROC curve beside the healthy one")
+
+
+def explore_family() -> Explorer:
+    """Pick an archetype by its shape or its area, and watch costs and prevalence move its cheapest point."""
+    s = Dial("Shape s", np.arange(20, 121) / 20, 2, (1, 12))
+    auc = Dial("AUC", np.r_[500:991:5, 991:1000] / 1000, 5 / 6, (0.5, archetype_auc(12)))
+
+    def link(moved: str) -> None:
+        if moved == "s":
+            auc.value = max(archetype_auc(s.value), 0.5)
+        elif moved == "auc":
+            s.value = min(archetype_s(auc.value), 12)
+
+    about = "An archetype's scores and curve, with the cheapest threshold"
+    return Explorer({"s": s, "auc": auc, **stakes_dials()}, family_scene, about, link)
+
+# %% ../../nbs/lib/interactive/tuning.ipynb #712c897e
+_SHAPES = {"pos_a": "Positives: a", "pos_b": "Positives: b", "neg_a": "Negatives: a", "neg_b": "Negatives: b"}
+_MIRROR = dict(zip(_SHAPES, reversed(_SHAPES), strict=True))
+_PRESETS = {
+    "Symmetric: (2, 1) and (1, 2)": (2, 1, 1, 2),
+    "Mirrored: (5.2, 2.3) and (2.3, 5.2)": (5.2, 2.3, 2.3, 5.2),
+    "d1: (6, 6) and (1, 2)": (6, 6, 1, 2),
+    "d2: (2, 1) and (6, 6)": (2, 1, 6, 6),
+}
+
+
+def _link_shapes(controls: Mapping[str, Any], moved: str) -> None:
+    if moved == "preset" and (preset := controls["preset"].value):
+        controls["mirror"].value = preset == preset[::-1]
+        for name, value in zip(_SHAPES, preset, strict=True):
+            controls[name].value = value
+    elif moved != "preset":
+        if controls["mirror"].value:
+            for name in [moved] if moved in _SHAPES else ["pos_a", "pos_b"]:
+                controls[_MIRROR[name]].value = controls[name].value
+        shapes = tuple(controls[name].value for name in _SHAPES)
+        controls["preset"].value = shapes if shapes in _PRESETS.values() else ()
+
+
+def explore_beta() -> Explorer:
+    """Shape two beta distributions, and compare their curve with a sample's and with the archetype."""
+    controls = {
+        "preset": w.Dropdown(description="Example", options=[*_PRESETS.items(), ("Your own", ())], index=1),
+        "mirror": w.Checkbox(description="Mirror lock: negatives are Beta(b, a)"),
+        **{name: Dial(label, np.arange(3, 201) / 10, 1) for name, label in _SHAPES.items()},
+        "n": Dial("Sample size", [50, 100, 300, 1000, 3000, 10_000, 30_000, 100_000], 1000, form="whole number"),
+        "seed": Dial("Sample number", range(1, 51), 1, form="whole number"),
+    }
+    _link_shapes(controls, "preset")
+    about = "Two beta densities, their ROC curve, and its gap from the archetype"
+    return Explorer(controls, beta_scene, about, partial(_link_shapes, controls))
+
+# %% ../../nbs/lib/interactive/tuning.ipynb #0563fbd1
+def explore(
+    y: ArrayLike | EmpiricalCurve | Mapping[Any, EmpiricalCurve],  # The true labels; or a measured curve, or named ones
+    score: Any = None,  # One score for each case; or up to 20 models' scores, as a mapping or a data frame
+    *,
+    cost_fp: float = 1,  # The cost of one false positive, to start with
+    cost_fn: float = 1,  # The cost of one false negative, to start with
+    prevalence: float | None = None,  # The share of cases that are positive, to start with; the sample's by default
+    pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1, true/false or yes/no
+    sample_weight: ArrayLike | None = None,  # Sampling weights
+    nan_policy: NanPolicy = "raise",  # "omit" drops, for every model, each row that has a missing value
+    direction: Direction | Mapping[Any, Direction] = "higher",  # Which scores point to a positive: for all, or by name
+    cluster: ArrayLike | None = None,  # Rows with the same value are not independent; this widens `.point`'s intervals
+) -> ModelExplorer:
+    """Choose a threshold on your own curves, for your costs and prevalence. Read it back as `.threshold`.
+
+    Parameters
+    ----------
+    y
+        The true labels; or a measured curve, or named ones
+    score
+        One score for each case; or up to 20 models' scores, as a mapping or a data frame
+    cost_fp
+        The cost of one false positive, to start with
+    cost_fn
+        The cost of one false negative, to start with
+    prevalence
+        The share of cases that are positive, to start with; the sample's by default
+    pos_label
+        The positive label; not needed for 0/1, -1/1, true/false or yes/no
+    sample_weight
+        Sampling weights
+    nan_policy
+        "omit" drops, for every model, each row that has a missing value
+    direction
+        Which scores point to a positive: for all, or by name
+    cluster
+        Rows with the same value are not independent; this widens `.point`'s intervals
+    """
+    check_nan_policy(nan_policy)
+    rows: dict[str, Any] = {
+        "pos_label": pos_label,
+        "sample_weight": sample_weight,
+        "cluster": cluster,
+        "direction": direction,
+    }
+    curves: dict[Any, Any] = named_models(y, "y", least=1) if isinstance(y, Mapping) else {"score": y}
+    if all(isinstance(curve, EmpiricalCurve) for curve in curves.values()):
+        check_no_rows(score=score, **rows)
+    elif score is None:
+        raise InputError("`score` is missing. Pass labels and scores, a measured curve, or named measured curves.")
+    elif is_named(score):
+        cases = check_models(y, score, "score", least=1, nan_policy=nan_policy, **rows)
+        curves = {name: curve_of(cases, name) for name in cases.scores}
+    else:
+        curves = {"score": roc(cast(Any, y), score, nan_policy=nan_policy, **rows)}
+    return ModelExplorer(curves, cost_fp, cost_fn, prevalence)

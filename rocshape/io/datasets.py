@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.values import Floats
+from ..base.results import Floats
 
 # %% auto #0
 __all__ = ['DemoTask', 'load_demo']

@@ -22,14 +22,13 @@ from numpy.typing import NDArray
 from pyarrow import csv as arrow_csv
 
 from ..base.errors import Argument, InputError
-from ..display.numbers import counted
-from ..display.words import list_values
-from .numerals import could_be_score
-from rocshape.io.tables import (
+from ..display.words import counted, list_values
+from rocshape.io.cells import (
     Batch,
     FileTable,
     Layout,
     cell_text,
+    could_be_score,
     count_matches,
     find_header,
     headed,

@@ -5,9 +5,11 @@
 # %% ../../nbs/lib/io/files.ipynb #238191fe
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -15,26 +17,24 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..base.columns import Column
-from ..base.errors import InputError
-from ..base.validation import NanPolicy, check_nan_policy
-from ..base.values import Frozen, FrozenDict, read_only
+from ..base.cases import NanPolicy, check_nan_policy
+from ..base.columns import Column, in_order
+from ..base.errors import Argument, InputError
+from ..base.results import Direction, Frozen, FrozenDict, read_only
 from ..display.words import list_values
-from .accounts import Parsed, Source
-from .categories import CategoryColumn
+from .cells import MISSING_WORDS, CategoryColumn, Layout, NumberColumn
 from .formats import FileSource
-from .numerals import MISSING_WORDS, NumberColumn
-from .requests import Request, as_list
-from .scans import Scan
-from .tables import Layout
+from .scans import Parsed, Request, Scan, Source, as_list
+from ..measured.empirical import EmpiricalCurve
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_HELD = 40_000_000  # Cases times scores
-
 # %% auto #0
-__all__ = ['MAX_HELD', 'FileCases', 'hold', 'Predictions', 'read_predictions']
+__all__ = ['MAX_HELD', 'FileCases', 'hold', 'Predictions', 'read_predictions', 'FileCurves', 'hold_or_count']
+
+# %% ../../nbs/lib/io/files.ipynb #3ce247c0
+MAX_HELD = 40_000_000  # Cases times scores
 
 # %% ../../nbs/lib/io/files.ipynb #d867a3d0
 def _other_column(scan: Scan, name: str) -> Any:
@@ -253,4 +253,130 @@ def read_predictions(
         cluster=kept(sampling.get("cluster")),
         columns=None if others is None else others[keep].reset_index(drop=True),
         source=account,
+    )
+
+# %% ../../nbs/lib/io/files.ipynb #c3970503
+_NAMES: dict[Any, str] = {0: "score", "by": "part"}
+_SETTINGS = {
+    "memory_limit": "700MB",
+    "preserve_insertion_order": False,
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+}
+
+
+@contextmanager
+def _database() -> Iterator[Any]:
+    import duckdb
+
+    with tempfile.TemporaryDirectory(prefix="rocshape-") as folder:
+        settings: Any = _SETTINGS | {"temp_directory": folder, "threads": min(os.cpu_count() or 1, 4)}
+        try:
+            with duckdb.connect(config=settings) as database:
+                database.execute("SET enable_progress_bar = false; SET enable_external_access = false")
+                yield database
+        except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            raise InputError(
+                f"There is no room to count this file ({str(error).splitlines()[0]}). "
+                f"Free some space in {os.path.dirname(folder)!r}, or point TMPDIR at a larger disk."
+            ) from None
+
+
+def _complete(batch: Parsed) -> dict[str, Any]:
+    keep = ~np.logical_or.reduce([column.missing for column in batch.values()])  # type: ignore[arg-type]
+    return {str(_NAMES.get(role, role)): column.values[keep] for role, column in batch.items()}
+
+
+def _store(database: Any, batches: Iterable[Parsed]) -> None:
+    kinds: dict[str, Any] = {}
+    for columns in map(_complete, batches):
+        if not kinds:
+            database.from_arrow(pa.table(columns).slice(0, 0)).create("cases")
+        for name, values in columns.items():  # Whole numbers may be followed by fractions, which must not be rounded.
+            if (wider := np.promote_types(kinds.setdefault(name, values.dtype), values.dtype)) != kinds[name]:
+                kinds[name], sample = wider, database.from_arrow(pa.table({name: np.zeros(0, wider)}))
+                database.execute(f"ALTER TABLE cases ALTER {name} TYPE {sample.types[0]}")
+        database.from_arrow(pa.table(columns)).insert_into("cases")
+
+# %% ../../nbs/lib/io/files.ipynb #8e7ac629
+class FileCurves(NamedTuple):
+    """A file's curve, each group's, and the account of its rows.
+
+    Attributes
+    ----------
+    groups
+        By name, in order; None for a group with one class
+    """
+
+    curve: EmpiricalCurve
+    groups: dict[str, EmpiricalCurve | None]  # By name, in order; None for a group with one class
+    source: Source
+
+
+def _count(scan: Scan, batches: Iterable[Parsed], **options: Any) -> FileCurves:
+    from rocshape.dataframes.frames import roc_from_frame, rocs_by_group
+
+    with _database() as database:
+        _store(database, batches)
+        source, classes = scan.finish()
+        known, positive = list(classes), [code for code, side in classes.items() if side]
+        cases = database.sql(f"SELECT * REPLACE (label IN {positive} AS label) FROM cases WHERE label IN {known}")
+        options |= {role: role for role in ("weight", "count") if role in cases.columns}
+        by_code: Mapping[Any, EmpiricalCurve | None] = {}
+        if source.by is None:
+            curve = roc_from_frame(cases, "label", "score", **options)
+        else:
+            curve, by_code = rocs_by_group(cases, "label", "score", "part", **options)
+
+    def named(curve: Any) -> Any:
+        return curve and replace(
+            curve, name=source.scores[0], table=replace(curve.table, levels=scan.readers[0].levels)
+        )
+
+    groups = {scan.texts("by")[code]: named(group) for code, group in by_code.items()}
+    groups = {name: groups[name] for name in in_order(groups, scan.readers["by"].levels if groups else None)}
+    n_dropped = source.n_dropped if source.count is None else scan.account.n_cases - curve.n_pos - curve.n_neg
+    return FileCurves(replace(named(curve), n_dropped=n_dropped), groups, source)
+
+
+def hold_or_count(
+    scan: Scan,  # Of one score
+    batches: Iterable[Parsed],  # The scan's
+    direction: Direction,
+    bins: int | None,  # As for `roc_from_frame`
+    max_scores: int,  # As for `roc_from_frame`
+) -> FileCases | FileCurves:
+    """A file's cases if they fit in memory or are needed one by one, and otherwise its curves.
+
+    Parameters
+    ----------
+    scan
+        Of one score
+    batches
+        The scan's
+    bins
+        As for `roc_from_frame`
+    max_scores
+        As for `roc_from_frame`
+    """
+    if needing := [name for name in ("cluster", "columns") if getattr(scan.request, name)]:
+        if bins is not None:
+            raise InputError(Argument(needing[0]), " needs each case, so leave out ", Argument("bins"), ".")
+        return hold(scan, batches)
+    first, rest = [], iter(batches)
+    for batch in rest:
+        first.append(batch)
+        if bins is not None or scan.account.n_cases > max_scores:
+            break
+    else:
+        return hold(scan, first, max_scores)
+    scores = np.sort(np.concatenate([_complete(batch)["score"] for batch in first]))
+    if bins is None and np.count_nonzero(scores[1:] != scores[:-1]) >= max_scores:  # No need to read the rest
+        from rocshape.dataframes.frames import too_many_scores
+
+        raise too_many_scores(scan.scores[0], max_scores)
+    del scores
+    batches = chain((first.pop() for _ in range(len(first))), rest)
+    return _count(
+        scan, batches, direction=direction, bins=None if scan.readers[0].levels else bins, max_scores=max_scores
     )

@@ -11,10 +11,9 @@ from typing import Any
 
 from ..base.curves import check_max_fpr
 from ..base.errors import Argument, InputError
-from ..display.numbers import show_percent
-from ..display.words import list_values
+from ..display.words import list_values, show_percent
 from ..inference.operating_points import OperatingPoint, show_move
-from ..inference.stakes import check_stakes
+from ..inference.thresholds import check_stakes
 from .empirical import EmpiricalCurve
 
 # %% auto #0

@@ -17,20 +17,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.cases import Cases, as_numbers, check_direction, read_aligned, safe_weights, summarize
-from ..base.columns import Column, join_pieces, read_column
+from rocshape.base.cases import (
+    Cases,
+    Sighting,
+    as_numbers,
+    check_direction,
+    check_rows,
+    is_named,
+    label_key,
+    named_models,
+    read_aligned,
+    safe_weights,
+    summarize,
+)
+from ..base.columns import Column, join_pieces, numbered, read_column
 from ..base.errors import Argument, InputError
-from ..base.groups import numbered
-from ..base.models import is_named, named_models
 from ..base.parameters import check_flag
-from ..base.threads import side_by_side
-from ..base.validation import Sighting, check_rows, label_key
-from ..base.values import Floats, Frozen, Mask, Positions, read_only
+from ..base.results import Floats, Frozen, Mask, Positions, read_only
 from ..display.words import list_values
 from ..table.area import area_of_cases
+from ..table.counting import score_rows, side_by_side, sums
+from ..table.counts import running_share
 
 # %% auto #0
-__all__ = ['LOGIT_GAIN', 'LOOK', 'ClassCases', 'check_class_cases']
+__all__ = ['LOGIT_GAIN', 'LOOK', 'ClassCases', 'check_class_cases', 'better_order']
 
 # %% ../../nbs/lib/measured/class_cases.ipynb #b251e79d
 @dataclass(frozen=True, eq=False, repr=False)
@@ -377,3 +387,75 @@ def check_class_cases(
         whose = "" if shared.weight is None else " with a weight above zero"
         raise InputError(f"No class has a case{whose} both in it and outside it. A ROC curve needs both.")
     return _as_meant(cases, None if logits is None else check_flag(logits, "logits"))
+
+# %% ../../nbs/lib/measured/class_cases.ipynb #60dddac4
+def _cross_areas(cases: ClassCases, weight: Floats) -> Floats:
+    """The area of each class, down, by each column, across. It is 0.5 for a class that has no curve."""
+    width, present = len(cases.labels), cases.present()
+    classes, members = cases.truth.nonzero()
+    share, areas = np.bincount(classes, weight[members], width)[present], np.full((width, width), 0.5)
+    for at, score in enumerate(cases.scores):
+        row = score_rows(score, cases.rows.directions["score"])[1]
+        above = running_share(sums(row, weight))
+        rank = (1 - above[row] - above[row + 1]) / 2  # From -0.5 to 0.5
+        lift = np.bincount(classes, (weight * rank)[members], width)[present]
+        areas[present, at] += lift / np.maximum(share * (1 - share), 1e-300)
+    return areas
+
+# %% ../../nbs/lib/measured/class_cases.ipynb #d8085d67
+def _draws(rows: Any, weight: Floats, cluster: Positions | None) -> float:
+    """How many independent, equal cases some rows amount to, if a cluster's rows are all alike."""
+    sums = weight[rows] if cluster is None else np.bincount(cluster[rows], weight[rows])
+    return float(sums.sum() ** 2 / np.square(sums).sum())
+
+
+def _plainly_in_order(cases: ClassCases) -> bool:
+    """Whether each column is highest, on average, for its own class. A few hundred cases of each spare the sorts."""
+    present = cases.present()
+    counts = np.array([np.count_nonzero(cases.truth[at]) for at in present])
+    if len(present) == len(cases.labels) and (1 - cases.areas <= np.sqrt(np.log(len(present)) / 3 / counts)).all():
+        return True  # Even perfect columns would gain less than the noise.
+    members = (np.flatnonzero(cases.truth[at]) for at in present)
+    with np.errstate(all="ignore"):
+        means = np.array(
+            [cases.scores[:, rows[:: len(rows) // 200 + 1]].astype(float).mean(axis=1) for rows in members]
+        )
+    means = means if cases.rows.directions["score"] == "higher" else -means
+    own_column = len(present) == len(cases.labels) and (means.argmax(axis=0) == present).all()
+    return bool(np.isfinite(means).all() and (own_column or (means.argmax(axis=1) == present).all()))
+
+
+def _complete_rows(cases: ClassCases) -> ClassCases:
+    if cases.known is None:
+        return cases
+    rows = np.flatnonzero(cases.known.all(axis=0))
+    return replace(
+        cases, truth=cases.truth[:, rows], scores=cases.scores[:, rows], rows=cases.rows.take(rows), known=None
+    )
+
+
+def better_order(cases: ClassCases) -> tuple[Any, ...] | None:
+    """The labels in the order that the columns seem to have, if that is clearly not the given one."""
+    cases = _complete_rows(cases)
+    if not len(cases.present()) or _plainly_in_order(cases):
+        return None
+    from scipy.optimize import linear_sum_assignment
+
+    width, weight = len(cases.labels), cases.rows.weights / cases.rows.weights.sum()
+    areas, variances = _cross_areas(cases, weight), np.zeros(width)
+    for at in cases.present():  # Of the gap between two useless columns' areas, if all the columns add up to 1
+        sizes = (_draws(side, weight, cases.rows.cluster) for side in (cases.truth[at], ~cases.truth[at]))
+        variances[at] = sum(1 / size for size in sizes) * width / (width - 1) / 6
+    column = linear_sum_assignment(areas + 1e-9 * np.eye(width), maximize=True)[1]
+    labels, left = list(cases.labels), set(np.flatnonzero(column != np.arange(width)).tolist())
+    while left:
+        cycle = [left.pop()]
+        while column[cycle[-1]] in left:
+            cycle.append(column[cycle[-1]])
+            left.remove(cycle[-1])
+        old, new = (areas[cycle, cycle] - 0.5).sum(), (areas[cycle, column[cycle]] - 0.5).sum()
+        noise = np.sqrt(2 * (len(cycle) * np.log(width) + np.log(100)) * variances[cycle].sum())
+        if new - old > noise and new + old > -1e-9:
+            for at in cycle:
+                labels[column[at]] = cases.labels[at]
+    return None if tuple(labels) == cases.labels else tuple(labels)

@@ -13,29 +13,29 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..base.cases import Cases, as_numbers, check_cases, check_direction, read_aligned
+from ..base.cases import Cases, NanPolicy, as_numbers, bad_weights, check_cases, check_direction, read_aligned
 from ..base.curves import Curve, check_max_fpr, check_prevalence
 from ..base.errors import Argument, InputError
-from ..base.intervals import Interval
 from ..base.parameters import check_level, check_number
-from ..base.validation import NanPolicy, bad_weights
-from ..base.values import Direction, Floats, read_only
-from ..display.blocks import Block, Table
-from ..display.markup import to_markup
+from ..base.results import Direction, Floats, Interval, read_only
+from ..display.blocks import Block, Table, to_markup
 from ..inference import summaries
-from ..inference.area_intervals import IntervalMethod, auc_interval, binning_slack, stray_weights
-from ..inference.bands import Band, band, sensitivity_interval
+from rocshape.inference.area_intervals import (
+    IntervalMethod,
+    auc_interval,
+    binning_slack,
+    check_range,
+    partial_interval,
+    unseen_weights,
+)
 from ..inference.calibration import Calibration, calibration
 from ..inference.operating_points import OperatingPoint, chosen_point, given_point
-from ..inference.partial_areas import check_range, partial_interval
-from ..inference.stakes import cheapest_rule, check_stakes, coordinates
-from ..inference.threshold_rules import Rule, coin_toss
-from ..inference.thresholds import Scale, threshold_of
+from ..inference.rate_intervals import Band, band, sensitivity_interval
+from ..inference.thresholds import Rule, Scale, cheapest_rule, check_stakes, coin_toss, coordinates, threshold_of
 from ..table.area import area_to
+from ..table.counting import count_cases, count_part
 from ..table.counts import CountTable, count_sums
 from ..table.geometry import height, hull_corners, visible_corners
-from ..table.ranking import count_cases
-from ..table.splitting import count_part
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,7 +89,7 @@ class _Areas(_Sampled):
 
     @cached_property
     def _strays(self) -> tuple[float, float]:
-        return stray_weights(self.table)
+        return unseen_weights(self.table)
 
     @property
     def auc_se(self) -> float:
@@ -132,7 +132,7 @@ class _Areas(_Sampled):
         confidence_level
             The share of samples in which it should hold the truth
         """
-        from rocshape.inference.archetype_match import match_shape
+        from rocshape.inference.fits import match_shape
         from rocshape.theory.archetype import archetype_s  # Here, so that `rs.roc` loads without SciPy.
 
         area = self.auc_interval(confidence_level)

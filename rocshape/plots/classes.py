@@ -13,11 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..base.errors import InputError
-from ..display.numbers import counted
-from ..display.words import list_values, quoted
+from ..display.words import counted, list_values, quoted
 from ..measured.classes import ClassCurves
-from .curves import plot_roc
-from .panels import Panel, plot_panels
+from .curves import Panel, plot_panels, plot_roc
 from .style import name_labels
 
 # %% auto #0

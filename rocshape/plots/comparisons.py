@@ -15,11 +15,18 @@ from matplotlib.ticker import LogLocator, NullLocator, PercentFormatter
 
 from ..base.curves import check_prevalence
 from ..comparing.comparison import Comparison
-from ..comparing.cost_curves import least_cost
+from ..comparing.curve_tests import least_cost
 from ..comparing.pairs import Pair
-from ..display.numbers import counted, show_percent, show_share
-from .curves import draw_faintly, plot_overlay
-from .panels import Panel, low_end_panels, mark_limit, plot_panels, ranking_panels
+from ..display.words import counted, show_percent, show_share
+from rocshape.plots.curves import (
+    Panel,
+    draw_faintly,
+    low_end_panels,
+    mark_limit,
+    plot_overlay,
+    plot_panels,
+    ranking_panels,
+)
 from .style import add_legend, axes_or_new, chance_style, ink, line_style, name_labels, tidy
 from .views import is_rare, log_scale, root_scale
 

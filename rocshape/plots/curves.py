@@ -5,8 +5,11 @@
 # %% ../../nbs/lib/plots/curves.ipynb #53477640
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+import math
+import textwrap
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -19,15 +22,16 @@ from matplotlib.lines import Line2D
 
 from ..base.curves import Curve
 from ..base.errors import InputError
-from ..base.values import Floats
-from ..display.numbers import counted
-from ..display.words import list_values
+from ..base.results import Floats, Interval
+from ..display.words import counted, list_values
+from ..measured.averages import FoldCurves
 from ..measured.empirical import EmpiricalCurve
-from ..measured.folds import FoldCurves
 from .scores import distributions_of, plot_densities
 from rocshape.plots.style import (
     FILE_FORMAT,
+    POSITIVE,
     add_legend,
+    axes_or_new,
     ink,
     line_style,
     name_labels,
@@ -35,14 +39,15 @@ from rocshape.plots.style import (
     next_style,
     plain_text,
     roc_axes,
+    tidy,
     wrapped,
 )
-from .traces import Trace, outline, summaries, trace
-from .views import PlotView, prevalences_on, view_axes
+from .views import PlotView, Trace, outline, prevalences_on, summaries, trace, view_axes
 from ..theory.archetype import Archetype
 
 # %% auto #0
-__all__ = ['draw_faintly', 'plot_roc', 'plot_overlay', 'plot_folds', 'plot_pair', 'plot_family']
+__all__ = ['draw_faintly', 'plot_roc', 'plot_overlay', 'plot_folds', 'plot_pair', 'plot_family', 'Panel', 'plot_panels',
+           'ranking_panels', 'mark_limit', 'low_end_panels']
 
 # %% ../../nbs/lib/plots/curves.ipynb #6ccc5456
 def _add_legend(ax: Axes, view: PlotView) -> None:
@@ -285,3 +290,117 @@ def plot_family(
         ax.plot(*curve.points(), **line_style(ax, number) | {"color": color}, lw=1.5, label=f"s = {curve.s:.3g}")
     add_legend(ax)
     return ax
+
+# %% ../../nbs/lib/plots/curves.ipynb #799ea1f0
+class Panel(NamedTuple):
+    """One pair of axes, not yet drawn.
+
+    Attributes
+    ----------
+    caption
+        How to read it, which is also its alt text
+    height
+        In inches, before any legend under it
+    """
+
+    draw: Callable[[Axes], object]
+    caption: str  # How to read it, which is also its alt text
+    height: float = 3.4  # In inches, before any legend under it
+    width: float = 3.5
+
+    def alone(self) -> Axes:
+        """The panel in a figure of its own."""
+        ax = axes_or_new(None, self.width, self.height)
+        self.draw(ax)
+        return ax
+
+
+def plot_panels(*kinds: Sequence[Panel], title: str = "") -> Figure:
+    """Panels in rows under a title. Each kind starts a new row."""
+    columns = min(max(map(len, kinds)), int(11 / kinds[0][0].width))
+    rows = [kind[start : start + columns] for kind in kinds for start in range(0, len(kind), columns)]
+    width, heights = 1.1 * columns * kinds[0][0].width, [1.1 * max(panel.height for panel in row) for row in rows]
+    lines = textwrap.wrap(title, int(9 * width))
+    figure = new_figure(width, sum(heights) + 0.25 * len(lines))
+    grid = figure.add_gridspec(len(rows), 1, height_ratios=heights)
+    for number, row in enumerate(rows):
+        part, before = figure.add_subfigure(grid[number]), figure.get_figheight()
+        for place, panel in enumerate(row, 1):
+            panel.draw(part.add_subplot(1, columns, place, anchor="N"))
+        heights[number] += figure.get_figheight() - before  # What the figure grew by belongs to this row.
+    grid.set_height_ratios(heights)
+    figure.set_layout_engine("constrained", h_pad=0.1)
+    figure.suptitle("\n".join(plain_text(line, figure.axes[0]) for line in lines))
+    return figure
+
+# %% ../../nbs/lib/plots/curves.ipynb #fdbe0cad
+def _draw_ranking(
+    ax: Axes, names: Sequence[Any], areas: Mapping[Any, Interval], marked: Collection[Any], line: float | None
+) -> None:
+    labels, rows = name_labels(names, ax, among=areas), np.arange(len(names))
+    middle, low, high = np.array([(areas[name].estimate, *areas[name]) for name in names]).T
+    special = np.array([name in marked for name in names])
+    for part, color, marker in [(~special, ink(ax, 0.7), "o"), (special, POSITIVE, "D")]:
+        ax.hlines(rows[part], low[part], high[part], color=color, linewidth=1.2)
+        ax.plot(middle[part], rows[part], marker, color=color, markersize=4.5)
+    ax.set_yticks(rows, list(labels.values()), fontsize="small")
+    for label, odd in zip(ax.get_yticklabels(), special, strict=True):
+        label.set_fontstyle("italic" if odd else "normal")
+        label.set_color(POSITIVE if odd else ink(ax))
+    ends = [end for area in areas.values() for end in area] + ([] if line is None else [line])
+    if line is not None:
+        ax.axvline(line, color=ink(ax, 0.6), linestyle=":", linewidth=1)
+    margin = 0.05 * np.ptp(ends) or 0.01
+    ax.set(xlim=(min(ends) - margin, max(ends) + margin), ylim=(len(names) - 0.5, -0.5))
+    ax.set_xlabel("AUC" if line is None else "AUC (dotted: all cases)", fontsize="small")
+    ax.locator_params(axis="x", nbins=3)
+    tidy(ax, grid=False)
+
+
+def ranking_panels(
+    areas: Mapping[Any, Interval],  # Best first
+    marked: Collection[Any],  # The names that get a diamond
+    caption: str,
+    line: float | None = None,  # The area of all cases together, for a dotted line
+) -> list[Panel]:
+    """Each area with its interval, in panels of 25 rows at most.
+
+    Parameters
+    ----------
+    areas
+        Best first
+    marked
+        The names that get a diamond
+    line
+        The area of all cases together, for a dotted line
+    """
+    names = list(areas)
+    size = math.ceil(len(names) / math.ceil(len(names) / 25))
+    panels = []
+    for start in range(0, len(names), size):
+        part = names[start : start + size]
+        draw = partial(_draw_ranking, names=part, areas=areas, marked=marked, line=line)
+        text = f"Ranks {start + 1} to {start + len(part)}." if start else caption
+        panels.append(Panel(draw, text, 0.7 + 0.16 * max(len(part), 6)))
+    return panels
+
+# %% ../../nbs/lib/plots/curves.ipynb #987cbbc0
+def mark_limit(ax: Axes, max_fpr: float | None) -> None:
+    """Draw a line at the highest false positive rate that is of use, if there is one."""
+    if max_fpr is not None:
+        ax.axvline(max_fpr, color=ink(ax, 0.6), linewidth=1, label="The given limit")
+
+
+def _draw_log(plot: Callable[..., Axes], max_fpr: float | None, ax: Axes) -> None:
+    mark_limit(ax, max_fpr)  # First, so that the legend lists it.
+    plot(ax, view="log")
+
+
+def low_end_panels(plot: Callable[..., Axes], prevalence: float | None, max_fpr: float | None) -> list[Panel]:
+    """The log and the precision view, drawn by `plot(ax, view=, prevalence=)`."""
+    log = "The ROC curve, with the low false positive rates spread out."
+    precision = "Precision, the share of flags that are right, against recall, the share of positives caught."
+    return [
+        Panel(partial(_draw_log, plot, max_fpr), log),
+        Panel(lambda ax: plot(ax, view="pr", prevalence=prevalence), f"{precision} AP is its average."),
+    ]

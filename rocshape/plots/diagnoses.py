@@ -14,12 +14,10 @@ from matplotlib.figure import Figure
 
 from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.shape import TOLERANCE
-from ..display.numbers import counted
-from ..display.words import show_names
+from ..display.words import counted, show_names
 from ..inference.fits import signed_distance
 from ..measured.empirical import EmpiricalCurve
-from .curves import plot_overlay, plot_roc
-from .panels import Panel, low_end_panels, plot_panels, ranking_panels
+from .curves import Panel, low_end_panels, plot_overlay, plot_panels, plot_roc, ranking_panels
 from .scores import plot_densities
 from .style import add_legend, add_title, chance_style, ink, line_style, tidy
 from .views import is_rare

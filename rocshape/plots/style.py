@@ -5,12 +5,17 @@
 # %% ../../nbs/lib/plots/style.ipynb #cad3d1ee
 from __future__ import annotations
 
+import io
 import re
 import textwrap
-from collections.abc import Iterable, Sequence
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from contextvars import ContextVar
 from itertools import product
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import matplotlib as mpl
@@ -22,13 +27,13 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.transforms import Bbox, ScaledTranslation
 
-from ..base.errors import InputError
-from ..display.words import bounded, list_values, printable, short_names, text_width
+from ..base.errors import Argument, InputError
+from ..display.words import bounded, distinct_names, list_values, printable, text_width
 
 # %% auto #0
 __all__ = ['POSITIVE', 'NEGATIVE', 'PALETTE', 'FILE_FORMAT', 'NAME_KEYS', 'ink', 'line_style', 'next_style', 'new_figure',
            'axes_or_new', 'tidy', 'chance_style', 'roc_axes', 'plain_text', 'wrapped', 'add_title', 'name_labels',
-           'add_legend']
+           'add_legend', 'Picture', 'figure_format', 'picture']
 
 # %% ../../nbs/lib/plots/style.ipynb #9d8c4ac6
 POSITIVE = "#D55E00"
@@ -220,7 +225,7 @@ def name_labels(
         All the names that they must not be mistaken for
     """
     names = list(names)
-    labels = short_names([*among, *names], 26)
+    labels = distinct_names([*among, *names], 26)
     return {name: plain_text(labels[name], ax) for name in names}
 
 # %% ../../nbs/lib/plots/style.ipynb #0b511cd1
@@ -271,3 +276,59 @@ def add_legend(
     legend = ax.legend(loc="upper right", bbox_to_anchor=(1, 0), bbox_transform=below, ncols=columns, **style)
     place = ax.get_subplotspec()
     _make_room(figure, (ax.figure, place and place.rowspan.start), legend.get_window_extent().height / figure.dpi + 0.1)
+
+# %% ../../nbs/lib/plots/style.ipynb #f6b3a40b
+_ONE_AT_A_TIME = threading.Lock()
+_SETTINGS = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rocshape",
+    "savefig.dpi": 150,
+    "font.sans-serif": ["DejaVu Sans", "Arial"],
+}
+_UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+class Picture(NamedTuple):
+    """A figure as the contents of a file.
+
+    Attributes
+    ----------
+    key
+        Each number that stands for a name which the fonts cannot draw, and that name
+    """
+
+    data: bytes
+    key: dict[str, str]  # Each number that stands for a name which the fonts cannot draw, and that name
+
+
+def figure_format(path: Path) -> str:
+    """The format that a figure's file name asks for."""
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in _UNDATED:
+        raise InputError(Argument("plot", str(path)), " must end in .png, .svg or .pdf, which sets the format.")
+    return kind
+
+
+def picture(
+    draw: Callable[[], Any],  # Makes a new figure, and returns it or its axes; such as a result's `plot`
+    kind: str = "png",  # Or "svg" or "pdf"
+) -> Picture:
+    """Draw a figure for a file.
+
+    Parameters
+    ----------
+    draw
+        Makes a new figure, and returns it or its axes; such as a result's `plot`
+    kind
+        Or "svg" or "pdf"
+    """
+    from matplotlib import style  # Here, so that checking a file's name does not load matplotlib.
+
+    saved = io.BytesIO()
+    with _ONE_AT_A_TIME, style.context(["default", _SETTINGS]), warnings.catch_warnings(), ExitStack() as stack:
+        stack.callback(FILE_FORMAT.reset, FILE_FORMAT.set(kind))
+        if kind == "svg":  # Matplotlib only measures the text, and allows a full square for a letter that it lacks.
+            warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
+        figure = draw().figure
+        figure.savefig(saved, format=kind, metadata=_UNDATED[kind])
+    return Picture(saved.getvalue(), {number: name for name, number in NAME_KEYS.get(figure, {}).items()})

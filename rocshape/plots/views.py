@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any, Literal, get_args
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, get_args
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -15,16 +16,21 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FixedLocator, NullLocator
 from scipy.special import ndtr, ndtri
 
-from ..base.curves import to_view
+from ..base.curves import Curve, check_prevalence, to_view
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_choice
-from ..display.numbers import show_share
+from ..base.results import Floats
+from ..display.words import show_amounts, show_column, show_intervals, show_share
+from ..measured.empirical import EmpiricalCurve
+from .scores import distributions_of, read_threshold
 from .style import axes_or_new, chance_style, roc_axes, tidy
 
-PlotView = Literal["roc", "log", "det", "pr", "gain", "calibration"]
-
 # %% auto #0
-__all__ = ['PlotView', 'is_rare', 'root_scale', 'log_scale', 'prevalences_on', 'view_axes']
+__all__ = ['PlotView', 'is_rare', 'root_scale', 'log_scale', 'prevalences_on', 'view_axes', 'Trace', 'outline', 'trace',
+           'summaries']
+
+# %% ../../nbs/lib/plots/views.ipynb #5c6877c5
+PlotView = Literal["roc", "log", "det", "pr", "gain", "calibration"]
 
 # %% ../../nbs/lib/plots/views.ipynb #9c8edb3b
 def is_rare(prevalence: float) -> bool:
@@ -123,3 +129,136 @@ def view_axes(
         least = min(10.0 ** math.floor(math.log10(smallest or 1e-4)), ax.get_xlim()[0] if shown else 0.01)
         (log_scale if view == "log" else _normal_scales)(ax, least)
     return ax
+
+# %% ../../nbs/lib/plots/views.ipynb #4481acf7
+class Trace(NamedTuple):
+    """One curve in one view.
+
+    Attributes
+    ----------
+    band
+        The corners of a polygon
+    mark
+        The place of a threshold
+    rule
+        That threshold, such as "Threshold >= 0.5"
+    brier
+        For a measured curve's calibration
+    given
+        Whether the user gave the prevalence, which is then exact
+    """
+
+    curve: Any
+    view: PlotView
+    prevalence: float
+    points: tuple[Floats, Floats]
+    band: Floats | None = None  # The corners of a polygon
+    mark: tuple[Any, Any] | None = None  # The place of a threshold
+    rule: str = ""  # That threshold, such as "Threshold >= 0.5"
+    brier: float | None = None  # For a measured curve's calibration
+    given: bool = False  # Whether the user gave the prevalence, which is then exact
+
+    @property
+    def smallest(self) -> float | None:
+        """The least rate that a measured curve resolves."""
+        if not isinstance(self.curve, EmpiricalCurve):
+            return None
+        return 1 / (max(self.curve.n_neg, self.curve.n_pos) if self.view == "det" else self.curve.n_neg)
+
+
+def outline(view: Any, x: Floats, low: Floats, high: Floats, prevalence: float) -> Floats:
+    """The corners of a band around a ROC curve, in a view. Each edge is itself a curve, and is mapped as one."""
+    x, y = np.r_[x, x[::-1], x[0]], np.r_[low, high[::-1], 1e-12]
+    corners = np.column_stack(to_view(view, x, y, prevalence))
+    return corners[np.isfinite(corners).all(axis=1)]
+
+# %% ../../nbs/lib/plots/views.ipynb #8ba834e2
+def _reliability(curve: Curve, prevalence: float, band: bool) -> Trace:
+    if isinstance(curve, EmpiricalCurve):
+        if prevalence != curve.prevalence:
+            raise InputError(
+                "Calibration is measured at the sample's prevalence. Leave out ", Argument("prevalence"), "."
+            )
+        found = curve.calibration()
+        region = np.column_stack([np.r_[found.score, found.score[::-1]], np.r_[found.low, found.high[::-1]]])
+        return Trace(
+            curve, "calibration", prevalence, (found.score, found.observed), region if band else None, brier=found.brier
+        )
+    classes = distributions_of(curve)
+    if any(scores.low < 0 or scores.high > 1 for scores in classes):
+        raise InputError("Calibration needs scores that lie from 0 to 1, such as those of two beta distributions.")
+    edges = np.linspace(0, 1, 501) ** 2
+    hits, alarms = (-np.diff(scores.sf(edges)) for scores in classes)
+    share = to_view("pr", alarms, hits, prevalence)[1]
+    return Trace(curve, "calibration", prevalence, ((edges[:-1] + edges[1:]) / 2, share))
+
+# %% ../../nbs/lib/plots/views.ipynb #f1903f18
+def _marked(path: Trace, threshold: Any) -> Trace:
+    if isinstance(path.curve, EmpiricalCurve):
+        score = getattr(threshold, "threshold", threshold)
+        point = path.curve.at_threshold(score)
+        fpr, tpr, cutoff = point.fpr, point.tpr, getattr(threshold, "cutoff", point.cutoff)
+        rule = "Nobody is flagged" if point.flags_nobody else f"Threshold {cutoff}"
+    else:
+        score = float(read_threshold(threshold))
+        tpr, fpr = (scores.sf(score) for scores in distributions_of(path.curve))
+        rule = f"Threshold >= {score:.3g}"
+    if path.view == "calibration":
+        return path._replace(mark=(score, np.interp(score, *path.points)), rule=rule)
+    return path._replace(mark=to_view(path.view, np.float64(fpr), np.float64(tpr), path.prevalence), rule=rule)
+
+
+def trace(
+    curve: Curve,
+    view: PlotView,
+    prevalence: float | None = None,
+    threshold: Any = None,
+    band: bool = False,
+    usual: Sequence[float] = (),  # The prevalences of the other curves; a theoretical one takes the first
+) -> Trace:
+    """Everything that a plot shows of `curve`.
+
+    Parameters
+    ----------
+    usual
+        The prevalences of the other curves; a theoretical one takes the first
+    """
+    own, given = isinstance(curve, EmpiricalCurve) or not usual, prevalence is not None
+    prevalence = check_prevalence(prevalence, curve.prevalence if own else usual[0])
+    if view == "calibration":
+        path = _reliability(curve, prevalence, band)
+    else:
+        path = Trace(curve, view, prevalence, curve.points() if view == "roc" else curve.view_points(view, prevalence))
+        if band and isinstance(curve, EmpiricalCurve) and not curve.is_hull:
+            limits = curve.band()
+            path = path._replace(band=outline(view, limits.fpr, limits.low, limits.high, prevalence))
+    path = path._replace(given=given)
+    return path if threshold is None else _marked(path, threshold)
+
+# %% ../../nbs/lib/plots/views.ipynb #9d9d17c6
+def _summary(path: Trace, intervals: bool) -> Any:
+    curve, intervals = path.curve, intervals and isinstance(path.curve, EmpiricalCurve) and not path.curve.is_hull
+    match path.view:
+        case "calibration":
+            return path.brier
+        case "det":
+            return curve.equal_error_rate_interval() if intervals else curve.equal_error_rate
+        case "pr" if intervals:
+            return curve.average_precision_interval(prevalence=path.prevalence if path.given else None)
+        case "pr":
+            return curve.average_precision_at(path.prevalence)
+    return curve.auc_interval() if intervals else curve.auc
+
+
+def summaries(paths: Sequence[Trace], intervals: bool = False) -> list[str]:
+    """Each trace's summary, such as "AUC 0.812", all to the same decimal place."""
+    values = [_summary(path, intervals) for path in paths]
+    show = show_amounts if paths[0].view == "calibration" else show_column
+    numbers = show(getattr(value, "estimate", value or 0.0) for value in values)
+    texts = []
+    for path, value, number in zip(paths, values, numbers, strict=True):
+        if hasattr(value, "estimate"):
+            number = show_intervals([value], least=len(number.split(".")[-1]))[0].replace(" (", ", ").rstrip(")")
+        name = {"det": "EER", "pr": "AP", "calibration": "Brier"}.get(path.view, "AUC")
+        texts.append("" if value is None else f"{name} {number}")
+    return texts

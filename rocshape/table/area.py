@@ -12,15 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..base.cases import Cases, check_cases, check_direction
+from ..base.cases import Cases, NanPolicy, check_cases, check_direction, check_nan_policy
 from ..base.curves import check_max_fpr, standardize_partial_auc
-from ..base.threads import side_by_side
-from ..base.validation import NanPolicy, check_nan_policy
-from ..base.values import Direction, Floats, Mask
+from ..base.results import Direction, Floats, Mask
+from .counting import BLOCK, count_cases, ordered_class, side_by_side, sorted_class
 from .counts import CountTable, run_starts
 from .geometry import height
-from .ranking import count_cases
-from .sorting import BLOCK, ordered_class, sorted_class
 
 # %% auto #0
 __all__ = ['area_of_cases', 'area_to', 'roc_auc']

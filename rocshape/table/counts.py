@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
-from ..base.values import Direction, Floats, Frozen, Mask, Positions, read_only
+from ..base.results import Direction, Floats, Frozen, Mask, Positions, read_only
 from .sampling import Design, Tally
 
 # %% ../../nbs/book/11_counting.ipynb #aa7f8568

@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.values import Floats
+from ..base.results import Floats
 from .counts import CountTable
 
 # %% auto #0

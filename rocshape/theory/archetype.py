@@ -16,8 +16,7 @@ from scipy import special
 
 from ..base.curves import Curve
 from ..base.parameters import check_costs, check_number, check_share
-from ..base.results import Result
-from ..base.values import Floats
+from ..base.results import Floats, Result
 from .mirrored import mirrored_beta_curve, mirrored_beta_s
 
 # %% ../../nbs/book/06_curve_family.ipynb #3db97f05

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import special
 
 from ..base.errors import InputError
-from ..base.values import Floats
+from ..base.results import Floats
 from ..display.words import list_values
 
 # %% auto #0

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ..base.curves import Curve
-from ..base.values import Floats
+from ..base.results import Floats
 from .continuous import Continuous, area_under, curve_height, read_continuous
 
 # %% ../../nbs/book/01_roc_curve.ipynb #3ddabdd9

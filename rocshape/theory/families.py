@@ -13,7 +13,7 @@ from scipy.special import betainc, betaincinv, ndtr, ndtri
 
 from ..base.curves import Curve
 from ..base.parameters import check_number
-from ..base.values import Floats
+from ..base.results import Floats
 
 # %% auto #0
 __all__ = ['BinormalCurve', 'BetaCurve']

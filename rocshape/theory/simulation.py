@@ -14,7 +14,7 @@ from scipy import stats
 
 from ..base.errors import InputError
 from ..base.parameters import Seed, check_number, check_rng, check_shapes, check_share, check_size
-from ..base.values import Floats
+from ..base.results import Floats
 from ..display.words import list_values
 
 # %% ../../nbs/book/02_wild_shapes.ipynb #35de8118

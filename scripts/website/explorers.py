@@ -19,10 +19,8 @@ from matplotlib.colors import to_hex
 from matplotlib.path import Path as Outline
 from matplotlib.ticker import MaxNLocator
 
-from rocshape.display.blocks import Block
-from rocshape.display.markup import to_markup
-from rocshape.interactive.canvas import Backdrop, Canvas, Mark
-from rocshape.interactive.explorer import Explorer
+from rocshape.display.blocks import Block, to_markup
+from rocshape.interactive.explorer import Backdrop, Canvas, Explorer, Mark
 
 CALL = re.compile(r"\brs\.(explore\w*)\(")
 SIZE = 380, 350  # Of a panel, in pixels
