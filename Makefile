@@ -3,6 +3,8 @@ VENV ?= .venv
 NEWEST := 3.14
 BIN := $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS) --editable
+SLOW := install or browser or cluster
+PYTEST = $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(if $(ONLY),-m "$(ONLY) and not ($(SLOW))")
 export PATH := $(abspath $(BIN)):$(PATH)
 
 .PHONY: demo test test-newest test-lowest lab export outputs lint docs readme bench calibration
@@ -11,17 +13,15 @@ demo: $(VENV)/has-package  ## Diagnose real models, and save the figure and the 
 	$(BIN)/rocshape demo
 
 test: $(VENV)/has-dev  ## Run every notebook and the quick tests
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(PYTEST)
 
-test-newest: $(VENV)/has-dev  ## The same on the newest Python, fetched from conda-forge
-	$(BIN)/python -c "from pathlib import Path; from scripts.website.tools import fetch; \
-	  fetch('python=$(NEWEST)', Path('.tools').resolve(), dependencies=True)"
-	$(MAKE) test VENV=.venv-newest PYTHON=.tools/python-$(NEWEST)/bin/python
+# These two leave out the tests of the project's own files, which no version of a package can change.
+test-newest: .venv-newest/has-dev  ## The same on the newest Python. nbdev-test runs the notebooks, sharing its processes
+	PATH="$(abspath .venv-newest/bin):$$PATH" nbdev-test --n-workers 2
+	$(MAKE) test VENV=.venv-newest ONLY="not (project or page or library)"
 
-test-lowest:  ## The same with each package at the lowest version that settings.ini allows; needs Python 3.11
-	mkdir -p .tools
-	sed -n 's/^ *\([a-z0-9_-]*\)>=/\1==/p' settings.ini > .tools/lowest.txt
-	$(MAKE) test VENV=.venv-lowest PINS="--constraint .tools/lowest.txt"
+test-lowest: .venv-lowest/has-dev  ## The library, with each package at the lowest version that settings.ini allows
+	$(MAKE) test VENV=.venv-lowest ONLY="not (project or page)"
 
 lab: $(VENV)/has-dev $(VENV)/has-lab  ## Open the book in JupyterLab
 	$(BIN)/jupyter lab --LabApp.app_settings_dir=scripts/lab --LabApp.default_url=/lab/tree/nbs/book/01_roc_curve.ipynb
@@ -50,6 +50,18 @@ bench: $(VENV)/has-dev $(VENV)/has-bench  ## Time rocshape beside its peers
 calibration: $(VENV)/has-dev  ## Measure the error rates of the findings, the intervals and the comparisons
 	set -e; for study in findings planted coverage readings mean_areas differences crossings; do \
 	  $(BIN)/python benchmarks/$$study.py; done
+
+ifeq ($(VENV),.venv)
+.venv-newest/has-dev: settings.ini pyproject.toml | $(VENV)/has-dev
+	$(BIN)/python -c "from pathlib import Path; from scripts.website.tools import fetch; \
+	  fetch('python=$(NEWEST)', Path('.tools').resolve(), dependencies=True)"
+	$(MAKE) $@ VENV=.venv-newest PYTHON=.tools/python-$(NEWEST)/bin/python
+
+.venv-lowest/has-dev: settings.ini pyproject.toml  # It needs Python 3.11.
+	mkdir -p .tools
+	sed -n 's/^ *\([a-z0-9_-]*\)>=/\1==/p' settings.ini > .tools/lowest.txt
+	$(MAKE) $@ VENV=.venv-lowest PINS="--constraint .tools/lowest.txt"
+endif
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

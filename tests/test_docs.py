@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+import pytest
 import yaml
 
 import rocshape as rs
@@ -14,6 +15,8 @@ from rocshape import _modidx
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
 from website import readme, reference  # noqa: E402
+
+pytestmark = pytest.mark.project
 
 # Results hold these, but users have no need to look inside.
 INTERNAL = {"CountTable", "Frozen", "Gap", "Scene", "Source"}

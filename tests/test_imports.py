@@ -7,6 +7,8 @@ import sys
 import sysconfig
 import tomllib
 from collections import Counter
+from graphlib import TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -25,12 +27,14 @@ def test_loads_only_what_it_needs(function, unwanted):
     assert not loaded & unwanted
 
 
+@pytest.mark.project
 def test_layers_hold():
     command = [shutil.which("lint-imports", path=sysconfig.get_path("scripts")), "--no-cache"]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", errors="replace")
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.project
 def test_only_doors_open_upwards():
     """The contract lets any module reach `plots` and `report`. Those below must do it inside a door."""
     settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
@@ -47,6 +51,7 @@ def test_only_doors_open_upwards():
     assert set(doors) <= {"plot", "plot_costs", "to_html"} and doors
 
 
+@pytest.mark.project
 def test_one_name_has_one_meaning():
     """No two modules offer the same name."""
     offered = Counter(
@@ -58,3 +63,20 @@ def test_one_name_has_one_meaning():
     )
     assert offered["roc"] == 1
     assert [name for name, count in offered.items() if count > 1] == []
+
+
+@pytest.mark.project
+def test_no_cycle_inside_a_package():
+    """Not even behind an import in a function, or one for types alone."""
+    needs = {}
+    for path in ROOT.glob("rocshape/*/[!_]*.py"):
+        package, imported = path.parent.name, set()
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                module = resolve_name("." * node.level + (node.module or ""), f"rocshape.{package}")
+                imported |= {module, *(f"{module}.{alias.name}" for alias in node.names)}
+        needs[f"rocshape.{package}.{path.stem}"] = {
+            name for name in imported if name.startswith(f"rocshape.{package}.")
+        }
+    assert any(needs.values())
+    TopologicalSorter(needs).prepare()  # It raises an error that lists the cycle.

@@ -28,13 +28,19 @@ def modules(root):
     return {path.relative_to(root): path.read_text(encoding="utf-8") for path in (root / "rocshape").rglob("*.py")}
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.relative_to(ROOT / "nbs").as_posix())
+def marked(path):
+    name = path.relative_to(ROOT / "nbs").as_posix()
+    return pytest.param(path, id=name, marks=pytest.mark.library if name.startswith("lib/") else pytest.mark.page)
+
+
+@pytest.mark.parametrize("path", [marked(path) for path in NOTEBOOKS])
 def test_notebook_runs(path):
     with ProcessPoolExecutor(1, mp_context=FORKS) as fork:
         passed, _ = fork.submit(nbdev.test.test_nb, path, basepath=ROOT).result()  # As `nbdev-test` runs it
     assert passed, "A cell failed: see the captured stderr"
 
 
+@pytest.mark.project
 def test_package_is_in_step_with_the_notebooks(tmp_path):
     shutil.copytree(ROOT / "nbs", tmp_path / "nbs")
     shutil.copy(ROOT / "pyproject.toml", tmp_path)
