@@ -6,14 +6,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .parameters import check_choice, check_flag, check_number, check_rates, check_share
-from .results import Floats, Frozen
+from .results import Floats, Record
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -64,7 +64,7 @@ def _finely(fpr: Floats, tpr: Floats) -> tuple[Floats, Floats]:
     along = np.unique(np.r_[0, np.floor(along), along, np.ceil(along)])
     return np.interp(along, corners, fpr), np.interp(along, corners, tpr)
 
-# %% ../../nbs/lib/base/curves.ipynb #4a014bfe
+# %% ../../nbs/lib/base/curves.ipynb #68d7dc54
 def equal_error(tpr_at: Callable[[Floats], Floats], rounds: int = 11) -> tuple[float, float]:
     """Two false positive rates, close on each side of where a rising curve has as many misses."""
     low, high = 0.0, 1.0
@@ -74,75 +74,8 @@ def equal_error(tpr_at: Callable[[Floats], Floats], rounds: int = 11) -> tuple[f
         low, high = float(fpr[max(past - 1, 0)]), float(fpr[past])
     return low, high
 
-
-class _Readings:
-    """What follows from a curve's height."""
-
-    @property
-    def prevalence(self) -> float:
-        """The positives' share of a sample's cases, or of their weight. A theoretical curve takes 0.5."""
-        return 0.5
-
-    @property
-    def gini(self: Any) -> float:
-        """The Gini coefficient, or Somers' D: twice the area, less 1."""
-        return 2 * self.auc - 1
-
-    @property
-    def ks(self: Any) -> float:
-        """Kolmogorov and Smirnov's statistic: the largest gap, either way, between the two rates."""
-        fpr = self.points()[0][1:]
-        for _ in range(6):
-            gaps = abs(self._tpr_at(fpr) - fpr)
-            left, right = fpr.take(gaps.argmax() + np.array([-1, 1]), mode="clip")
-            fpr = np.linspace(left, right, 33)
-        return float(gaps.max())
-
-    @property
-    def equal_error_rate(self: Any) -> float:
-        """The false positive rate at the point of the curve where it equals the false negative rate."""
-        return equal_error(self._tpr_at)[0]
-
-    def average_precision_at(
-        self: Any,
-        prevalence: float,  # The share of positives where the model will be used
-    ) -> float:
-        """The mean, over the positives, of the precision at each one's score.
-
-        Parameters
-        ----------
-        prevalence
-            The share of positives where the model will be used
-        """
-        fpr, tpr = self.points()
-        share, steps = check_prevalence(prevalence, self.prevalence), np.linspace(0, 1, 17)[1:]
-        fine = (fpr[1:-1, None] + np.diff(fpr[1:])[:, None] * steps).ravel().clip(max=1)
-        recall, precision = to_view("pr", np.r_[0, fine], np.r_[tpr[1], self._tpr_at(fine)], share)
-        precision = np.where(recall > 0, precision, precision[np.argmax(recall > 0)])
-        return float(recall[0] + np.trapezoid(precision, recall))
-
-    def view_points(
-        self: Any,
-        view: View,  # "roc" or "log" (fpr, tpr), "det" (fpr, misses), "pr" (recall, precision), "gain" (flagged, tpr)
-        prevalence: float | None = None,  # For "pr" and "gain"; the curve's own by default
-    ) -> tuple[Floats, Floats]:
-        """Points that trace the curve in a view, finely enough for log axes.
-
-        Parameters
-        ----------
-        view
-            "roc" or "log" (fpr, tpr), "det" (fpr, misses), "pr" (recall, precision), "gain" (flagged, tpr)
-        prevalence
-            For "pr" and "gain"; the curve's own by default
-        """
-        x, y = to_view(view, *_finely(*self._corners()), check_prevalence(prevalence, self.prevalence))
-        return x[~np.isnan(y)], y[~np.isnan(y)]
-
-    def _corners(self: Any) -> tuple[Floats, Floats]:
-        return self.points()
-
 # %% ../../nbs/lib/base/curves.ipynb #568296b5
-class Curve(_Readings, Frozen, ABC):
+class Curve(Record, ABC):
     """A ROC curve, measured or theoretical."""
 
     @property
@@ -198,6 +131,75 @@ class Curve(_Readings, Frozen, ABC):
         near_edge = np.geomspace(1e-15, 0.02, 150)  # A strong curve does most of its climbing here.
         fpr = np.unique(np.concatenate([near_edge, np.linspace(0, 1, 501), 1 - near_edge]))
         return np.r_[0.0, fpr], np.r_[0.0, self._tpr_at(fpr)]
+
+    @property
+    def prevalence(self) -> float:
+        """The positives' share of a sample's cases, or of their weight. A theoretical curve takes 0.5."""
+        return 0.5
+
+    @property
+    def gini(self) -> float:
+        """The Gini coefficient, or Somers' D: twice the area, less 1."""
+        return 2 * self.auc - 1
+
+    @property
+    def ks(self) -> float:
+        """Kolmogorov and Smirnov's statistic: the largest gap, either way, between the two rates."""
+        fpr = self.points()[0][1:]
+        for _ in range(6):
+            gaps = abs(self._tpr_at(fpr) - fpr)
+            left, right = fpr.take(gaps.argmax() + np.array([-1, 1]), mode="clip")
+            fpr = np.linspace(left, right, 33)
+        return float(gaps.max())
+
+    @property
+    def equal_error_rate(self) -> float:
+        """The false positive rate at the point of the curve where it equals the false negative rate."""
+        return equal_error(self._tpr_at)[0]
+
+    def average_precision_at(
+        self,
+        prevalence: float,  # The share of positives where the model will be used
+    ) -> float:
+        """The mean, over the positives, of the precision at each one's score.
+
+        Parameters
+        ----------
+        prevalence
+            The share of positives where the model will be used
+        """
+        fpr, tpr = self.points()
+        share, steps = check_prevalence(prevalence, self.prevalence), np.linspace(0, 1, 17)[1:]
+        fine = (fpr[1:-1, None] + np.diff(fpr[1:])[:, None] * steps).ravel().clip(max=1)
+        recall, precision = to_view("pr", np.r_[0, fine], np.r_[tpr[1], self._tpr_at(fine)], share)
+        precision = np.where(recall > 0, precision, precision[np.argmax(recall > 0)])
+        return float(recall[0] + np.trapezoid(precision, recall))
+
+    def view_points(
+        self,
+        view: View,  # "roc" or "log" (fpr, tpr), "det" (fpr, misses), "pr" (recall, precision), "gain" (flagged, tpr)
+        prevalence: float | None = None,  # For "pr" and "gain"; the curve's own by default
+    ) -> tuple[Floats, Floats]:
+        """Points that trace the curve in a view, finely enough for log axes.
+
+        Parameters
+        ----------
+        view
+            "roc" or "log" (fpr, tpr), "det" (fpr, misses), "pr" (recall, precision), "gain" (flagged, tpr)
+        prevalence
+            For "pr" and "gain"; the curve's own by default
+        """
+        x, y = to_view(view, *_finely(*self._corners()), check_prevalence(prevalence, self.prevalence))
+        return x[~np.isnan(y)], y[~np.isnan(y)]
+
+    def _corners(self) -> tuple[Floats, Floats]:
+        return self.points()
+
+    def _items(self) -> dict[str, Any]:
+        return super()._items() | {"auc": self.auc}
+
+    def _frame_rows(self) -> Iterable[Mapping[str, Any]] | Mapping[str, Any]:
+        return dict(zip(["fpr", "tpr"], self.points(), strict=True))
 
     def plot(
         self,

@@ -26,7 +26,6 @@ from rocshape.display.words import (
 from ..measured.classes import MOST_SHOWN, ClassCurves
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 # %% auto #0
@@ -118,6 +117,8 @@ def _note(total: int, shown: int, reading: list[str]) -> Paragraph:
 class ClassDiagnosis(Result):
     """What the curves of many classes say. `diagnose` makes one from a `ClassCurves`.
 
+    Its data frame has a row for each class in `order`.
+
     Attributes
     ----------
     classes
@@ -200,15 +201,12 @@ class ClassDiagnosis(Result):
         whole |= {"skipped_checks": self.skipped_checks, "methods": self.methods}
         return self.classes._items() | whole | {"classes": rows}
 
-    def to_frame(self) -> pd.DataFrame:
-        """A pandas data frame with one row for each class in `order`."""
-        import pandas as pd
-
-        return pd.DataFrame(
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        return [
             {"label": label, "n_pos": it.n_pos, "auc": it.interval.estimate, **it.interval._cells("auc")}
             | {"needs_a_look": bool(it.concern), "findings": ", ".join(item.code for item in it.findings)}
             for label, it in self._outcomes.items()
-        )
+        ]
 
     def to_html(
         self,
@@ -230,7 +228,7 @@ class ClassDiagnosis(Result):
         return self.classes.plot(self.order)
 
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #1a749f5e
-def diagnose_classes(classes: ClassCurves) -> ClassDiagnosis:
+def diagnose_classes(classes: ClassCurves, confidence_level: float = 0.95) -> ClassDiagnosis:
     """Diagnose each class's curve, and the whole."""
     outcomes, skipped, classes = {}, [], classes._as_read
     for label, curve in classes.curves.items():
@@ -241,4 +239,6 @@ def diagnose_classes(classes: ClassCurves) -> ClassDiagnosis:
         skipped.append(own.skipped_checks)
     in_all = FrozenDict({code: why for code, why in skipped[0].items() if all(code in each for each in skipped)})
     ranked = FrozenDict(sorted(outcomes.items(), key=lambda item: item[1].rank))
-    return ClassDiagnosis(classes, classes.auc_interval(), _overall(classes, ranked), in_all, ranked)
+    return ClassDiagnosis(
+        classes, classes.auc_interval(confidence_level=confidence_level), _overall(classes, ranked), in_all, ranked
+    )

@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -21,9 +21,6 @@ from .area_intervals import auc_interval
 from .rate_intervals import both_classes, mixture
 from ..table.counts import CountTable
 from ..table.geometry import hull_corners
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Fault = Literal["too high", "too low", "too extreme", "too timid"]
 
@@ -338,11 +335,8 @@ class Calibration(Result):
     def _items(self) -> dict[str, Any]:
         return super()._items() | {"methods": self.methods}
 
-    def to_frame(self) -> pd.DataFrame:
-        """The reliability curve and its band, with one row for each of `score`."""
-        import pandas as pd
-
-        return pd.DataFrame({name: getattr(self, name) for name in ("score", "observed", "low", "high", "fitted")})
+    def _frame_rows(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("score", "observed", "low", "high", "fitted")}
 
     def _blocks(self) -> list[Block]:
         names = ["Brier score", "constant guess", "recalibration gain"]

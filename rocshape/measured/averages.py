@@ -26,7 +26,6 @@ from .empirical import EmpiricalCurve, part_curve, score_name
 from ..table.counting import split_groups
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
 
 # %% auto #0
@@ -36,6 +35,8 @@ __all__ = ['FEWEST_SAMPLED', 'FoldCurves', 'roc_folds', 'WithinArea', 'within_au
 @dataclass(frozen=True, eq=False, repr=False)
 class FoldCurves(Result, Curve):
     """The mean ROC curve of cross-validation folds, each of which counts equally. `roc_folds` makes one.
+
+    Its data frame has a row for each fold.
 
     Attributes
     ----------
@@ -111,17 +112,11 @@ class FoldCurves(Result, Curve):
 
         return plot_folds(self, ax, **options)
 
-    def _rows(self) -> list[dict[str, Any]]:
+    def _frame_rows(self) -> list[dict[str, Any]]:
         return [{"fold": fold, "auc": c.auc, "n_pos": c.n_pos, "n_neg": c.n_neg} for fold, c in self.curves.items()]
 
     def _items(self) -> dict[str, Any]:
-        return {"auc": self.auc, "auc_std": self.auc_std, "folds": self._rows(), "n_dropped": self.n_dropped}
-
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each fold."""
-        import pandas as pd
-
-        return pd.DataFrame(self._rows())
+        return {"auc": self.auc, "auc_std": self.auc_std, "folds": self._frame_rows(), "n_dropped": self.n_dropped}
 
     def __repr__(self) -> str:
         dropped = f", n_dropped={self.n_dropped}" if self.n_dropped else ""

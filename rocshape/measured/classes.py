@@ -27,7 +27,6 @@ from ..table.area import area_of_cases
 from ..table.counting import count_cases
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.figure import Figure
 
 # %% auto #0
@@ -121,6 +120,8 @@ def _check_average(average: Any, multi_class: Any, multilabel: bool) -> tuple[st
 @dataclass(frozen=True, eq=False, repr=False)
 class ClassCurves(Result):
     """One ROC curve for each class or label, against the rest. `roc_classes` makes one.
+
+    Its data frame has a row for each class. An absent class's area is NaN.
 
     Attributes
     ----------
@@ -266,12 +267,9 @@ class ClassCurves(Result):
             "n_dropped": self.n_dropped,
         }
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each class. An absent class's area is NaN."""
-        import pandas as pd
-
+    def _frame_rows(self) -> list[dict[str, Any]]:
         self._check_order()
-        return pd.DataFrame(self._rows())
+        return self._rows()
 
     def __repr__(self) -> str:
         notes = {"absent": tuple(self.absent), "likely_labels": self.likely_labels}
