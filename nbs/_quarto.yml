@@ -44,17 +44,14 @@ website:
           - guides/field_guide.ipynb
           - guides/comparing.ipynb
           - guides/thresholds.ipynb
-          - guides/intervals.ipynb
-          - guides/readings.ipynb
-          - guides/classes.ipynb
           - guides/diagnostic_study.ipynb
+          - guides/validation.ipynb
           - guides/rare_events.ipynb
+          - guides/classes.ipynb
           - guides/files.ipynb
           - guides/big_data.ipynb
-          - guides/widgets.ipynb
           - guides/from_proc.ipynb
           - guides/methods.ipynb
-          - guides/speed.ipynb
       - section: Reference
         expanded: true
         contents: reference/*.ipynb

@@ -11,8 +11,8 @@ __all__ = ['Curve', 'InputError', 'Interval', 'Result', 'roc_auc', 'Archetype', 
            'Search', 'Slice', 'Diagnosis', 'diagnose', 'Finding', 'ScoreRange', 'ShapeTest', 'Comparison', 'compare',
            'CheaperRanges', 'CostRange', 'MarkerTable', 'marker_table', 'Pair', 'Stretch', 'Standing', 'roc_from_frame',
            'rocs_by_group', 'DemoTask', 'load_demo', 'Predictions', 'read_predictions', 'plot_family', 'plot_overlay',
-           'plot_pair', 'plot_roc', 'plot_densities', 'Explorer', 'ModelExplorer', 'explore', 'explore_beta',
-           'explore_family', 'explore_shapes', 'explore_threshold']
+           'plot_pair', 'plot_roc', 'plot_densities', 'Explorer', 'explore_beta', 'explore_family', 'explore_shapes',
+           'explore_threshold', 'ModelExplorer', 'explore']
 
 # %% ../nbs/lib/api.ipynb #03b5bd10
 from importlib import import_module
@@ -51,7 +51,8 @@ _PUBLIC = {
     "plots.curves": "plot_family, plot_overlay, plot_pair, plot_roc",
     "plots.scores": "plot_densities",
     "interactive.explorer": "Explorer",
-    "interactive.tuning": "ModelExplorer, explore, explore_beta, explore_family, explore_shapes, explore_threshold",
+    "interactive.lessons": "explore_beta, explore_family, explore_shapes, explore_threshold",
+    "interactive.tuning": "ModelExplorer, explore",
 }
 
 if TYPE_CHECKING:
@@ -87,9 +88,10 @@ if TYPE_CHECKING:
     from rocshape.plots.curves import plot_family, plot_overlay, plot_pair, plot_roc
     from rocshape.plots.scores import plot_densities
     from rocshape.interactive.explorer import Explorer
-    from rocshape.interactive.tuning import ModelExplorer, explore, explore_beta, explore_family, explore_shapes, explore_threshold
+    from rocshape.interactive.lessons import explore_beta, explore_family, explore_shapes, explore_threshold
+    from rocshape.interactive.tuning import ModelExplorer, explore
 
-_all_ = ['Curve', 'InputError', 'Interval', 'Result', 'roc_auc', 'Archetype', 'CheapestPoint', 'DistributionCurve', 'BetaCurve', 'BinormalCurve', 'Sample', 'simulate', 'simulate_beta', 'simulate_interval', 'simulate_two_scores', 'Band', 'Calibration', 'OperatingPoint', 'Stability', 'SampleSize', 'auc_power', 'auc_sample_size', 'difference_power', 'difference_sample_size', 'ClassCurves', 'roc_classes', 'EmpiricalCurve', 'roc', 'roc_from_counts', 'FoldCurves', 'WithinArea', 'roc_folds', 'within_auc', 'scorer', 'ClassDiagnosis', 'Search', 'Slice', 'Diagnosis', 'diagnose', 'Finding', 'ScoreRange', 'ShapeTest', 'Comparison', 'compare', 'CheaperRanges', 'CostRange', 'MarkerTable', 'marker_table', 'Pair', 'Stretch', 'Standing', 'roc_from_frame', 'rocs_by_group', 'DemoTask', 'load_demo', 'Predictions', 'read_predictions', 'plot_family', 'plot_overlay', 'plot_pair', 'plot_roc', 'plot_densities', 'Explorer', 'ModelExplorer', 'explore', 'explore_beta', 'explore_family', 'explore_shapes', 'explore_threshold']
+_all_ = ['Curve', 'InputError', 'Interval', 'Result', 'roc_auc', 'Archetype', 'CheapestPoint', 'DistributionCurve', 'BetaCurve', 'BinormalCurve', 'Sample', 'simulate', 'simulate_beta', 'simulate_interval', 'simulate_two_scores', 'Band', 'Calibration', 'OperatingPoint', 'Stability', 'SampleSize', 'auc_power', 'auc_sample_size', 'difference_power', 'difference_sample_size', 'ClassCurves', 'roc_classes', 'EmpiricalCurve', 'roc', 'roc_from_counts', 'FoldCurves', 'WithinArea', 'roc_folds', 'within_auc', 'scorer', 'ClassDiagnosis', 'Search', 'Slice', 'Diagnosis', 'diagnose', 'Finding', 'ScoreRange', 'ShapeTest', 'Comparison', 'compare', 'CheaperRanges', 'CostRange', 'MarkerTable', 'marker_table', 'Pair', 'Stretch', 'Standing', 'roc_from_frame', 'rocs_by_group', 'DemoTask', 'load_demo', 'Predictions', 'read_predictions', 'plot_family', 'plot_overlay', 'plot_pair', 'plot_roc', 'plot_densities', 'Explorer', 'explore_beta', 'explore_family', 'explore_shapes', 'explore_threshold', 'ModelExplorer', 'explore']
 
 # %% ../nbs/lib/api.ipynb #f461c677
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split(", ")}

@@ -258,6 +258,6 @@ def test_the_book_opens_on_its_question_and_its_links_open(browser, lab):
     expect(page.get_by_text("Which model should we use?").last).to_be_in_viewport()
     expect(page.locator(".jp-RenderedImage img").first).to_be_in_viewport()
     expect(page.locator(".jp-CodeCell").first.locator(".cm-content")).to_have_count(0)  # Collapsed
-    page.get_by_role("link", name="The guide to widgets").click()
-    expect(page.get_by_role("heading", name="Play with the widgets")).to_be_visible()
+    page.get_by_role("link", name="The guide to thresholds").click()
+    expect(page.get_by_role("heading", name="Move it by hand")).to_be_visible()
     page.close()

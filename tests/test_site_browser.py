@@ -131,14 +131,14 @@ def test_sidebar_numbers_the_chapters_and_nothing_else(page):
 
 
 def test_keyboard_skips_the_sidebar_or_opens_it(page):
-    page.goto("guides/widgets.html", wait_until="networkidle")
+    page.goto("guides/thresholds.html", wait_until="networkidle")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.keyboard.press("Tab")
     assert page.evaluate("document.querySelector('main').contains(document.activeElement)")
     page.get_by_role("button", name="Internals").press("Enter")
     page.locator("#quarto-sidebar").get_by_role("button", name="Interactive").press("Space")
-    page.locator("#quarto-sidebar a[href*='interactive/controls']").wait_for()
+    page.locator("#quarto-sidebar a[href*='interactive/explorer']").wait_for()
 
 
 def test_a_page_offers_a_notebook_without_its_hidden_code(page):
@@ -181,7 +181,7 @@ def test_no_code_is_cut_off_on_a_laptop(page):
     }.items(),
 )
 def test_search_leads_to_the_answer(page, query, first):
-    page.goto("guides/speed.html", wait_until="networkidle")
+    page.goto("guides/validation.html", wait_until="networkidle")
     page.locator("#quarto-search input").fill(query)
     hits = page.locator(".aa-Item a[href]")
     hits.first.wait_for()

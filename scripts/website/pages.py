@@ -102,7 +102,8 @@ def link_repository_files(cell: NbCell, folder: Path, nbs: Path) -> None:
 
 def offers(name: str) -> NbCell:
     """The ways to take the page `name` away, to go under its title."""
-    links = [f'<a href="/notebooks/{name}" download>Download the notebook</a>']
+    # Without `data-noresolveinput`, Quarto takes the download for a page, and warns that it cannot find it.
+    links = [f'<a href="/notebooks/{name}" download data-noresolveinput="true">Download the notebook</a>']
     source = file_address(f"nbs/{name}")
     if source.startswith("https://github.com/"):
         colab = source.replace("github.com", "colab.research.google.com/github", 1)
