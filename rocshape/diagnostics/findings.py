@@ -15,12 +15,64 @@ from numpy.typing import NDArray
 from ..base.cases import Cases
 from ..base.results import FrozenDict, Mask, Positions, Result, read_only
 from ..display.blocks import Block, Notice
-from ..display.words import list_values
+from ..display.words import counted, list_values, show_share
 from ..table.counts import CountTable
 
 # %% auto #0
-__all__ = ['Class', 'LEVELS', 'LEVEL_OF', 'score_at', 'show_score', 'ScoreRange', 'between', 'Finding', 'finding', 'located',
-           'explained', 'grave_in', 'gravest_first']
+__all__ = ['LEVELS', 'KINDS', 'LEVEL_OF', 'Class', 'Kind', 'codes_about', 'score_at', 'show_score', 'ScoreRange', 'between',
+           'Finding', 'finding', 'located', 'explained', 'grave_in', 'gravest_first', 'strength', 'share_of',
+           'sample_in_words']
+
+# %% ../../nbs/lib/diagnostics/findings.ipynb #f0426ab1
+LEVELS = ("ok", "note", "check", "problem")
+
+
+class Kind(NamedTuple):
+    """What all the findings with one code share.
+
+    Attributes
+    ----------
+    level
+        The gravest that it can have
+    rows
+        "range" adds a sentence on `where`; with "own", its words say which
+    words
+        Its name in a table or a list
+    """
+
+    level: Literal["ok", "note", "check", "problem"]  # The gravest that it can have
+    subject: Literal["ties", "area", "shape", "agreement", "groups", "columns", "classes"]
+    rows: Literal["all", "range", "own"]  # "range" adds a sentence on `where`; with "own", its words say which
+    words: str  # Its name in a table or a list
+
+
+KINDS = {
+    "hard_labels": Kind("problem", "ties", "all", "Two scores only"),
+    "spike": Kind("check", "ties", "own", "A filler or a cap"),
+    "repeated_rows": Kind("check", "ties", "own", "Repeated rows"),
+    "coarse": Kind("note", "ties", "range", "A coarse score"),
+    "inverted": Kind("problem", "area", "all", "A backwards score"),
+    "no_signal": Kind("problem", "area", "all", "No signal"),
+    "perfect": Kind("check", "area", "all", "No overlap"),
+    "separable": Kind("check", "shape", "range", "Cases that are too easy"),
+    "not_concave": Kind("check", "shape", "range", "A dent or a hook"),
+    "asymmetric": Kind("note", "shape", "all", "A lean"),
+    "off_archetype": Kind("note", "shape", "all", "Another shape"),
+    "inconclusive": Kind("note", "agreement", "all", "Too little to go on"),
+    "archetypal": Kind("ok", "agreement", "all", "A regular shape"),
+    "group_differs": Kind("check", "groups", "own", "Unlike the rest"),
+    "scales_differ": Kind("check", "groups", "own", "On another scale"),
+    "slice_differs": Kind("check", "columns", "own", "A faulty slice"),
+    "telling_column": Kind("check", "columns", "all", "A column that gives the label"),
+    "misordered": Kind("problem", "classes", "all", "Columns in the wrong order"),
+    "absent_class": Kind("note", "classes", "all", "A class with no cases"),
+}
+LEVEL_OF = {code: kind.level for code, kind in KINDS.items()}
+
+
+def codes_about(subject: str) -> list[str]:
+    """The codes of the findings on one subject."""
+    return [code for code, kind in KINDS.items() if kind.subject == subject]
 
 # %% ../../nbs/lib/diagnostics/findings.ipynb #aa72737e
 Class = Literal["positives", "negatives", "cases"]
@@ -77,17 +129,6 @@ def between(table: CountTable, start: int, stop: int, cases: Class = "cases") ->
     return ScoreRange(cases, last, first) if table.direction == "higher" else ScoreRange(cases, first, last)
 
 # %% ../../nbs/lib/diagnostics/findings.ipynb #81aedde1
-LEVELS = ("ok", "note", "check", "problem")
-_CODES = {
-    "problem": "hard_labels inverted no_signal misordered",
-    "check": "perfect separable not_concave spike repeated_rows "
-    "group_differs scales_differ slice_differs telling_column",
-    "note": "coarse asymmetric off_archetype inconclusive absent_class",
-    "ok": "archetypal",
-}
-LEVEL_OF = {code: level for level, codes in _CODES.items() for code in codes.split()}
-
-
 @dataclass(frozen=True, repr=False)
 class Finding(Result):
     """One thing that a curve says about its score.
@@ -119,6 +160,7 @@ class Finding(Result):
     where: tuple[ScoreRange, ...] = ()  # The ranges of the score that hold its cases, if any do
     _rows: Positions | None = field(default=None, compare=False)
     _n_given: int = 0
+    _scores: NDArray[Any] | None = field(default=None, compare=False)  # Its cases' scores, if too many for `where`
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "evidence", FrozenDict(self.evidence))
@@ -142,6 +184,16 @@ class Finding(Result):
         mask[self._rows] = True
         return mask
 
+    @property
+    def _subject(self) -> str:
+        return KINDS[self.code].subject
+
+    def _picks(self, cases: Cases) -> Mask | None:
+        """Which of the checked cases it is about, going by their scores. None if no scores mark them."""
+        if self.where:
+            return np.logical_or.reduce([part._picks(cases) for part in self.where])
+        return None if self._scores is None else np.isin(cases.scores["score"], self._scores)
+
     def _items(self) -> dict[str, Any]:
         items = {"code": self.code, "level": self.level, "message": self.message} | super()._items()
         return items | {"where": [part._asdict() for part in self.where]}
@@ -149,7 +201,7 @@ class Finding(Result):
     @property
     def _notice(self) -> Notice:
         seen = self.seen
-        if self.where and self.code != "spike":  # A spike's own words give its scores.
+        if self.where and KINDS[self.code].rows == "range":
             seen += f" These are the {' and the '.join(map(str, self.where))}."
         return Notice(self.level, self.code, self.title, seen, self.advice)
 
@@ -178,8 +230,7 @@ def located(found: Finding, cases: Cases, picked: NDArray[Any]) -> Finding:
 def explained(found: Finding) -> Finding:
     """A finding beside a fault in some group or slice. If it is about the pooled shape, that fault comes first."""
     first = "The findings above may be the cause, so mend those first. "
-    of_shape = found.code in ("separable", "not_concave", "asymmetric", "off_archetype")
-    if not of_shape or "group" in found.evidence:
+    if found._subject != "shape" or "group" in found.evidence:
         return found
     if found.code == "asymmetric":  # A lean that a fault may have made is not known to be good for anything.
         title = f"Stronger at the {found.evidence['strong_end']}"
@@ -201,3 +252,25 @@ def gravest_first(found: Iterable[Finding]) -> tuple[Finding, ...]:
     """Findings in order, without an "ok" beside a check. Within a level the order stays: causes before effects."""
     ranked = sorted(found, key=lambda item: -LEVELS.index(item.level))
     return tuple(item for item in ranked if item.code != "archetypal" or not ranked[0].grave)
+
+# %% ../../nbs/lib/diagnostics/findings.ipynb #697bf24e
+def strength(area: float) -> str:
+    """How good an area above 0.5 is. The steps are a convention."""
+    words = ["barely above chance", "weak", "moderate", "strong", "very strong"]
+    return words[np.searchsorted([0.6, 0.7, 0.8, 0.9], round(area, 3), side="right")]
+
+
+def share_of(table: CountTable, share: float, cases: str = "cases") -> str:
+    """A share of some cases, which is one of their weight if they have weights."""
+    return f"{show_share(share)} of the {cases}" + (" by weight" if table.design.weighted else "")
+
+
+def sample_in_words(table: CountTable) -> str:
+    """The cases, and what they are worth if they are weighted or clustered."""
+    design, words = table.design, f"{counted(table.n_pos, 'positive')} and {counted(table.n_neg, 'negative')}"
+    if (pos := design.pos.members) and (neg := design.neg.members):
+        words += f" in {counted(len(np.union1d(pos.shares.nonzero(), neg.shares.nonzero())), 'cluster')}"
+    if design.sizes != (table.n_pos, table.n_neg):
+        how = "after weighting" if design.weighted and not design.clustered else "independent ones"
+        words += f" (worth {design.pos.size:,.0f} and {design.neg.size:,.0f} {how})"
+    return words

@@ -11,21 +11,40 @@ from typing import Any
 
 import numpy as np
 
-import rocshape.diagnostics.departures as about_shape
-import rocshape.diagnostics.ties as about_score
+from ..base.cases import Cases
 from ..base.results import Interval
-from .departures import find_dent, find_hooks, judge_ends
-from .findings import Finding, gravest_first
-from .shape import FEWEST_CASES, LOOSEST_PRECISION, TOLERANCE, ShapeTest, discounted, judge_shape
-from .ties import FEW_LEVELS, Repeats, Spike, find_repeats, find_spikes, has_ties, without
+from .departures import shape_findings
+from .findings import Finding, codes_about, finding, gravest_first, located, sample_in_words
+from rocshape.diagnostics.shape import (
+    FEWEST_CASES,
+    LOOSEST_PRECISION,
+    TOLERANCE,
+    ShapeTest,
+    archetypal,
+    discounted,
+    inconclusive,
+    judge_shape,
+)
+from rocshape.diagnostics.ties import (
+    LARGEST_REGULAR_TIE,
+    Repeats,
+    Spike,
+    find_repeats,
+    find_spikes,
+    has_ties,
+    tie_findings,
+    without,
+)
+from ..display.words import area_in_words, show_area
 from ..inference.area_intervals import auc_interval
 from ..inference.fits import Fit, fit_beta, fit_binormal, match_archetype
+from ..measured.empirical import EmpiricalCurve
 from ..table.counts import CountTable
 from ..theory.archetype import Archetype
 from ..theory.families import BetaCurve, BinormalCurve
 
 # %% auto #0
-__all__ = ['PERFECT', 'FEWEST_TIED_PAIRS', 'LARGEST_REGULAR_TIE', 'Examination', 'apply_rules', 'skipped_checks']
+__all__ = ['PERFECT', 'Examination', 'inverted', 'no_signal', 'perfect', 'apply_rules', 'skipped_checks', 'examine']
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #5ef5f2d8
 PERFECT = 0.999  # At most one pair in a thousand is out of order.
@@ -49,6 +68,11 @@ class Examination:
     interval: Interval  # For the area, at 95%
     among: int = 1  # How many curves are judged side by side
     whole: CountTable | None = None  # For a group, the table of all the groups
+
+    @property
+    def judged(self) -> bool:
+        """Whether each class has enough cases, or clusters, to judge a shape."""
+        return self.table.design.smallest >= FEWEST_CASES
 
     @cached_property
     def spikes(self) -> list[Spike]:
@@ -76,7 +100,7 @@ class Examination:
     @cached_property
     def shape(self) -> ShapeTest | None:
         """The shape test, unless there is no shape to test."""
-        if len(self.table) < 3 or self.tested.design.smallest < FEWEST_CASES or _extreme(self):
+        if len(self.table) < 3 or self.tested.design.smallest < FEWEST_CASES or _perfect_or_inverted(self):
             return None
         return judge_shape(self.tested, self.archetype or Archetype(1), self.among)
 
@@ -95,80 +119,87 @@ class Examination:
         best: Fit[Any] = self.binormal if self.binormal.distance <= self.beta.distance else self.beta
         return best if best.distance < min(self.shape.distance / 2, TOLERANCE + self.shape.noise) else None
 
-# %% ../../nbs/lib/diagnostics/rules.ipynb #7739cd14
-FEWEST_TIED_PAIRS = 0.001  # Breaking a smaller share of the pairs cannot move the area's third decimal.
-LARGEST_REGULAR_TIE = 0.5  # A tie with more of the cases than this leaves too little curve to call regular.
+# %% ../../nbs/lib/diagnostics/rules.ipynb #90fdf071
+def inverted(table: CountTable, interval: Interval, alone: bool) -> Finding:
+    """Reliably below the diagonal. For one curve of several, the direction of them all is not the cure."""
+    other = "lower" if table.direction == "higher" else "higher"
+    return finding(
+        "inverted",
+        "The score runs backwards",
+        f"Positives tend to have the {other} scores: the area is {area_in_words(interval)}. "
+        f"Read the other way round, it would be {show_area(1 - interval.estimate)}.",
+        f'If a {other} score is meant to point to a positive, say so with direction="{other}" (--direction {other} on '
+        "the command line). If not, check the labels, the sign of the score and the column of predict_proba()."
+        if alone
+        else "Check whether the labels, or the sign of the score, were coded the other way round for these cases.",
+        auc=interval.estimate,
+        auc_if_reversed=1 - interval.estimate,
+    )
 
 
-def _grain(exam: Examination) -> list[Finding]:
-    table, rows = exam.table, exam.table.n_pos + exam.table.n_neg
-    if not has_ties(table):
-        return []
-    if len(table) <= 2:
-        return [about_score.hard_labels(table) if len(table) == 2 else about_score.no_signal(exam.interval, True)]
-    found = [about_score.spike(table, exam.spikes)] if exam.spikes else []
-    found += [about_score.repeated_rows(exam.repeats)] if exam.repeats else []
-    shared = np.flatnonzero((table.pos > 0) & (table.neg > 0))
-    pos, neg = table.pos[shared] / table.pos.sum(), table.neg[shared] / table.neg.sum()
-    shares = pos * table.prevalence + neg * (1 - table.prevalence)
-    largest = float(shares.max(initial=0))
-    few_levels = len(table) <= FEW_LEVELS and rows >= 3 * len(table)
-    large_tie = np.max(pos * neg, initial=0) >= 0.005 and largest * rows >= 10  # One pair in 200, of ten cases or more
-    if found or not (few_levels or large_tie) or pos @ neg < FEWEST_TIED_PAIRS:
-        return found
-    row = int(shared[shares.argmax()]) if largest > LARGEST_REGULAR_TIE or not few_levels else None
-    return [about_score.coarse(table, largest, float(pos @ neg), row)]
+def no_signal(interval: Interval, constant: bool) -> Finding:
+    """The diagonal."""
+    return finding(
+        "no_signal",
+        "No better than chance",
+        "Every case has the same score, so the curve is the diagonal."
+        if constant
+        else f"The curve follows the diagonal from end to end, and its area is {area_in_words(interval)}.",
+        "Check that this is the right column, that the rows line up with the labels, and that the model was trained.",
+        auc=interval.estimate,
+        constant=constant,
+    )
 
-# %% ../../nbs/lib/diagnostics/rules.ipynb #50df958f
+
+def perfect(table: CountTable, interval: Interval) -> Finding:
+    """No overlap, or next to none."""
+    side = "above" if table.direction == "higher" else "below"
+    seen = f"Every positive scores {side} every negative" if table.auc == 1 else f"The area is {show_area(table.auc)}"
+    return finding(
+        "perfect",
+        f"The classes {'do not' if table.auc == 1 else 'barely'} overlap",
+        f"{seen}. With {sample_in_words(table)}, the true area could be as low as {show_area(interval.low)}.",
+        "Unless the task is easy or the sample small, look for leakage: a feature that encodes the label, "
+        "rows that the model was trained on, or labels that are the model's own predictions.",
+        auc_low=interval.low,
+    )
+
+# %% ../../nbs/lib/diagnostics/rules.ipynb #8b248868
 def _is_chance(interval: Interval) -> bool:
     """Whether the area is surely within 0.05 of chance, and may be within 0.005."""
     return 0.45 < interval.low < 0.505 and 0.495 < interval.high < 0.55
 
 
-def _extreme(exam: Examination) -> list[Finding]:
+def _perfect_or_inverted(exam: Examination) -> list[Finding]:
     """A curve that is perfect or backwards, whose shape is beside the point."""
     table = exam.table
     if table.auc >= PERFECT:
-        return [about_score.perfect(table, exam.interval)]
+        return [perfect(table, exam.interval)]
     if exam.strict.high >= 0.5 or _is_chance(exam.strict):
         return []
     lift = table.tpr - table.fpr
-    return [about_score.inverted(table, exam.interval, exam.among == 1)] if lift.max() < -lift.min() / 2 else []
+    return [inverted(table, exam.interval, exam.among == 1)] if lift.max() < -lift.min() / 2 else []
 
-# %% ../../nbs/lib/diagnostics/rules.ipynb #57ea7adc
-def _departures(exam: Examination, shape: ShapeTest) -> list[Finding]:
-    table = exam.tested
-    ends = judge_ends(table, exam.archetype or Archetype(1), exam.among)
-    diffuse, easy = next((end for end in ends if end.diffuse), None), [end for end in ends if not end.diffuse]
-    dent = find_dent(table, exam.among) if shape.departs or diffuse else None
-    hooks = [hook for hook in find_hooks(table, exam.among) if not dent or hook.place != dent.place]
-    found = [about_shape.separable(table, easy)] if easy else []
-    dents = [dent, *hooks] if dent else hooks
-    if dents:
-        found.append(about_shape.not_concave(table, dents, diffuse))
-    if shape.lopsided:
-        found.append(about_shape.asymmetric(table, shape, exam.better_fit, diffuse))
-    if not found and shape.departs:
-        found.append(about_shape.off_archetype(shape, exam.better_fit))
-    return found
-
-
-def _course(exam: Examination) -> list[Finding]:
+# %% ../../nbs/lib/diagnostics/rules.ipynb #05914eba
+def _ranking_findings(exam: Examination) -> list[Finding]:
     """What the order of the cases says."""
     table, interval, shape = exam.tested if exam.repeats else exam.table, exam.interval, exam.shape
-    found = _departures(exam, shape) if shape else _extreme(exam)
+    if shape:
+        found = shape_findings(exam.tested, exam.archetype or Archetype(1), shape, exam.among, lambda: exam.better_fit)
+    else:
+        found = _perfect_or_inverted(exam)
     if exam.tested.design.smallest < FEWEST_CASES or (table.in_doubt.any() and len(table) < 3 and not found):
-        return [*found, about_shape.inconclusive(table, interval, None)]
+        return [*found, inconclusive(table, interval, None)]
     if found or len(table) == 1:
         return found
     if _is_chance(exam.strict):
-        return [about_score.no_signal(interval, constant=False)]
+        return [no_signal(interval, constant=False)]
     pinned_down = shape and shape.precision <= LOOSEST_PRECISION and not table.in_doubt.any()
     if shape and pinned_down and exam.archetype and interval.low > 0.5:
-        return [about_shape.archetypal(table, shape, exam.archetype.s)]
-    return [about_shape.inconclusive(table, interval, shape)] if shape else []
+        return [archetypal(table, shape, exam.archetype.s)]
+    return [inconclusive(table, interval, shape)] if shape else []
 
-# %% ../../nbs/lib/diagnostics/rules.ipynb #3f210aa3
+# %% ../../nbs/lib/diagnostics/rules.ipynb #bd04eec2
 def _beside_spikes(exam: Examination, found: list[Finding]) -> list[Finding]:
     """Those of the findings that no costly spike explains."""
     rows = [spike.row for spike in exam.spikes if spike.costly]
@@ -180,7 +211,7 @@ def _beside_spikes(exam: Examination, found: list[Finding]) -> list[Finding]:
         return found
     if not rest:
         return []
-    again = _course(Examination(rest, auc_interval(rest), exam.among))
+    again = _ranking_findings(Examination(rest, auc_interval(rest), exam.among))
     return [replace(item, seen=f"The spike is left out here. {item.seen}") for item in again if item.code in grave]
 
 
@@ -199,7 +230,9 @@ def _is_luck(exam: Examination, found: Finding) -> bool:
 
 def apply_rules(exam: Examination) -> tuple[Finding, ...]:
     """One curve's findings, the most telling first."""
-    found = _grain(exam) + _beside_spikes(exam, _course(exam))
+    constant = len(exam.table) == 1 and has_ties(exam.table)
+    found = [no_signal(exam.interval, constant)] if constant else tie_findings(exam.table, exam.spikes, exam.repeats)
+    found += _beside_spikes(exam, _ranking_findings(exam))
     if found[0].code == "coarse" and found[0].evidence["largest_tie"] > LARGEST_REGULAR_TIE:
         found = [item for item in found if item.code != "archetypal"]
     return gravest_first(replace(it, level="note") if exam.among > 1 and _is_luck(exam, it) else it for it in found)
@@ -209,11 +242,39 @@ def skipped_checks(exam: Examination) -> dict[str, str]:
     """Each finding that could not be looked for in one curve, and why."""
     table, skipped = exam.table, dict[str, str]()
     if table.in_doubt.any():
-        hidden = ["hard_labels"] * (len(table) == 1) + ["spike", "repeated_rows", "coarse"]
-        skipped |= dict.fromkeys(hidden, "the scores were binned")
-    of_shape = ["separable", "not_concave", "asymmetric", "off_archetype"]
+        skipped |= dict.fromkeys(codes_about("ties"), "the scores were binned")
+        if len(table) > 1:  # Two bins, of which one is mixed, hold three scores or more.
+            del skipped["hard_labels"]
     if exam.tested.design.smallest < FEWEST_CASES:
-        skipped |= dict.fromkeys(of_shape, f"too few {'clusters' if table.design.clustered else 'cases'}")
+        skipped |= dict.fromkeys(codes_about("shape"), f"too few {'clusters' if table.design.clustered else 'cases'}")
     elif table.in_doubt.any() and len(table) < 3:
-        skipped |= dict.fromkeys(of_shape, "too few bins")
+        skipped |= dict.fromkeys(codes_about("shape"), "too few bins")
     return skipped
+
+# %% ../../nbs/lib/diagnostics/rules.ipynb #0361b2f1
+def _with_rows(found: Finding, cases: Cases, in_group: bool) -> Finding:
+    if (picked := found._picks(cases)) is not None:
+        return located(found, cases, picked)
+    return located(found, cases, np.arange(len(cases.positive))) if in_group else found
+
+
+def examine(
+    curve: EmpiricalCurve,
+    among: int = 1,  # How many curves are judged side by side
+    whole: CountTable | None = None,  # For a group, the table of all the groups
+    cases: Cases | None = None,  # The curve's rows
+) -> tuple[Examination, tuple[Finding, ...]]:
+    """One curve's measurements, and its findings.
+
+    Parameters
+    ----------
+    among
+        How many curves are judged side by side
+    whole
+        For a group, the table of all the groups
+    cases
+        The curve's rows
+    """
+    exam = Examination(curve.table, curve.auc_interval(), among, whole)
+    found = apply_rules(exam)
+    return exam, found if cases is None else tuple(_with_rows(item, cases, whole is not None) for item in found)

@@ -11,7 +11,9 @@ from functools import cache
 import numpy as np
 
 from ..base.parameters import steady_rng
-from ..base.results import Floats
+from ..base.results import Floats, Interval, Record
+from .findings import Finding, finding, sample_in_words, strength
+from ..display.words import area_in_words, show_area, show_share
 from ..inference.fits import distance_to, turned_archetype
 from ..table.counts import CountTable
 from ..table.geometry import turn
@@ -20,13 +22,13 @@ from ..theory.archetype import Archetype
 
 # %% auto #0
 __all__ = ['TOLERANCE', 'FALSE_ALARMS', 'DRAWS', 'FEWEST_CASES', 'LOOSEST_PRECISION', 'p_value', 'discounted', 'probe',
-           'simulate_like', 'noise_scale', 'ShapeTest', 'judge_shape']
+           'simulate_like', 'noise_scale', 'ShapeTest', 'judge_shape', 'archetypal', 'inconclusive']
 
-# %% ../../nbs/lib/diagnostics/shape.ipynb #7fadf2fa
+# %% ../../nbs/lib/diagnostics/shape.ipynb #00e483b4
 TOLERANCE = 0.01  # The smallest distance that matters. Equal-variance normal scores stay within half of it.
 FALSE_ALARMS = 0.025  # Half of the 5% that the findings share
-DRAWS = 399
-FEWEST_CASES = 10  # In each class, for any test of shape
+DRAWS = 399  # With the sample itself, 400, so that a p-value of 0.025 is exactly ten of them
+FEWEST_CASES = 10  # In each class, for any test of shape: with fewer, one case moves the curve by over 0.1
 LOOSEST_PRECISION = 0.1  # The source's lopsided examples lie about this far away, so a wider bound rules out nothing.
 
 # %% ../../nbs/lib/diagnostics/shape.ipynb #362123bd
@@ -63,11 +65,14 @@ def probe(table: CountTable) -> tuple[Floats, Floats]:
     return along[distinct], lift[distinct]
 
 # %% ../../nbs/lib/diagnostics/shape.ipynb #826c4a84
+_BANDWIDTH = 0.03  # Along the diagonal: a stretch and a half, so that an empty stretch has a weight too
+
+
 def _typical_weight(rate: Floats, total: float, squares: Floats, corners: Floats, along: Floats) -> Floats:
     """Sum of squared weights over sum of weights in each stretch, which borrows from its neighbours."""
     sums = total * np.diff(np.interp(along, corners, rate))
     squared = np.diff(np.interp(along, corners, np.r_[0, np.cumsum(squares)]))
-    nearness = np.exp(-np.abs(along[1:, None] - along[1:]) / 0.03)
+    nearness = np.exp(-np.abs(along[1:, None] - along[1:]) / _BANDWIDTH)
     return (nearness @ squared) / (nearness @ sums)
 
 
@@ -122,8 +127,11 @@ def _noise(table: CountTable, along: Floats, s: float) -> Floats:
     return drawn_lift - np.interp(drawn_along, *truth) - (refitted - lift)
 
 # %% ../../nbs/lib/diagnostics/shape.ipynb #17e72550
+_TILT_ERRORS = 2.5  # The standard errors by which a lean must pass half the tolerance; about 1% by chance
+
+
 @dataclass(frozen=True)
-class ShapeTest:
+class ShapeTest(Record):
     """How far a curve lies from its archetype, or from the diagonal when the area is below 0.5.
 
     Attributes
@@ -169,7 +177,7 @@ class ShapeTest:
     @property
     def lopsided(self) -> bool:
         """Whether the departure makes one end stronger than the other."""
-        return self.departs and abs(self.tilt) > TOLERANCE / 2 + 2.5 * self.tilt_se
+        return self.departs and abs(self.tilt) > TOLERANCE / 2 + _TILT_ERRORS * self.tilt_se
 
 
 def judge_shape(table: CountTable, archetype: Archetype, among: int = 1) -> ShapeTest:
@@ -188,7 +196,7 @@ def judge_shape(table: CountTable, archetype: Archetype, among: int = 1) -> Shap
     spacing = np.sqrt(np.gradient(along))
     wave = np.linalg.pinv(waves * spacing[:, None])[0] * spacing
     bound = np.max(np.abs(gap) + np.quantile(extremes, 0.95) * scale)
-    unseen = 3 / min(table.design.sizes)  # A share of a class that the sample could have missed
+    unseen = 3 / min(table.design.sizes)  # The rule of three: a share of a class that the sample could have missed
     return ShapeTest(
         distance=fit.distance,
         p_value=p_value(np.max((np.abs(gap) - TOLERANCE) / scale), extremes, among),
@@ -199,4 +207,61 @@ def judge_shape(table: CountTable, archetype: Archetype, among: int = 1) -> Shap
         precision=float(max(bound, fit.distance, unseen)),
         tilt=float(gap @ wave),
         tilt_se=float(np.std(noise @ wave)),
+    )
+
+# %% ../../nbs/lib/diagnostics/shape.ipynb #829afcf5
+def archetypal(table: CountTable, shape: ShapeTest, s: float) -> Finding:
+    """Agreement, to a stated precision."""
+    words, feeble = strength(table.auc), round(table.auc, 3) < 0.6
+    found = finding(
+        "archetypal",
+        "A regular shape, but little signal" if feeble else "A regular shape",
+        f"The score is {words}: it puts a random positive ahead of a random negative {show_share(table.auc)} of the "
+        f"time. The curve agrees with the archetype for s = {s:.2f}: the largest distance seen is "
+        f"{shape.distance:.3f}, and the data rule out one above {shape.precision:.3f}.",
+        "So the area sums this curve up, though very low error rates must be read from the curve itself. That is no "
+        "clean bill of health: a leak in every row, or scoring the training rows, can give the same shape.",
+        s=s,
+        distance=shape.distance,
+        precision=shape.precision,
+        p_value=shape.p_value,
+        strength=words,
+    )
+    return replace(found, level="note") if feeble else found
+
+
+def _more_data(design: Design, unit: str) -> str:
+    balance = design.pos.units / design.neg.units
+    if 0.8 < balance < 1.25:  # Neither class is clearly the rarer.
+        return f"Gather more {unit} of both classes."
+    rarer = "positives" if balance < 1 else "negatives"
+    return f"More clusters with {rarer} would help most." if design.clustered else f"More {rarer} would help most."
+
+
+def inconclusive(table: CountTable, interval: Interval, shape: ShapeTest | None) -> Finding:
+    """Too little to go on."""
+    unit = "clusters" if table.design.clustered else "cases"
+    sample, advice = f"With {sample_in_words(table)}", _more_data(table.design, unit)
+    if table.in_doubt.any() and len(table) < 3:
+        title = "Too few bins to judge the shape"
+        sample, limit, advice = "With so few bins", "the shape cannot be judged", "Use more bins."
+    elif shape is None:
+        title = f"Too few {unit} to judge the shape"
+        limit = f"the shape cannot be judged: that takes at least {FEWEST_CASES} {unit} of each class"
+        if table.design.clustered:
+            limit += ", and more if their sizes differ"
+    elif interval.low <= 0.5:
+        title = "No signal seen"
+        limit = f"the area, {area_in_words(interval)}, is not clearly away from chance"
+        limit += f". One above {show_area(max(interval.high, 0.5))} is ruled out"
+    elif table.in_doubt.any() and shape.precision <= LOOSEST_PRECISION:
+        title = "No fault shows in the binned curve"
+        sample, advice = "With binned scores", "Diagnose the scores without bins, or a random sample of them."
+        limit = "the curve agrees with its archetype, but a filler, a cap or copied rows would not show"
+    else:
+        title = "No fault shows in the shape, but it is not pinned down"
+        limit = f"no departure from the archetype shows, but one as large as {shape.precision:.2f} could be hidden"
+    sizes = {"n_pos": table.n_pos, "n_neg": table.n_neg}
+    return finding(
+        "inconclusive", title, f"{sample}, {limit}.", advice, (), **sizes, precision=shape and shape.precision
     )

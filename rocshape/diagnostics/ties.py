@@ -10,17 +10,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..base.results import Floats, Interval, Mask
-from .findings import Finding, ScoreRange, finding, score_at, show_score
+from ..base.results import Floats, Mask
+from .findings import Finding, ScoreRange, finding, score_at, share_of, show_score
 from .shape import TOLERANCE
-from ..display.words import area_in_words, counted, show_area, show_share
+from ..display.words import show_area, show_share
 from ..table.counting import sums
 from ..table.counts import CountTable
 from ..table.sampling import Design, Members, Tally
 
 # %% auto #0
-__all__ = ['FEW_LEVELS', 'has_ties', 'without', 'Spike', 'find_spikes', 'Repeats', 'find_repeats', 'strength', 'share_of',
-           'sample_in_words', 'hard_labels', 'coarse', 'spike', 'repeated_rows', 'inverted', 'no_signal', 'perfect']
+__all__ = ['FEW_LEVELS', 'FEWEST_TIED_PAIRS', 'LARGE_TIE', 'LARGEST_REGULAR_TIE', 'has_ties', 'without', 'Spike', 'find_spikes',
+           'spike', 'Repeats', 'find_repeats', 'repeated_rows', 'hard_labels', 'coarse', 'tie_findings']
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #86496aba
 def _draws(tally: Tally) -> Floats:
@@ -64,6 +64,13 @@ def without(table: CountTable, rows: list[int]) -> CountTable | None:
     return replace(table, score=table.score[kept], design=design)
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #43080098
+_STANDS_OUT = 5  # A spike is this many times its rival tie. Honest ties shrink more gently than that.
+_LEAST_SHARE = 0.004  # A filler in one case of 200 passes this, with room for chance.
+_FOREST_LEVELS = 1500  # More levels than a forest's votes have
+_HIDDEN_SHARE = 0.02  # A costly spike holds this much of each class.
+_UNDERFLOW = 1e-6  # A zero next to a score this small was a number too small to hold.
+
+
 @dataclass(frozen=True)
 class Spike:
     """One score that holds many cases.
@@ -85,26 +92,59 @@ def find_spikes(table: CountTable) -> list[Spike]:
         return []
     neg = _draws(table.design.neg)
     draws, last = _draws(table.design.pos) + neg, len(table) - 1
-    least = max(10, 0.004 * draws.sum())  # A filler in one case of 200 passes this, with room for chance.
+    least = max(10, _LEAST_SHARE * draws.sum())
     if draws.max() < least:
         return []
     fourth, *largest = np.argpartition(draws, -4)[-4:].tolist()
     rivals = dict.fromkeys(largest, draws[fourth])
     rivals |= {0: min(draws[1:11].max(), draws[fourth]), last: min(draws[-11:-1].max(), draws[fourth])}
-    rows = [row for row, rival in rivals.items() if draws[row] >= max(5 * rival, least)]
+    rows = [row for row, rival in rivals.items() if draws[row] >= max(_STANDS_OUT * rival, least)]
     many, spikes = len(table) > FEW_LEVELS, []
-    fine = many and len(table) > min((draws.sum() - draws[rows].sum()) / 3, 1500)
+    fine = many and len(table) > min((draws.sum() - draws[rows].sum()) / 3, _FOREST_LEVELS)
     for row in sorted(rows):
         rest = without(table, [row])
         misplaced = rest is not None and rest.auc >= max(table.auc + TOLERANCE, 0.5)
         of_pos, of_neg = table.pos[row] / table.pos.sum(), table.neg[row] / table.neg.sum()
-        hides = min(of_pos, of_neg) >= 0.02 or (row == 0 and of_pos >= 0.1 and neg[row] >= 10)
-        underflow = table.score[row] == 0 and 0 < table.score[abs(row - 1)] < 1e-6
+        hides = min(of_pos, of_neg) >= _HIDDEN_SHARE or (row == 0 and of_pos >= 0.1 and neg[row] >= 10)
+        underflow = table.score[row] == 0 and 0 < table.score[abs(row - 1)] < _UNDERFLOW
         if fine or (row in (0, last) and ((many and misplaced) or underflow)):
             spikes.append(Spike(row, rest.auc if rest else None, bool(misplaced or hides)))
     return sorted(spikes, key=lambda spike: (not spike.costly, -(spike.auc_without or 0)))
 
+# %% ../../nbs/lib/diagnostics/ties.ipynb #70505e1e
+def spike(table: CountTable, spikes: Sequence[Spike]) -> Finding:
+    """One value, or a few, with many cases. The evidence is that of the first."""
+    mass, seen, facts = table.pos + table.neg, [], []
+    for each in spikes:
+        value, share = score_at(table, each.row), float(mass[each.row] / mass.sum())
+        rate = float(table.pos[each.row] / mass[each.row])
+        facts.append({"value": value, "share": share, "positive_rate": rate, "auc_without": each.auc_without})
+        rest = "one class is left" if each.auc_without is None else f"the area is {show_area(each.auc_without)}"
+        seen.append(
+            f"{share_of(table, share)} score exactly {show_score(value)}, and {show_share(rate)} of those are "
+            f"positive, against {show_share(table.prevalence)} overall. Without them {rest}."
+        )
+    at_end = spikes[0].row in (0, len(table) - 1) and (spikes[0].auc_without or 0) < table.auc + 0.01
+    cause = "a cap, underflow, a unanimous vote, or a filler" if at_end else "a filler or a default for missing data"
+    cost = "No threshold can tell those cases apart." if spikes[0].costly else "It costs the area next to nothing."
+    advice = f"That looks like {cause}. {cost} Find where the value comes from, and give those cases real scores."
+    if at_end:
+        advice += " Log odds in float64 do not saturate."
+    found = finding(
+        "spike",
+        f"Many cases score exactly {show_score(facts[0]['value'])}",
+        " ".join(seen),
+        advice,
+        [ScoreRange("cases", fact["value"], fact["value"]) for fact in facts],
+        **facts[0],
+    )
+    return found if spikes[0].costly else replace(found, level="note")
+
 # %% ../../nbs/lib/diagnostics/ties.ipynb #ef196630
+_MARGIN = 4.5  # Standard errors. It is wide, since neighbouring ties share their comparisons.
+_COPIED_SHARE = 0.05  # Of a class. Fewer copies hardly narrow an interval.
+
+
 @dataclass(frozen=True, eq=False)
 class Repeats:
     """Ties that hold one class far more often than chance allows.
@@ -141,37 +181,37 @@ def find_repeats(table: CountTable) -> Repeats | None:
     own, near = pos[tied] / draws[tied], sum(pos[side] / draws[side] for side in sides) / 2
     mixed, expected = 2 * own * neg[tied] / (draws[tied] - 1), own * (1 - near) + near * (1 - own)
     gaps = expected - mixed
-    noise = 4.5 * np.sqrt(gaps @ gaps)  # A wide margin, since neighbouring ties share their comparisons
+    noise = _MARGIN * np.sqrt(gaps @ gaps)
     if gaps.sum() <= max(expected.sum() / 2, noise):
         return None
     rows = (draws > 1) & (pos * neg == 0)
     shares = float(pos[rows].sum() / pos.sum()), float(neg[rows].sum() / neg.sum())
     copies = float(pos[pos > 0].mean()), float(neg[neg > 0].mean())
-    return Repeats(rows, shares, copies, float(mixed.mean()), float(expected.mean())) if max(shares) >= 0.05 else None
+    if max(shares) < _COPIED_SHARE:
+        return None
+    return Repeats(rows, shares, copies, float(mixed.mean()), float(expected.mean()))
 
-# %% ../../nbs/lib/diagnostics/ties.ipynb #697bf24e
-def strength(area: float) -> str:
-    """How good an area above 0.5 is. The steps are a convention."""
-    words = ["barely above chance", "weak", "moderate", "strong", "very strong"]
-    return words[np.searchsorted([0.6, 0.7, 0.8, 0.9], round(area, 3), side="right")]
+# %% ../../nbs/lib/diagnostics/ties.ipynb #241bae3d
+def repeated_rows(table: CountTable, repeats: Repeats) -> Finding:
+    """Ties that share their label."""
+    of_pos, of_neg = repeats.shares
+    found = finding(
+        "repeated_rows",
+        "Rows seem to be repeated",
+        f"Two cases with the same score differ in their labels {show_share(repeats.mixed)} of the time, where chance "
+        f"would give {show_share(repeats.expected)}. Ties of one class hold {show_share(of_pos)} of the positives and "
+        f"{show_share(of_neg)} of the negatives.",
+        "Oversampling before the split, a join that copied rows, or several rows for one patient or user all do this. "
+        "The intervals are then too narrow, and copies may be in the training data too. Drop the copies, or say which "
+        "rows belong together with cluster= (--cluster on the command line).",
+        positives_share=of_pos,
+        negatives_share=of_neg,
+        mixed=repeats.mixed,
+        expected=repeats.expected,
+    )
+    return replace(found, _scores=table.score[repeats.rows])
 
-
-def share_of(table: CountTable, share: float, cases: str = "cases") -> str:
-    """A share of some cases, which is one of their weight if they have weights."""
-    return f"{show_share(share)} of the {cases}" + (" by weight" if table.design.weighted else "")
-
-
-def sample_in_words(table: CountTable) -> str:
-    """The cases, and what they are worth if they are weighted or clustered."""
-    design, words = table.design, f"{counted(table.n_pos, 'positive')} and {counted(table.n_neg, 'negative')}"
-    if (pos := design.pos.members) and (neg := design.neg.members):
-        words += f" in {counted(len(np.union1d(pos.shares.nonzero(), neg.shares.nonzero())), 'cluster')}"
-    if design.sizes != (table.n_pos, table.n_neg):
-        how = "after weighting" if design.weighted and not design.clustered else "independent ones"
-        words += f" (worth {design.pos.size:,.0f} and {design.neg.size:,.0f} {how})"
-    return words
-
-# %% ../../nbs/lib/diagnostics/ties.ipynb #19dc28b9
+# %% ../../nbs/lib/diagnostics/ties.ipynb #f7e33f78
 def hard_labels(table: CountTable) -> Finding:
     """Two distinct scores."""
     low, high = (show_score(score_at(table, row)) for row in np.argsort(table.score))
@@ -200,95 +240,27 @@ def coarse(table: CountTable, largest_tie: float, tied_pairs: float, row: int | 
         tied_pairs=tied_pairs,
     )
 
-
-def spike(table: CountTable, spikes: Sequence[Spike]) -> Finding:
-    """One value, or a few, with many cases. The evidence is that of the first."""
-    mass, seen, facts = table.pos + table.neg, [], []
-    for each in spikes:
-        value, share = score_at(table, each.row), float(mass[each.row] / mass.sum())
-        rate = float(table.pos[each.row] / mass[each.row])
-        facts.append({"value": value, "share": share, "positive_rate": rate, "auc_without": each.auc_without})
-        rest = "one class is left" if each.auc_without is None else f"the area is {show_area(each.auc_without)}"
-        seen.append(
-            f"{share_of(table, share)} score exactly {show_score(value)}, and {show_share(rate)} of those are "
-            f"positive, against {show_share(table.prevalence)} overall. Without them {rest}."
-        )
-    at_end = spikes[0].row in (0, len(table) - 1) and (spikes[0].auc_without or 0) < table.auc + 0.01
-    cause = "a cap, underflow, a unanimous vote, or a filler" if at_end else "a filler or a default for missing data"
-    cost = "No threshold can tell those cases apart." if spikes[0].costly else "It costs the area next to nothing."
-    advice = f"That looks like {cause}. {cost} Find where the value comes from, and give those cases real scores."
-    if at_end:
-        advice += " Log odds in float64 do not saturate."
-    found = finding(
-        "spike",
-        f"Many cases score exactly {show_score(facts[0]['value'])}",
-        " ".join(seen),
-        advice,
-        [ScoreRange("cases", fact["value"], fact["value"]) for fact in facts],
-        **facts[0],
-    )
-    return found if spikes[0].costly else replace(found, level="note")
+# %% ../../nbs/lib/diagnostics/ties.ipynb #a5b4b019
+FEWEST_TIED_PAIRS = 0.001  # Breaking a smaller share of the pairs cannot move the area's third decimal.
+LARGE_TIE = 0.005  # Of the pairs: a straight stretch that shows on a plot
+LARGEST_REGULAR_TIE = 0.5  # A tie with more of the cases than this leaves too little curve to call regular.
 
 
-def repeated_rows(repeats: Repeats) -> Finding:
-    """Ties that share their label."""
-    of_pos, of_neg = repeats.shares
-    return finding(
-        "repeated_rows",
-        "Rows seem to be repeated",
-        f"Two cases with the same score differ in their labels {show_share(repeats.mixed)} of the time, where chance "
-        f"would give {show_share(repeats.expected)}. Ties of one class hold {show_share(of_pos)} of the positives and "
-        f"{show_share(of_neg)} of the negatives.",
-        "Oversampling before the split, a join that copied rows, or several rows for one patient or user all do this. "
-        "The intervals are then too narrow, and copies may be in the training data too. Drop the copies, or say which "
-        "rows belong together with cluster= (--cluster on the command line).",
-        positives_share=of_pos,
-        negatives_share=of_neg,
-        mixed=repeats.mixed,
-        expected=repeats.expected,
-    )
-
-# %% ../../nbs/lib/diagnostics/ties.ipynb #90fdf071
-def inverted(table: CountTable, interval: Interval, alone: bool) -> Finding:
-    """Reliably below the diagonal. For one curve of several, the direction of them all is not the cure."""
-    other = "lower" if table.direction == "higher" else "higher"
-    return finding(
-        "inverted",
-        "The score runs backwards",
-        f"Positives tend to have the {other} scores: the area is {area_in_words(interval)}. "
-        f"Read the other way round, it would be {show_area(1 - interval.estimate)}.",
-        f'If a {other} score is meant to point to a positive, say so with direction="{other}" (--direction {other} on '
-        "the command line). If not, check the labels, the sign of the score and the column of predict_proba()."
-        if alone
-        else "Check whether the labels, or the sign of the score, were coded the other way round for these cases.",
-        auc=interval.estimate,
-        auc_if_reversed=1 - interval.estimate,
-    )
-
-
-def no_signal(interval: Interval, constant: bool) -> Finding:
-    """The diagonal."""
-    return finding(
-        "no_signal",
-        "No better than chance",
-        "Every case has the same score, so the curve is the diagonal."
-        if constant
-        else f"The curve follows the diagonal from end to end, and its area is {area_in_words(interval)}.",
-        "Check that this is the right column, that the rows line up with the labels, and that the model was trained.",
-        auc=interval.estimate,
-        constant=constant,
-    )
-
-
-def perfect(table: CountTable, interval: Interval) -> Finding:
-    """No overlap, or next to none."""
-    side = "above" if table.direction == "higher" else "below"
-    seen = f"Every positive scores {side} every negative" if table.auc == 1 else f"The area is {show_area(table.auc)}"
-    return finding(
-        "perfect",
-        f"The classes {'do not' if table.auc == 1 else 'barely'} overlap",
-        f"{seen}. With {sample_in_words(table)}, the true area could be as low as {show_area(interval.low)}.",
-        "Unless the task is easy or the sample small, look for leakage: a feature that encodes the label, "
-        "rows that the model was trained on, or labels that are the model's own predictions.",
-        auc_low=interval.low,
-    )
+def tie_findings(table: CountTable, spikes: Sequence[Spike], repeats: Repeats | None) -> list[Finding]:
+    """What the counts at each score say."""
+    if not has_ties(table) or len(table) == 1:
+        return []
+    if len(table) == 2:
+        return [hard_labels(table)]
+    found = [spike(table, spikes)] if spikes else []
+    found += [repeated_rows(table, repeats)] if repeats else []
+    shared, cases = np.flatnonzero((table.pos > 0) & (table.neg > 0)), table.n_pos + table.n_neg
+    pos, neg = table.pos[shared] / table.pos.sum(), table.neg[shared] / table.neg.sum()
+    shares = pos * table.prevalence + neg * (1 - table.prevalence)
+    largest = float(shares.max(initial=0))
+    few_levels = len(table) <= FEW_LEVELS and cases >= 3 * len(table)
+    large_tie = np.max(pos * neg, initial=0) >= LARGE_TIE and largest * cases >= 10
+    if found or not (few_levels or large_tie) or pos @ neg < FEWEST_TIED_PAIRS:
+        return found
+    row = int(shared[shares.argmax()]) if largest > LARGEST_REGULAR_TIE or not few_levels else None
+    return [coarse(table, largest, float(pos @ neg), row)]
