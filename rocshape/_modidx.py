@@ -2634,6 +2634,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                              'rocshape/theory/distributions.py'),
                                                'rocshape.theory.distributions.DistributionCurve._classes': ( 'book/roc_curve.html#distributioncurve._classes',
                                                                                                              'rocshape/theory/distributions.py'),
+                                               'rocshape.theory.distributions.DistributionCurve._items': ( 'book/roc_curve.html#distributioncurve._items',
+                                                                                                           'rocshape/theory/distributions.py'),
                                                'rocshape.theory.distributions.DistributionCurve._tpr_at': ( 'book/roc_curve.html#distributioncurve._tpr_at',
                                                                                                             'rocshape/theory/distributions.py'),
                                                'rocshape.theory.distributions.DistributionCurve.auc': ( 'book/roc_curve.html#distributioncurve.auc',

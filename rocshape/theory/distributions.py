@@ -58,5 +58,9 @@ class DistributionCurve(Curve):
         fpr = np.unique(np.r_[steps, near_edge, 1 - near_edge, negative.sf(positive.isf(steps[1:-1]))])
         return np.r_[0.0, fpr, 1.0], np.r_[0.0, np.maximum.accumulate(self._tpr_at(fpr)), 1.0]
 
+    def _items(self) -> dict[str, Any]:
+        positive, negative = self._classes
+        return super()._items() | {"positive": positive.name, "negative": negative.name}
+
     def __repr__(self) -> str:
         return "DistributionCurve(positive={}, negative={})".format(*(scores.name for scores in self._classes))
