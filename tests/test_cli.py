@@ -130,7 +130,7 @@ def test_a_signal_during_a_query_sets_the_status_and_leaves_nothing(tmp_path, na
     scratch.mkdir()
     query = "database.sql('SELECT sum(hash(range)) FROM range(100000000)').fetchall()"
     endless = f"lambda database, _: (open('started', 'w'), [{query} for _ in iter(int, 1)])"
-    code = f"import rocshape.io.files as staging; staging._store = {endless}; {PROGRAM[-1]}"
+    code = f"import rocshape.io.files as files; files._store = {endless}; {PROGRAM[-1]}"
     with subprocess.Popen(
         [sys.executable, "-c", code, *DIAGNOSE, "--bins", "10"],
         stderr=subprocess.PIPE,
