@@ -32,7 +32,7 @@ from ..io.outputs import Writer, check_targets, write_files, write_points
 from ..io.scans import Parsed, Request, Scan, Source
 from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve
-from ..report.sections import answer_blocks
+from ..report.answers import answer_blocks
 
 # %% auto #0
 __all__ = ['Doing', 'Outcome', 'run', 'run_diagnose', 'run_compare', 'run_table', 'run_classes', 'run_within', 'run_demo']
