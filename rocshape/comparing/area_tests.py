@@ -28,8 +28,10 @@ TEST_NAMES = {
 # %% auto #0
 __all__ = ['TestMethod', 'TEST_NAMES', 'AreaTest', 'area_test', 'holm']
 
-# %% ../../nbs/lib/comparing/area_tests.ipynb #7d4b6934
-class _Source(NamedTuple):
+# %% ../../nbs/lib/comparing/area_tests.ipynb #46cbf6f9
+class _Component(NamedTuple):
+    """One class's part of the variance of a difference between areas."""
+
     variance: float  # What the class adds to the variance of the difference
     fourth: float  # The sum of the fourth powers of its draws' errors
     size: float  # How many draws it amounts to
@@ -41,18 +43,20 @@ def _placements(table: CountTable, positive: bool) -> Floats:
     return (rate[:-1] + rate[1:]) * (-0.5 if positive else 0.5)
 
 
-def _own_source(table: CountTable, positive: bool) -> _Source:
+def _unpaired_component(table: CountTable, positive: bool) -> _Component:
     tally, placements = table.design.pos if positive else table.design.neg, _placements(table, positive)
     used = np.flatnonzero(tally.total)
     shares, squares = tally.total[used] / tally.total.sum(), tally.squares[used]
     errors = (placements[used] - shares @ placements[used]) * squares / tally.total[used] / tally.total.sum()
     fourth = float(np.square(errors**2) @ (tally.total[used] ** 2 / squares))
-    return _Source(table.auc_variances[not positive], fourth, tally.size)
+    return _Component(table.auc_variances[not positive], fourth, tally.size)
 
 
-def _sources(first: Ranking, second: Ranking) -> list[_Source]:
+def _components(first: Ranking, second: Ranking) -> list[_Component]:
     if not (first.pos and first.neg and second.pos and second.neg):
-        return [_own_source(table, positive) for table in (first.table, second.table) for positive in (True, False)]
+        return [
+            _unpaired_component(table, positive) for table in (first.table, second.table) for positive in (True, False)
+        ]
 
     def change(one: Members, other: Members, positive: bool) -> Floats:
         return _placements(first.table, positive)[one.row] - _placements(second.table, positive)[other.row]
@@ -63,29 +67,33 @@ def _sources(first: Ranking, second: Ranking) -> list[_Source]:
     rows = zip((first.pos, first.neg), changes, variances, (design.pos.units, design.neg.units), strict=True)
     small = design.smallest < 2000  # Beyond that, the fourth powers play no part.
     return [
-        _Source(variance, float(np.square(members.errors(values) ** 2).sum()) if small else 0.0, size)
+        _Component(variance, float(np.square(members.errors(values) ** 2).sum()) if small else 0.0, size)
         for members, values, variance, size in rows
     ]
 
 # %% ../../nbs/lib/comparing/area_tests.ipynb #59e3711a
-def _delong_error(tables: tuple[CountTable, CountTable], sources: list[_Source]) -> float:
+def _delong_error(tables: tuple[CountTable, CountTable], components: list[_Component]) -> float:
     middle = (tables[0].auc + tables[1].auc) / 2
     largest = [middle * (1 - middle) / table.design.smallest for table in tables]
-    found = [pos.variance + neg.variance for pos, neg in zip(sources[::2], sources[1::2], strict=True)]
+    found = [pos.variance + neg.variance for pos, neg in zip(components[::2], components[1::2], strict=True)]
     if len(found) == 2:
         return math.sqrt(sum(own if own > 1e-30 else most for own, most in zip(found, largest, strict=True)))
     if found[0] > 1e-30:
         return math.sqrt(found[0])
     return 0.0 if abs(tables[0].auc - tables[1].auc) < 1e-14 else 2 * math.sqrt(largest[0])
 
-# %% ../../nbs/lib/comparing/area_tests.ipynb #83a263b9
-def _welch_error(sources: list[_Source]) -> tuple[float, float]:
+# %% ../../nbs/lib/comparing/area_tests.ipynb #bec44e29
+_UNSEEN_CASES = 1.5  # The trade between the level in small samples and the power
+_HALF_ALLOWANCE_AT = 120  # Cases in a class. By 200, the test has the power of DeLong's
+
+
+def _welch_error(components: list[_Component]) -> tuple[float, float]:
     """The standard error with room for unseen cases, and its degrees of freedom."""
-    variances, fourths, sizes = np.array(sources).T
+    variances, fourths, sizes = np.array(components).T
     if variances.sum() <= 1e-30:
         return 0.0, sizes.min() - 1
     unseen = (fourths @ sizes**3) / (variances @ sizes) / sizes**2
-    variances = variances + 1.5 * unseen / (1 + (sizes / 120) ** 4)
+    variances = variances + _UNSEEN_CASES * unseen / (1 + (sizes / _HALF_ALLOWANCE_AT) ** 4)
     return math.sqrt(variances.sum()), 1 / np.sum((variances / variances.sum()) ** 2 / (sizes - 1))
 
 # %% ../../nbs/lib/comparing/area_tests.ipynb #1618b49a
@@ -104,10 +112,12 @@ def area_test(first: Ranking, second: Ranking, level: float, method: TestMethod)
     difference, slack = first.table.auc - second.table.auc, sum(map(binning_slack, tables))
     if any(table.design.too_few for table in tables):
         return AreaTest(Interval(-1.0, 1.0, difference, level, method), math.inf, 0.0, 1.0)
-    sources = _sources(first, second)
-    se, sure = _delong_error(tables, sources), max(abs(difference) - slack, 0)
-    error, freedom = _welch_error(sources) if method == "welch" else (se, math.inf)
-    error, freedom = max(error, se), min([freedom, *(t.design.smallest - 1 for t in tables if t.design.clustered)])
+    components = _components(first, second)
+    se = _delong_error(tables, components)
+    sure = max(abs(difference) - slack, 0)  # The part of the difference that binning cannot explain
+    error, freedom = _welch_error(components) if method == "welch" else (se, math.inf)
+    error = max(error, se)
+    freedom = min([freedom, *(table.design.smallest - 1 for table in tables if table.design.clustered)])
     if not se:  # No case told the models apart, but a share this large could have been missed.
         p_value, reach = 1.0, -math.expm1(math.log((1 - level) / 2) / min(table.design.smallest for table in tables))
     elif freedom == math.inf:
