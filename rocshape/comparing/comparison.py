@@ -41,7 +41,6 @@ from ..measured.empirical import EmpiricalCurve
 from ..table.counting import Ranking, rank_cases
 
 if TYPE_CHECKING:
-    import pandas as pd
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
@@ -51,7 +50,7 @@ __all__ = ['BASIC_TERMS', 'Comparison', 'methods_block', 'compare']
 # %% ../../nbs/lib/comparing/comparison.ipynb #d9519952
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result):
-    """Two or more models compared. `compare` makes one.
+    """Two or more models compared. `compare` makes one. Its data frame has a row for each pair.
 
     Attributes
     ----------
@@ -177,11 +176,8 @@ class Comparison(Result):
         """The leader's pair with each other model, by that model's name, in order. The leader is its `first`."""
         return FrozenDict({name: self._oriented[self.leader][name] for name in self.ranking[1:]})
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each pair."""
-        import pandas as pd
-
-        return pd.DataFrame([pair._flat_items() for pair in self.pairs])
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        return [pair._items() for pair in self.pairs]
 
     def cheaper(
         self,

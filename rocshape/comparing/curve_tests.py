@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import groupby, pairwise
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,9 +28,6 @@ from ..table.counting import Ranking, sums
 from ..table.counts import CountTable
 from ..table.geometry import corners_around, hull_corners, read_curves
 from ..table.sampling import Members, Tally
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # %% auto #0
 __all__ = ['MOST_BLOCKS', 'N_REPLICATES', 'FEWEST_RESAMPLED', 'CURVE_TEST', 'spaced_points', 'corners_at', 'CaseBlocks',
@@ -211,7 +208,7 @@ class Models(Frozen):
         return np.random.default_rng([self.seed, *job])
 
     def resample(self, name: Any, corners: Positions) -> Replicates:
-        """Replicates of a model's curve at these corners. For the same cases, all models' replicates go together row by row."""
+        """Replicates of a model's curve at these corners. For the same cases, they pair up row by row."""
         own = self.rng(2, list(self.curves).index(name))
         return bootstrap(self.rankings[name], corners, self.blocks, self.rng(1), own)
 
@@ -560,11 +557,9 @@ class CheaperRanges(Result):
     def _items(self) -> dict[str, Any]:
         return super()._items() | {"ranges": [found._asdict() for found in self.ranges], "text": str(self)}
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each range."""
-        import pandas as pd
-
-        return pd.DataFrame(list(self.ranges), columns=["model", "than", f"{self.over}_low", f"{self.over}_high"])
+    def _frame_rows(self) -> dict[str, list[Any]]:
+        names = ["model", "than", f"{self.over}_low", f"{self.over}_high"]
+        return {name: [found[place] for found in self.ranges] for place, name in enumerate(names)}
 
     def _span(self, found: CostRange) -> str:
         if self.over == "miss_cost":

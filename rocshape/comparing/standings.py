@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -37,9 +37,6 @@ from ..inference.operating_points import OperatingPoint
 from ..inference.thresholds import Stakes, candidate_corners, choose
 from ..measured.aims import Aim
 from ..table.geometry import corners_around, read_curves
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # %% auto #0
 __all__ = ['PointMeasure', 'MeasureName', 'Measure', 'difference_of', 'cost_measure', 'rate_measure', 'partial_measure',
@@ -242,15 +239,12 @@ class Standing(Result):
     def _blocks(self) -> list[Block]:
         return [Table.of_columns(self._columns(), "costs" if self.measure == "cost" else "focus")]
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each model, the best first."""
-        import pandas as pd
-
+    def _frame_rows(self) -> list[dict[str, Any]]:
         gaps = {name: {"behind": gap.estimate, **gap._cells("behind")} for name, gap in self.behind.items()}
-        return pd.DataFrame(
+        return [
             {"model": name, self.measure: value, **gaps.get(name, {}), "beyond_noise": name in gaps.keys() - self.close}
             for name, value in self.values.items()
-        )
+        ]
 
 # %% ../../nbs/lib/comparing/standings.ipynb #26500c02
 def rank_models(measure: MeasureName, found: Mapping[Any, Measure], level: float) -> Standing:
