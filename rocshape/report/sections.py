@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ..base.results import Interval, method_name
-from ..comparing.comparison import BASIC_TERMS, Comparison
+from ..comparing.comparison import Comparison
 from ..diagnostics.class_diagnosis import ClassDiagnosis
 from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Block, Heading, Paragraph, Table
@@ -77,7 +77,7 @@ def _own_sections(result: Any, title: str, **panels: Sequence[Panel]) -> list[Se
     for block in _without_footnotes(result._blocks()[1:]):
         if isinstance(block, Heading):
             parts.append((block.text, []))
-        elif block is not BASIC_TERMS:
+        else:
             parts[-1][1].append(block)
     names = [next((block.name for block in blocks if isinstance(block, Table)), "") for _, blocks in parts]
     return [Section(*part, panels.get(name, ()), name) for part, name in zip(parts, names, strict=True)]
