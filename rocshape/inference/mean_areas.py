@@ -84,17 +84,21 @@ def deviations(
     return np.where(pull < 1 - 1e-9, gap / np.sqrt(np.maximum(1 - pull, 1e-9)), 0.5)
 
 # %% ../../nbs/lib/inference/mean_areas.ipynb #c6c0745c
-def mean_ends(area: float, errors: Floats, levers: Floats, draw: Positions | None, level: float) -> tuple[float, float]:
-    """The ends of the interval for an average area, from each case's error and lever."""
+def mean_ends(
+    area: float, errors: Floats, leverages: Floats, draw: Positions | None, level: float
+) -> tuple[float, float]:
+    """The ends of the interval for an average area, from each case's error and leverage."""
 
-    def typical(levers: Floats) -> float:
-        return float((levers**3).sum() / (levers**2).sum())
+    def typical(leverages: Floats) -> float:
+        return float((leverages**3).sum() / (leverages**2).sum())
 
-    variance, lever, z = float(np.square(errors).sum()), typical(levers), normal_quantile(level)
+    variance, leverage = float(np.square(errors).sum()), typical(leverages)
+    z = normal_quantile(level)
     if draw is not None:
-        levers, errors = (np.bincount(draw, values).astype(np.float64) for values in (levers, errors))
+        leverages, errors = (np.bincount(draw, values).astype(np.float64) for values in (leverages, errors))
         alone, variance = variance, float(np.square(errors).sum())
         effect = max(variance / alone, 1) if alone > 1e-30 else np.inf
-        lever, draws = min(lever * effect, typical(levers)), levers.sum() ** 2 / (levers**2).sum()
+        leverage = min(leverage * effect, typical(leverages))
+        draws = leverages.sum() ** 2 / (leverages**2).sum()
         z = student_quantile(level, draws - 1)
-    return wilson(area, equivalent_trials(area, (variance / 2, variance / 2), (1 / lever, 1 / lever)), z)
+    return wilson(area, equivalent_trials(area, (variance / 2, variance / 2), (1 / leverage, 1 / leverage)), z)
