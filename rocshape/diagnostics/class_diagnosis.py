@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..base.results import FrozenDict, Interval, Result, method_name
-from .diagnosis import diagnose_curve
 from .findings import Finding, finding, grave_in, gravest_first
+from .rules import examine, skipped_checks
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     area_in_words,
@@ -22,6 +22,7 @@ from rocshape.display.words import (
     show_area,
     show_intervals,
     show_names,
+    show_percent,
 )
 from ..measured.classes import MOST_SHOWN, ClassCurves
 
@@ -100,7 +101,8 @@ def _table(outcomes: Mapping[Any, _Outcome], shown: int) -> Table:
         (names[label], it.concern or ("No" if it.judged else "Too few cases to judge"), area, f"{it.n_pos:,}")
         for (label, it), area in zip(rows, areas, strict=True)
     ]
-    return Table(cells, ["Class", "Needs a look", "AUC (95% interval)", "Cases"], "classes")
+    level = show_percent(rows[0][1].interval.confidence_level)
+    return Table(cells, ["Class", "Needs a look", f"AUC ({level} interval)", "Cases"], "classes")
 
 
 def _note(total: int, shown: int, reading: list[str]) -> Paragraph:
@@ -124,7 +126,7 @@ class ClassDiagnosis(Result):
     classes
         The measured curves
     auc_interval
-        The macro average, with its 95% interval
+        The macro average, with its interval
     findings
         Over all classes, the gravest first; `evidence["classes"]` names theirs
     skipped_checks
@@ -132,7 +134,7 @@ class ClassDiagnosis(Result):
     """
 
     classes: ClassCurves  # The measured curves
-    auc_interval: Interval  # The macro average, with its 95% interval
+    auc_interval: Interval  # The macro average, with its interval
     findings: tuple[Finding, ...]  # Over all classes, the gravest first; `evidence["classes"]` names theirs
     skipped_checks: Mapping[str, str]  # The findings that could be looked for in no class, and why
     _outcomes: Mapping[Any, _Outcome]
@@ -233,10 +235,11 @@ def diagnose_classes(classes: ClassCurves, confidence_level: float = 0.95) -> Cl
     outcomes, skipped, classes = {}, [], classes._as_read
     for label, curve in classes.curves.items():
         at = classes.labels.index(label)
-        own = diagnose_curve(curve, len(classes.curves), cases=classes._cases.of(at))
+        exam, findings = examine(curve, len(classes.curves), cases=classes._cases.of(at))
+        interval = curve.auc_interval(confidence_level)
         misplaced = (classes.likely_labels or classes.labels)[at] != label
-        outcomes[label] = _Outcome(own.auc_interval, own.findings, curve.n_pos, own.judged, misplaced)
-        skipped.append(own.skipped_checks)
+        outcomes[label] = _Outcome(interval, findings, curve.n_pos, exam.judged, misplaced)
+        skipped.append(skipped_checks(exam))
     in_all = FrozenDict({code: why for code, why in skipped[0].items() if all(code in each for each in skipped)})
     ranked = FrozenDict(sorted(outcomes.items(), key=lambda item: item[1].rank))
     return ClassDiagnosis(
