@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple
 
 from ..base.curves import check_max_fpr
 from ..base.errors import Argument, InputError
@@ -17,9 +17,31 @@ from ..inference.thresholds import check_stakes
 from .empirical import EmpiricalCurve
 
 # %% auto #0
-__all__ = ['Aim']
+__all__ = ['REQUIREMENTS', 'AIM_OPTIONS', 'Requirement', 'Aim']
 
-# %% ../../nbs/lib/measured/aims.ipynb #65d52355
+# %% ../../nbs/lib/measured/aims.ipynb #2be85457
+class Requirement(NamedTuple):
+    """A rate that a threshold can be asked to meet.
+
+    Attributes
+    ----------
+    term
+        Its name in a sentence
+    judged_by
+        The attribute of an operating point that it leaves open
+    """
+
+    term: str  # Its name in a sentence
+    judged_by: str  # The attribute of an operating point that it leaves open
+
+
+REQUIREMENTS = {
+    "sensitivity": Requirement("sensitivity", judged_by="specificity"),
+    "specificity": Requirement("specificity", judged_by="sensitivity"),
+    "ppv": Requirement("PPV", judged_by="sensitivity"),
+}
+
+# %% ../../nbs/lib/measured/aims.ipynb #5456f290
 @dataclass(frozen=True)
 class Aim:
     """What the reader wants of a threshold. Each is None unless it was given."""
@@ -41,10 +63,20 @@ class Aim:
             check_max_fpr(self.max_fpr)
 
     @property
+    def given(self) -> dict[str, Any]:
+        """What was given, as keyword arguments."""
+        return {name: getattr(self, name) for name in AIM_OPTIONS if getattr(self, name) is not None}
+
+    def updated(self, **options: Any) -> Aim:
+        """The aim with those of the options that are not None. A threshold or a rate replaces the old one."""
+        new, targets = Aim(**options).given, ["threshold", *REQUIREMENTS]
+        cleared = dict.fromkeys(targets) if new.keys() & targets else {}
+        return replace(self, **cleared | new)
+
+    @property
     def rates(self) -> dict[str, float]:
         """The rate that must be reached, if any, under its name."""
-        rates = {"sensitivity": self.sensitivity, "specificity": self.specificity, "ppv": self.ppv}
-        return {name: rate for name, rate in rates.items() if rate is not None}
+        return {name: rate for name, rate in self.given.items() if name in REQUIREMENTS}
 
     @property
     def has_costs(self) -> bool:
@@ -73,6 +105,15 @@ class Aim:
         return None if self.max_fpr is None else "max_fpr"
 
     @property
+    def judged_by(self) -> str:
+        """What the aim leaves open, by which to compare points: the name of a rate, "cost" or "youden"."""
+        if self.goal in REQUIREMENTS:
+            return REQUIREMENTS[self.goal].judged_by
+        if self.has_costs:
+            return "cost"
+        return "sensitivity" if self.threshold is None else "youden"
+
+    @property
     def stakes(self) -> tuple[float, float, float | None]:
         """The cost of a false alarm, the cost of a miss, and the prevalence."""
         return 1 if self.cost_fp is None else self.cost_fp, 1 if self.cost_fn is None else self.cost_fn, self.prevalence
@@ -98,5 +139,8 @@ class Aim:
         rates = self.rates or {"specificity": 1 - (self.max_fpr or 0)}
         point = self.priced(curve, curve.threshold_for(**rates, prevalence=self.prevalence))
         ((kind, rate),) = rates.items()
-        reaches = f"reaches a {kind.replace('ppv', 'PPV')} of {show_percent(rate)}"
+        reaches = f"reaches a {REQUIREMENTS[kind].term} of {show_percent(rate)}"
         return point, f"the best threshold that {reaches}" if point.meets_aim else f"because no threshold {reaches}"
+
+
+AIM_OPTIONS = tuple(field.name for field in fields(Aim))
