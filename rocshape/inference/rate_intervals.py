@@ -9,7 +9,7 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +22,6 @@ from .area_intervals import unseen_weights, wilson
 from ..table.counts import CountTable
 from ..table.geometry import height, telling_corners
 from ..table.sampling import Design, normal_quantile
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 # %% auto #0
 __all__ = ['share_limits', 'local_size', 'rate_and_trials', 'ratio_limits', 'both_classes', 'cluster_variance', 'Mixture',
@@ -253,11 +250,8 @@ class Band(Result):
     confidence_level: float  # The share of samples whose band holds the curve everywhere
     method: str = "arcsine"  # The method's name, as in an `Interval`
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row for each false positive rate."""
-        import pandas as pd
-
-        return pd.DataFrame({"fpr": self.fpr, "low": self.low, "high": self.high})
+    def _frame_rows(self) -> dict[str, Floats]:
+        return {"fpr": self.fpr, "low": self.low, "high": self.high}
 
     def __repr__(self) -> str:
         return f"Band(confidence_level={self.confidence_level}, {len(self.fpr)} points)"

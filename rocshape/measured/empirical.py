@@ -328,6 +328,11 @@ class EmpiricalCurve(Curve):
         rounds = score.dtype.kind in "iu" and max(abs(int(score[0])), abs(int(score[-1]))) > 2**53
         return read_only(np.concatenate([nobody, score.astype(object) if rounds else score]))
 
+    def _named_thresholds(self) -> Any:
+        """`thresholds`, with an ordered categorical's levels in place of their positions."""
+        corners = range(len(self.table) + 1)
+        return self.thresholds if self.table.levels is None else [threshold_of(self.table, k) for k in corners]
+
     def best_threshold(
         self,
         cost_fp: float = 1,  # The cost of one false positive
@@ -435,8 +440,7 @@ class EmpiricalCurve(Curve):
         import pandas as pd
 
         columns = coordinates(self.table, check_stakes(self.table, cost_fp, cost_fn, prevalence))
-        corners = range(len(self.table) + 1)
-        named = self.thresholds if self.table.levels is None else [threshold_of(self.table, k) for k in corners]
+        named = self._named_thresholds()
         return pd.DataFrame({"threshold": pd.Series(named, dtype=getattr(named, "dtype", object)), **columns})
 
     # Other summaries
@@ -541,6 +545,10 @@ class EmpiricalCurve(Curve):
         if self.is_hull:
             raise InputError("A hull has merged the scores, and lost their values. Use the curve itself.")
         return calibration(self.table, check_level(confidence_level))
+
+    def _items(self) -> dict[str, Any]:
+        names = ["name", "auc", "n_pos", "n_neg", "n_dropped", "direction", "is_hull", "fpr", "tpr"]
+        return {name: getattr(self, name) for name in names} | {"thresholds": self._named_thresholds()}
 
     def __repr__(self) -> str:
         more = f", n_dropped={self.n_dropped}" if self.n_dropped else ""
