@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from ..base.cases import NanPolicy, check_nan_policy
 from ..base.columns import Column, in_order
 from ..base.errors import Argument, InputError
-from ..base.results import Direction, Frozen, FrozenDict, read_only
+from ..base.results import Direction, FrozenDict, Record, read_only
 from ..display.words import list_values
 from .cells import MISSING_WORDS, CategoryColumn, Layout, NumberColumn
 from .formats import FileSource
@@ -117,7 +117,7 @@ def hold(scan: Scan, batches: Iterable[Parsed], limit: float = MAX_HELD) -> File
 
 # %% ../../nbs/lib/io/files.ipynb #cb9b44a6
 @dataclass(frozen=True, eq=False, repr=False)
-class Predictions(Frozen):
+class Predictions(Record):
     """Columns that are ready for `roc`, `diagnose` and `compare`.
 
     Attributes
@@ -157,6 +157,16 @@ class Predictions(Frozen):
     def n_dropped(self) -> int:
         """Rows left out for a missing cell, under `nan_policy="omit"`."""
         return self.source.n_dropped
+
+    def _items(self) -> dict[str, Any]:
+        return {"cases": self.to_frame().to_dict("list"), "source": self.source}
+
+    def _frame_rows(self) -> dict[str, Any]:
+        source = self.source
+        sampling = {source.weight: self.weight, source.by: self.by, source.cluster: self.cluster}
+        named = {name: column for name, column in sampling.items() if name is not None}
+        others = {} if self.columns is None else dict(self.columns.items())
+        return others | named | {source.label: self.y, **self.scores}
 
     def __repr__(self) -> str:
         about = f"positive={self.source.positive!r}, scores={list(self.scores)}, n_dropped={self.n_dropped}"
