@@ -444,6 +444,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                 'rocshape/comparing/markers.py'),
                                             'rocshape.comparing.markers.MarkerTable.pairs_frame': ( 'lib/comparing/markers.html#markertable.pairs_frame',
                                                                                                     'rocshape/comparing/markers.py'),
+                                            'rocshape.comparing.markers.MarkerTable.plot': ( 'lib/comparing/markers.html#markertable.plot',
+                                                                                             'rocshape/comparing/markers.py'),
                                             'rocshape.comparing.markers.MarkerTable.to_csv': ( 'lib/comparing/markers.html#markertable.to_csv',
                                                                                                'rocshape/comparing/markers.py'),
                                             'rocshape.comparing.markers.MarkerTable.to_frame': ( 'lib/comparing/markers.html#markertable.to_frame',

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from os import PathLike
 
     import pandas as pd
+    from matplotlib.axes import Axes
 
 # %% auto #0
 __all__ = ['MarkerTable', 'marker_table']
@@ -136,6 +137,25 @@ class MarkerTable(Result):
             for row in self._rows
         ]
         return pd.DataFrame(rows, dtype=object).to_csv(path, index=False)
+
+    def plot(
+        self,
+        ax: Axes | None = None,  # Where to draw; a new figure by default
+        **options: Any,  # Passed to `plot_overlay`, such as `view`
+    ) -> Axes:
+        """Draw each marker's curve, with its cut-off marked.
+
+        Parameters
+        ----------
+        ax
+            Where to draw; a new figure by default
+        options
+            Passed to `plot_overlay`, such as `view`
+        """
+        from rocshape.plots.curves import plot_overlay
+
+        options.setdefault("threshold", self.points)
+        return plot_overlay(self.curves, ax, **options)
 
     def _items(self) -> dict[str, Any]:
         names = ["pairs", "confidence_level", "method", "methods"]
