@@ -16,8 +16,9 @@ from numpy.typing import ArrayLike
 from ..base.cases import Cases, NanPolicy, check_cases, check_nan_policy
 from ..base.columns import check_group_count, look_alikes
 from ..base.errors import Argument, InputError
-from ..base.parameters import check_no_rows
+from ..base.parameters import check_level, check_no_rows
 from ..base.results import Direction, FrozenDict, Interval, Result, method_name
+from .class_diagnosis import ClassDiagnosis, diagnose_classes
 from .findings import KINDS, Finding, explained, gravest_first, located, sample_in_words, strength
 from .groups import together
 from .rules import Examination, examine, skipped_checks
@@ -31,6 +32,7 @@ from rocshape.display.words import (
     show_area,
     show_intervals,
     show_names,
+    show_percent,
 )
 from ..measured.classes import ClassCurves
 from ..measured.empirical import EmpiricalCurve, curve_of, part_curve, score_name
@@ -43,12 +45,10 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from rocshape.diagnostics.class_diagnosis import ClassDiagnosis
     from rocshape.diagnostics.slices import Search
 
 # %% auto #0
-__all__ = ['GROUP_HEAD', 'Diagnosis', 'details', 'methods_of', 'method_block', 'too_few', 'group_blocks', 'diagnose_curve',
-           'diagnose']
+__all__ = ['Diagnosis', 'details', 'methods_of', 'method_block', 'too_few', 'group_blocks', 'diagnose_curve', 'diagnose']
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #05fde917
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +60,7 @@ class Diagnosis(Result):
     curve
         The measured curve
     auc_interval
-        The area, with its 95% interval
+        The area, with its interval
     archetype
         Matched on the area, allowing for ties; None unless 0.5 <= AUC < 1
     shape
@@ -78,7 +78,7 @@ class Diagnosis(Result):
     """
 
     curve: EmpiricalCurve  # The measured curve
-    auc_interval: Interval  # The area, with its 95% interval
+    auc_interval: Interval  # The area, with its interval
     archetype: Archetype | None  # Matched on the area, allowing for ties; None unless 0.5 <= AUC < 1
     shape: ShapeTest | None  # The distance from the archetype; None if there is no shape to test
     findings: tuple[Finding, ...]  # The gravest first, with every check and problem of any group
@@ -144,7 +144,7 @@ class Diagnosis(Result):
     def group_rows(self) -> list[list[str]]:
         """The groups as a table of text, ranked, with its heading first; empty without `by`."""
         tables = [block for block in group_blocks(self) if isinstance(block, Table)]
-        return [GROUP_HEAD.copy(), *(list(row) for table in tables for row in table.rows)] if tables else []
+        return [list(tables[0].head), *(list(row) for table in tables for row in table.rows)] if tables else []
 
     def _blocks(self) -> list[Block]:
         facts = Paragraph(" ".join([f"From {sample_in_words(self.curve.table)}.", *details(self)]))
@@ -228,9 +228,6 @@ def method_block(diagnosis: Diagnosis) -> Paragraph:
     return Paragraph(f"AUC interval: {name}. The findings' tests are rocshape's own.", "footnote")
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #94aa9181
-GROUP_HEAD = ["Group", "Findings", "AUC (95% interval)", "Positives", "Negatives"]
-
-
 def too_few(table: CountTable) -> str:
     """What the class that falls short of being judged has."""
     design = table.design
@@ -274,12 +271,14 @@ def group_blocks(diagnosis: Diagnosis) -> list[Block]:
     for name, reason in skipped.items():
         counts = [f"{count:,}" for count in diagnosis._one_class.get(name, ())] or ["", ""]
         small.append([labels[name], reason.capitalize(), "", *counts])
+    area = f"AUC ({show_percent(diagnosis.auc_interval.confidence_level)} interval)"
+    head = ["Group", "Findings", area, "Positives", "Negatives"]
     blocks: list[Block] = []
     if ranked:
-        blocks += [Heading("Groups, from the largest area down"), Table(list(map(row, ranked)), GROUP_HEAD, "groups")]
+        blocks += [Heading("Groups, from the largest area down"), Table(list(map(row, ranked)), head, "groups")]
         blocks += [Paragraph(f"Each finding allows for there being {counted(len(groups), 'group')}.", "aside")]
     if small:
-        blocks += [Heading("Groups that cannot be judged"), Table(small, GROUP_HEAD, "small-groups")]
+        blocks += [Heading("Groups that cannot be judged"), Table(small, head, "small-groups")]
         unit = "clusters of equal size" if diagnosis.curve.table.design.clustered else "cases"
         blocks += [Paragraph(f"Judging a group takes {FEWEST_CASES} {unit} in each class.", "aside")]
     return blocks
@@ -326,6 +325,7 @@ def diagnose_curve(
     among: int = 1,  # How many curves are judged side by side
     whole: CountTable | None = None,  # For a group, the table of all the groups
     cases: Cases | None = None,  # The curve's rows
+    confidence_level: float = 0.95,
 ) -> Diagnosis:
     """The diagnosis of one curve.
 
@@ -340,14 +340,17 @@ def diagnose_curve(
     """
     exam, found = examine(curve, among, whole, cases)
     skipped = FrozenDict(skipped_checks(exam))
-    return Diagnosis(curve, exam.interval, exam.archetype, exam.shape, found, exam, skipped_checks=skipped)
+    same = confidence_level == exam.interval.confidence_level
+    interval = exam.interval if same else curve.auc_interval(confidence_level)
+    return Diagnosis(curve, interval, exam.archetype, exam.shape, found, exam, skipped_checks=skipped)
 
 
 def _with_groups(
     pooled: Diagnosis, curves: Mapping[Any, EmpiricalCurve | None], parts: Mapping[Any, Cases]
 ) -> Diagnosis:
     whole, drawn = pooled.curve.table, {name: curve for name, curve in curves.items() if curve is not None}
-    groups = {name: diagnose_curve(curve, len(drawn), whole, parts.get(name)) for name, curve in drawn.items()}
+    level = pooled.auc_interval.confidence_level
+    groups = {name: diagnose_curve(curve, len(drawn), whole, parts.get(name), level) for name, curve in drawn.items()}
     tables, own = {name: c.table for name, c in drawn.items()}, {name: g.findings for name, g in groups.items()}
     one_class = {name: part.positive for name, part in parts.items() if name not in drawn}
     skipped = dict(pooled.skipped_checks)
@@ -363,9 +366,9 @@ def _with_groups(
     )
 
 
-def _diagnose_cases(cases: Cases, name: str) -> Diagnosis:
+def _diagnose_cases(cases: Cases, name: str, level: float) -> Diagnosis:
     parts = split_groups(cases)  # First, so that too many groups are refused before any work.
-    pooled = diagnose_curve(curve_of(cases, name=name), cases=cases)
+    pooled = diagnose_curve(curve_of(cases, name=name), cases=cases, confidence_level=level)
     if not parts:
         return pooled
     grouped = _with_groups(pooled, {group: part_curve(part, name) for group, part in parts.items()}, parts)
@@ -379,16 +382,16 @@ def _diagnose_cases(cases: Cases, name: str) -> Diagnosis:
     return replace(grouped, findings=tuple(map(placed, grouped.findings)))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #22b54ef2
-def _diagnose_measured(curve: EmpiricalCurve, by: Any) -> Diagnosis:
+def _diagnose_measured(curve: EmpiricalCurve, by: Any, level: float) -> Diagnosis:
     if by is None:
-        return diagnose_curve(curve)
+        return diagnose_curve(curve, confidence_level=level)
     if not isinstance(by, Mapping) or not all(isinstance(item, EmpiricalCurve | None) for item in by.values()):
         way_out = " to split. Pass the labels and scores, or a mapping from each group to its curve."
         raise InputError("A curve has no rows for ", Argument("by"), way_out)
     if any(item is not None and item.table.direction != curve.table.direction for item in by.values()):
         raise InputError("The groups' curves must have the same ", Argument("direction"), " as the whole.")
     check_group_count(len(by))
-    return _with_groups(diagnose_curve(curve), by, {})
+    return _with_groups(diagnose_curve(curve, confidence_level=level), by, {})
 
 
 def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Diagnosis:
@@ -405,7 +408,7 @@ def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Di
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #98083218
 @overload
-def diagnose(y: ClassCurves) -> ClassDiagnosis: ...
+def diagnose(y: ClassCurves, *, confidence_level: float = 0.95) -> ClassDiagnosis: ...
 
 
 @overload
@@ -420,6 +423,7 @@ def diagnose(
     nan_policy: NanPolicy = "raise",
     direction: Direction = "higher",
     cluster: ArrayLike | None = None,
+    confidence_level: float = 0.95,
 ) -> Diagnosis: ...
 
 
@@ -434,6 +438,7 @@ def diagnose(
     nan_policy: NanPolicy = "raise",  # "omit" drops rows with a missing value
     direction: Direction = "higher",  # Which scores point to a positive: "higher" or "lower"
     cluster: ArrayLike | None = None,  # A patient or user for each case, when one may have several rows
+    confidence_level: float = 0.95,  # Of the intervals. The findings keep their own false alarm rate.
 ) -> Diagnosis | ClassDiagnosis:
     """Measure a ROC curve, match its archetype, and say in plain words what is wrong, and where.
 
@@ -457,21 +462,22 @@ def diagnose(
         Which scores point to a positive: "higher" or "lower"
     cluster
         A patient or user for each case, when one may have several rows
+    confidence_level
+        Of the intervals. The findings keep their own false alarm rate.
     """
     check_nan_policy(nan_policy)
+    level = check_level(confidence_level)
     options = {"pos_label": pos_label, "sample_weight": sample_weight, "cluster": cluster}
     if isinstance(y, ClassCurves):
-        from rocshape.diagnostics.class_diagnosis import diagnose_classes  # Here, because it imports this module.
-
         check_no_rows(direction, score=score, by=by, columns=columns, **options)
-        return diagnose_classes(y)
+        return diagnose_classes(y, level)
     if isinstance(y, EmpiricalCurve):
         check_no_rows("higher" if direction == y.direction else direction, score=score, columns=columns, **options)
-        return _diagnose_measured(y, by)
+        return _diagnose_measured(y, by, level)
     if score is None:
         raise InputError(
             f"`score` is missing, and `y` is a {type(y).__name__}. Pass labels and scores, or a measured curve."
         )
     cases = check_cases(y, {"score": score}, by=by, nan_policy=nan_policy, direction=direction, **options)
-    diagnosis = _diagnose_cases(cases, score_name(score))
+    diagnosis = _diagnose_cases(cases, score_name(score), level)
     return diagnosis if columns is None else _with_search(diagnosis, cases, columns, y)

@@ -92,7 +92,7 @@ def group_panels(diagnosis: Diagnosis) -> list[Panel]:
     if one_class := list(diagnosis.skipped_groups):
         caption += f" With one class only, there is no curve for {show_names(one_class, 10)}."
     areas = {value: group.auc_interval for value, group in groups.items()}
-    key = "Each group's area and its 95% interval, best first."
+    key = "Each group's area and its interval, best first."
     if small := len(groups) - len(diagnosis.ranked_groups):
         key += f" Last and unranked: {counted(small, 'group')} with too few to judge."
     if outliers:
