@@ -235,13 +235,16 @@ class Comparison(Result):
         """
         if isinstance(threshold, Mapping):
             threshold = FrozenDict(by_name(threshold, self.curves, "threshold"))
-        targets = {"threshold": threshold, "sensitivity": sensitivity, "specificity": specificity, "ppv": ppv}
-        others = {"cost_fp": cost_fp, "cost_fn": cost_fn, "prevalence": prevalence}
-        others["max_fpr"] = None if max_fpr is None else check_max_fpr(max_fpr)
-        changes = {name: value for name, value in others.items() if value is not None}
-        if retargeted := any(value is not None for value in targets.values()):
-            changes |= targets
-        aim = replace(self.aim, **changes)
+        aim = self.aim.updated(
+            cost_fp=cost_fp,
+            cost_fn=cost_fn,
+            prevalence=prevalence,
+            max_fpr=None if max_fpr is None else check_max_fpr(max_fpr),
+            threshold=threshold,
+            sensitivity=sensitivity,
+            specificity=specificity,
+            ppv=ppv,
+        )
         share = self.prevalence if prevalence is None else prevalence
         stakes = check_stakes(self.pairs[0]._tables[0], *aim.stakes[:2], share)
         asked = replace(
@@ -251,7 +254,7 @@ class Comparison(Result):
             aim=aim,
             all_pairs=self.all_pairs if all_pairs is None else check_flag(all_pairs, "all_pairs"),
         )
-        if retargeted:
+        if aim.rates or aim.threshold is not None:
             _ = (
                 asked._by_aim.points
             )  # A rate or a threshold that makes no sense is refused here, and not when it is shown.

@@ -9,7 +9,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -262,15 +262,6 @@ def rank_models(measure: MeasureName, found: Mapping[Any, Measure], level: float
     )
 
 # %% ../../nbs/lib/comparing/standings.ipynb #59f1eb28
-def _judged_by(aim: Aim) -> PointMeasure:
-    """What the aim leaves open, and so what the models' operating points are compared by."""
-    if aim.rates:
-        return "specificity" if aim.sensitivity is not None else "sensitivity"
-    if aim.has_costs:
-        return "cost"
-    return "sensitivity" if aim.threshold is None else "youden"
-
-
 def _saves_nothing(point: OperatingPoint) -> bool:
     return point.cost >= point.cost_without_model * (1 - 1e-9)
 
@@ -289,6 +280,11 @@ class AimRanking(Frozen):
     aim: Aim
     stakes: Stakes  # The aim's costs and prevalence, with the defaults filled in
     level: float
+
+    @property
+    def measure(self) -> PointMeasure:
+        """What the aim leaves open, and so what the models' points are compared by."""
+        return cast(PointMeasure, self.aim.judged_by)
 
     @cached_property
     def points(self) -> dict[Any, OperatingPoint]:
@@ -309,7 +305,7 @@ class AimRanking(Frozen):
         aim, models = self.aim, self.models
         found: dict[MeasureName, dict[Any, Measure]] = {}
         if not aim.is_open:
-            found[_judged_by(aim)] = self.measures(_judged_by(aim))
+            found[self.measure] = self.measures(self.measure)
         if aim.has_costs and "cost" not in found:
             found["cost"] = self.measures("cost")
         if aim.max_fpr:
@@ -320,7 +316,7 @@ class AimRanking(Frozen):
     @property
     def at_aim(self) -> Standing | None:
         """The standing of the models' points."""
-        return None if self.aim.is_open else self.standings[_judged_by(self.aim)]
+        return None if self.aim.is_open else self.standings[self.measure]
 
     @property
     def ranked_points(self) -> dict[Any, OperatingPoint]:
