@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ..base.curves import flagged_share
 from ..base.parameters import check_draws, check_level, steady_rng
 from ..base.results import Direction, Floats, Interval, Positions, Result
 from ..display.blocks import Block, Paragraph, Table
@@ -27,6 +28,7 @@ from rocshape.display.words import (
     show_share,
 )
 from rocshape.inference.rate_intervals import (
+    flag_rate_limits,
     positive_share_limits,
     rate_and_trials,
     ratio_limits,
@@ -135,6 +137,28 @@ class OperatingPoint(Result):
     def specificity(self) -> float:
         """One minus the false positive rate."""
         return 1 - self.fpr
+
+    @property
+    def flag_rate(self) -> float:
+        """The share of all cases that are flagged, at `prevalence`."""
+        rate = (self.tp + self.fp) / (self.tp + self.fp + self.fn + self.tn)
+        if self.prevalence_given:
+            rate = self.prevalence * self.tpr + (1 - self.prevalence) * self.fpr
+        return min(rate, 1 if self._budget is None else self._budget)  # Only rounding could put it above.
+
+    @property
+    def _budget(self) -> float | None:
+        return self._rule.value if self._rule and self._rule.goal == "flag_rate" else None
+
+    @property
+    def _is_lucky(self) -> bool:
+        """Whether the labels chose the threshold. A budget looks only at the scores."""
+        return self._rule is not None and self._budget is None
+
+    @property
+    def shortfall(self) -> str:
+        """A sentence that names the tie, if one keeps the flag rate under its budget. Otherwise it is empty."""
+        return "" if self._budget is None else _shortfall(self, self._budget)
 
     @property
     def lr_positive(self) -> float:
@@ -251,6 +275,19 @@ class OperatingPoint(Result):
         """
         return _interval(self, "npv", confidence_level)
 
+    def flag_rate_interval(
+        self,
+        confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
+    ) -> Interval:
+        """An interval for the share of cases that this threshold flags. A prevalence that you gave is exact.
+
+        Parameters
+        ----------
+        confidence_level
+            The share of samples in which it should hold the truth
+        """
+        return _interval(self, "flag_rate", confidence_level)
+
     def lr_positive_interval(
         self,
         confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
@@ -329,7 +366,7 @@ class OperatingPoint(Result):
     def _items(self) -> dict[str, Any]:
         later = ["sensitivity", "specificity", "flags_nobody", "threshold_interval", "optimism", "rule"]
         later += ["lr_positive", "lr_negative", "corrected_sensitivity", "corrected_specificity", "cost_without_model"]
-        later += ["moved", "meets_aim", "counted"]
+        later += ["moved", "meets_aim", "counted", "flag_rate", "shortfall"]
         return super()._items() | {name: getattr(self, name) for name in later}
 
     def _blocks(self) -> list[Block]:
@@ -398,6 +435,9 @@ def _limits(point: OperatingPoint, name: str, z: float) -> tuple[float, float, s
     if name in ("sensitivity", "specificity"):
         trials = rate_and_trials(table, corner, positive=name == "sensitivity")[1]
         return *share_limits(getattr(point, name), trials, z), "wilson"
+    if name == "flag_rate":
+        given = point.prevalence if point.prevalence_given else None
+        return *flag_rate_limits(table, corner, given, z), "mover sum" if given else "wilson"
     flagged = name in ("ppv", "lr_positive")
     if name in ("ppv", "npv") and not point.prevalence_given:
         start, stop = (0, corner) if flagged else (corner, len(table))
@@ -416,7 +456,7 @@ def _interval(point: OperatingPoint, name: str, confidence_level: float) -> Inte
     level, table, estimate = check_level(confidence_level), point._scale.table, getattr(point, name)
     z = table.design.quantile(level)
     low, high, method = _limits(point, name, z)
-    if point._rule:
+    if point._is_lucky and name != "flag_rate":
         wider = _limits(point, name, max(z, simultaneous_z(table, point._searched, 2 * NormalDist().cdf(-z))))
         low, high = (low, wider[1]) if name == "lr_negative" else (wider[0], high)
         method = f"widened {method}"
@@ -495,7 +535,8 @@ def _stability(point: OperatingPoint, level: float, draws: int, rng: np.random.G
         ends = np.quantile(picked, [(1 - level) / 2, (1 + level) / 2], method="inverted_cdf")
         near = near_optimal(table, rule, table.design.quantile(level) * _RADIUS.get(rule.goal, 1))
         first, last = int(min(ends[0], near[0])), int(max(ends[1], near[-1]))
-        more_fpr, more_tpr = float(np.mean(table.fpr[picked] - fpr)), float(np.mean(table.tpr[picked] - tpr))
+        if point._is_lucky:
+            more_fpr, more_tpr = float(np.mean(table.fpr[picked] - fpr)), float(np.mean(table.tpr[picked] - tpr))
     new_fpr, new_tpr = np.clip([point.fpr + more_fpr, point.tpr + more_tpr], 0, 1)
     ppv, npv = point._stakes.predictive_values(new_fpr, new_tpr)
     return Stability(
@@ -534,7 +575,36 @@ def point_terms(prevalence: str, level: float = 0.95) -> str:
     )
 
 
+def _shortfall(point: OperatingPoint, budget: float) -> str:
+    scale, corner, table = point._scale, point._corner, point._scale.table
+    if corner == len(table):
+        return ""
+    after = corner + 1 if scale.kept is None else int(scale.kept[point.index + 1])
+    then = float(flagged_share(table.fpr[after], table.tpr[after], point.prevalence))
+    tallies = table.design.pos, table.design.neg
+    cases = sum(tally.total[corner:after].sum() for tally in tallies)
+    if table.design.weighted:  # How many cases of equal weight they amount to
+        cases *= cases / sum(tally.squares[corner:after].sum() / tally.effect for tally in tallies)
+    if cases < 1 + 1e-9 or (then - point.flag_rate) / cases > (budget - point.flag_rate) * (1 + 1e-9):
+        return ""  # There is no room for even one of them.
+    reached, beyond = (f"{100 * rate:.{_digits_apart(rate, budget)}g}%" for rate in (point.flag_rate, then))
+    if after > corner + 1 or scale.hides_next(corner):
+        step = "bin" if scale.kept is None else "segment of the hull"
+        return f"It flags {reached}, short of the budget: the next {step} would make it {beyond}."
+    who = "several cases" if table.design.weighted else f"{cases:,.0f} cases"
+    tied = threshold_of(table, after)
+    score = f"{tied:.6g}" if isinstance(tied, float) else printable(tied)
+    return f"It flags {reached}, short of the budget: {who} tie at {score}, and flagging them would make it {beyond}."
+
+
+def _digits_apart(rate: float, budget: float) -> int:
+    """The fewest digits, from three up, in which a rate does not look like the budget."""
+    return next((digits for digits in range(3, 17) if f"{rate:.{digits}g}" != f"{budget:.{digits}g}"), 17)
+
+
 def _on_the_choice(point: OperatingPoint, rule: Rule) -> str:
+    if rule.goal == "flag_rate":
+        return f"The budget is {show_percent(rule.value)} of the cases. {point.shortfall}".strip()
     if point.flags_nobody:
         aim = "costs less than flagging nobody" if rule.goal == "cost" else "that catches anyone has the required rate"
         within = " within the limit on false alarms" if rule.max_fpr < 1 else ""
@@ -566,7 +636,8 @@ def show_move(point: OperatingPoint) -> str:
 def _describe(point: OperatingPoint) -> list[Block]:
     rates = [point.sensitivity_interval(), point.specificity_interval(), point.ppv_interval(), point.npv_interval()]
     cells = show_intervals(rates) + show_ratios([point.lr_positive_interval(), point.lr_negative_interval()])
-    names = ["sensitivity", "specificity", "PPV", "NPV", "LR+", "LR-"]
+    cells += show_intervals([point.flag_rate_interval()])
+    names = ["sensitivity", "specificity", "PPV", "NPV", "LR+", "LR-", "flag rate"]
     counts = "{} caught, {} missed, {} false alarms, {} rightly passed".format(*show_counts(point))
     rows = [
         ("rule", point.rule),
@@ -576,7 +647,7 @@ def _describe(point: OperatingPoint) -> list[Block]:
     ]
     source = "given " if point.prevalence_given else "weighted " if point.counted == "weights" else ""
     terms = point_terms(f"{source}prevalence of {show_share(point.prevalence)}")
-    widened = ", widened for the choice of threshold" if point._rule else ""
+    widened = ", widened for the choice of threshold" if point._is_lucky else ""
     terms += f" The intervals are Wilson's and MOVER{widened}."
     choice = [Paragraph(_on_the_choice(point, point._rule))] if point._rule else []
     move = [Paragraph(f"This is {show_move(point)}.")] if point.moved else []

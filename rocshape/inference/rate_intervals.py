@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Any, NamedTuple
@@ -25,8 +26,8 @@ from ..table.sampling import Design, normal_quantile
 
 # %% auto #0
 __all__ = ['share_limits', 'local_size', 'rate_and_trials', 'ratio_limits', 'both_classes', 'cluster_variance', 'Mixture',
-           'mixture', 'positive_share_limits', 'rate_limits', 'sensitivity_interval', 'band_radius', 'Band', 'band',
-           'simultaneous_z']
+           'mixture', 'positive_share_limits', 'flagged_sums', 'flag_rate_limits', 'rate_limits',
+           'sensitivity_interval', 'band_radius', 'Band', 'band', 'simultaneous_z']
 
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #1f9ec88d
 def share_limits(share: float, trials: float, z: float) -> tuple[float, float]:
@@ -138,6 +139,8 @@ def mixture(table: CountTable, starts: Positions, stops: Positions) -> Mixture:
     """The cases from each row of `starts` to just before that of `stops`."""
 
     def within(sums: Floats) -> Floats:
+        if len(starts) == 1:  # A plain sum is several times faster.
+            return sums[starts[0] : stops[0]].sum(keepdims=True)
         running = np.r_[0, np.cumsum(sums)]
         return running[stops] - running[starts]
 
@@ -163,6 +166,94 @@ def positive_share_limits(table: CountTable, start: int, stop: int, z: float) ->
         return 0.0, 1.0
     low, high = share_limits(held.pos.item() / trials, trials, z)
     return held.weighted(low).item(), held.weighted(high).item()
+
+# %% ../../nbs/lib/inference/rate_intervals.ipynb #a2810231
+def _covariances(table: CountTable, corners: Positions) -> Iterator[tuple[Floats, Floats]]:
+    """At each of some rising corners: the hits' and the false alarms' shares of all cases, and their covariance."""
+    design, total = table.design, table.pos.sum() + table.neg.sum()
+    edges = np.unique(np.r_[0, corners, len(table)])
+
+    def running(sums: Floats) -> Floats:
+        return np.r_[0, np.cumsum(np.add.reduceat(sums, edges[:-1]))]
+
+    tallies = design.pos, design.neg
+    shares = np.column_stack([running(tally.total) for tally in tallies]) / total
+    raw = (tally.total if tally.squared_weights is None else tally.squared_weights for tally in tallies)
+    squares = np.column_stack([running(sums) for sums in raw]) / total**2
+    if design.clustered:
+        row, cluster, weight, positive = both_classes(design)
+        sizes = np.bincount(cluster, weight / total)
+        flagged, done = np.zeros((2, len(sizes))), 0  # Each cluster's hits and false alarms so far
+    for corner, place in zip(corners, edges.searchsorted(corners), strict=True):
+        share, own = shares[place].clip(max=1), squares[place]
+        # A case's error is 1 - share if it is of that kind, and -share if not.
+        covariance = np.diag(own) - np.outer(own, share) - np.outer(share, own)
+        covariance += np.outer(share, share) * squares[-1].sum()
+        if design.clustered:
+            new = slice(done, done := int(row.searchsorted(corner)))
+            np.add.at(flagged, (np.where(positive[new], 0, 1), cluster[new]), weight[new] / total)
+            errors = (flagged - share[:, None] * sizes) / np.sqrt((1 - sizes).clip(0.1))
+            covariance = errors @ errors.T
+        yield share, covariance
+
+
+def _one_case(table: CountTable) -> Floats:
+    """The share of all the weight that one more independent positive would have, and likewise a negative."""
+    return np.array([table.prevalence, 1 - table.prevalence]) / table.design.sizes * unseen_weights(table)
+
+
+def _limits_from(share: float, variance: float, one_case: float, z: float) -> tuple[float, float]:
+    """Wilson's interval, from as many trials as would give the variance once one unseen case is counted in."""
+    return share_limits(share, (share * (1 - share) + one_case) / (max(variance, 0) + one_case**2), z)
+
+# %% ../../nbs/lib/inference/rate_intervals.ipynb #c412c26f
+def _joined(shares: Floats, limits: Floats, weights: Floats, correlation: float) -> tuple[float, float, float]:
+    """The weighted sum of two shares, and its two limits. `limits` has a row for each share."""
+    below, above = abs(np.sort(weights[:, None] * (limits - shares[:, None]))).T
+    together = 2 * correlation * np.sign(weights.prod())
+    down, up = (math.sqrt(max(a * a + b * b + together * a * b, 0)) for a, b in (below, above))
+    value = float(weights @ shares)
+    return value, value - down, value + up
+
+
+def flagged_sums(
+    table: CountTable,
+    corners: Positions,  # Rising
+    alarm_weights: Floats,  # For each corner, what a false alarm counts for where a hit counts for 1
+    given: float | None,  # A prevalence that is taken as exact, or None for the sample's own
+    z: float,
+) -> Iterator[tuple[float, float, float]]:
+    """At each corner: hits plus weighted false alarms, as a share of all cases, then its two limits.
+
+    Parameters
+    ----------
+    corners
+        Rising
+    alarm_weights
+        For each corner, what a false alarm counts for where a hit counts for 1
+    given
+        A prevalence that is taken as exact, or None for the sample's own
+    """
+    if given:
+        for corner, alarm in zip(corners, alarm_weights, strict=True):
+            rates = [rate_and_trials(table, corner, positive) for positive in (True, False)]
+            limits = np.array([share_limits(*rate, z) for rate in rates])
+            yield _joined(np.array(rates)[:, 0], limits, np.array([given, alarm * (1 - given)]), 0)
+        return
+    one_case = _one_case(table)
+    for (shares, covariance), alarm in zip(_covariances(table, corners), alarm_weights, strict=True):
+        variances = covariance.diagonal().clip(0)
+        limits = np.array([_limits_from(*each, z) for each in zip(shares, variances, one_case, strict=True)])
+        correlation = np.clip(covariance[0, 1] / (math.sqrt(variances.prod()) or math.inf), -1, 1)
+        yield _joined(shares, limits, np.array([1, alarm]), correlation)
+
+
+def flag_rate_limits(table: CountTable, corner: int, given: float | None, z: float) -> tuple[float, float]:
+    """An interval for the share of all cases that is flagged. At the sample's own prevalence it is one share."""
+    if given:
+        return next(flagged_sums(table, np.array([corner]), np.ones(1), given, z))[1:]
+    shares, covariance = next(_covariances(table, np.array([corner])))
+    return _limits_from(min(float(shares.sum()), 1), float(covariance.sum()), float(_one_case(table).max()), z)
 
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #56537cad
 def _moved(rate: Floats, size: Floats, errors: Floats) -> Floats:

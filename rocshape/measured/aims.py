@@ -29,16 +29,20 @@ class Requirement(NamedTuple):
         Its name in a sentence
     judged_by
         The attribute of an operating point that it leaves open
+    is_ceiling
+        Whether it is the most that is allowed, and not the least
     """
 
     term: str  # Its name in a sentence
     judged_by: str  # The attribute of an operating point that it leaves open
+    is_ceiling: bool = False  # Whether it is the most that is allowed, and not the least
 
 
 REQUIREMENTS = {
     "sensitivity": Requirement("sensitivity", judged_by="specificity"),
     "specificity": Requirement("specificity", judged_by="sensitivity"),
     "ppv": Requirement("PPV", judged_by="sensitivity"),
+    "flag_rate": Requirement("flag rate", judged_by="ppv", is_ceiling=True),
 }
 
 # %% ../../nbs/lib/measured/aims.ipynb #5456f290
@@ -54,6 +58,7 @@ class Aim:
     specificity: float | None = None
     max_fpr: float | None = None
     ppv: float | None = None
+    flag_rate: float | None = None
 
     def __post_init__(self) -> None:
         given = list(self.rates) if self.threshold is None else ["threshold", *self.rates]
@@ -77,6 +82,14 @@ class Aim:
     def rates(self) -> dict[str, float]:
         """The rate that must be reached, if any, under its name."""
         return {name: rate for name, rate in self.given.items() if name in REQUIREMENTS}
+
+    @property
+    def requirement(self) -> str:
+        """The required rate in words, such as "a flag rate of at most 1%". It is empty if there is none."""
+        for name, rate in self.rates.items():
+            bound = "at most" if REQUIREMENTS[name].is_ceiling else "at least"
+            return f"a {REQUIREMENTS[name].term} of {bound} {show_percent(rate)}"
+        return ""
 
     @property
     def has_costs(self) -> bool:
@@ -139,6 +152,9 @@ class Aim:
         rates = self.rates or {"specificity": 1 - (self.max_fpr or 0)}
         point = self.priced(curve, curve.threshold_for(**rates, prevalence=self.prevalence))
         ((kind, rate),) = rates.items()
+        if REQUIREMENTS[kind].is_ceiling:
+            tie = f". {point.shortfall.removesuffix('.')}" if point.shortfall else ""
+            return point, f"the threshold that flags the most cases with {self.requirement}{tie}"
         reaches = f"reaches a {REQUIREMENTS[kind].term} of {show_percent(rate)}"
         return point, f"the best threshold that {reaches}" if point.meets_aim else f"because no threshold {reaches}"
 

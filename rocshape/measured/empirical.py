@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..base.cases import Cases, NanPolicy, as_numbers, bad_weights, check_cases, check_direction, read_aligned
 from ..base.curves import Curve, check_max_fpr, check_prevalence
 from ..base.errors import Argument, InputError
-from ..base.parameters import check_level, check_number
+from ..base.parameters import check_level, check_number, check_share
 from ..base.results import Direction, Floats, Interval, read_only
 from ..display.blocks import Block, Table, to_markup
 from ..inference import summaries
@@ -29,6 +29,7 @@ from rocshape.inference.area_intervals import (
     unseen_weights,
 )
 from ..inference.calibration import Calibration, calibration
+from ..inference.net_benefit import DecisionCurve, decision_curve, net_benefit
 from ..inference.operating_points import OperatingPoint, chosen_point, given_point
 from ..inference.rate_intervals import Band, band, sensitivity_interval
 from rocshape.inference.thresholds import (
@@ -377,9 +378,10 @@ class EmpiricalCurve(Curve):
         sensitivity: float | None = None,  # The least sensitivity that will do
         specificity: float | None = None,  # Or the least specificity
         ppv: float | None = None,  # Or the least share of flags that are right; if out of reach, nobody is flagged
+        flag_rate: float | None = None,  # Or a budget: the greatest share of all cases to flag. It is never exceeded
         prevalence: float | None = None,  # For the predictive values and the cost, which is the error rate
     ) -> OperatingPoint:
-        """Of the thresholds that reach the required rate in this sample, the one with the best other rate.
+        """Of the thresholds that reach the required rate in this sample, the one that does best on the other.
 
         Parameters
         ----------
@@ -389,10 +391,12 @@ class EmpiricalCurve(Curve):
             Or the least specificity
         ppv
             Or the least share of flags that are right; if out of reach, nobody is flagged
+        flag_rate
+            Or a budget: the greatest share of all cases to flag. It is never exceeded
         prevalence
             For the predictive values and the cost, which is the error rate
         """
-        name, rate = _one_of("0.9", sensitivity=sensitivity, specificity=specificity, ppv=ppv)
+        name, rate = _one_of("0.9", sensitivity=sensitivity, specificity=specificity, ppv=ppv, flag_rate=flag_rate)
         rate, stakes = _check_rate(rate, name), check_stakes(self.table, prevalence=prevalence)
         rule = required_rule(name, rate, stakes.prevalence)
         return chosen_point(self._scale, stakes, prevalence is not None, rule)
@@ -478,8 +482,9 @@ class EmpiricalCurve(Curve):
         prevalence
             The share of positives where the model will be used; the sample's by default
         """
-        share = None if prevalence is None else check_prevalence(prevalence, self.table.prevalence)
-        return summaries.average_precision_interval(self._sample, share, check_level(confidence_level))
+        return summaries.average_precision_interval(
+            self._sample, _check_given(prevalence), check_level(confidence_level)
+        )
 
     def gini_interval(
         self,
@@ -531,6 +536,8 @@ class EmpiricalCurve(Curve):
         """
         return summaries.equal_error_interval(self._sample, check_level(confidence_level))
 
+    # Probabilities
+
     def calibration(
         self,
         confidence_level: float = 0.95,  # Of the band, and of the claim that the probabilities are off
@@ -545,6 +552,55 @@ class EmpiricalCurve(Curve):
         if self.is_hull:
             raise InputError("A hull has merged the scores, and lost their values. Use the curve itself.")
         return calibration(self.table, check_level(confidence_level))
+
+    def net_benefit(
+        self,
+        threshold: float,  # The probability from which a case is flagged, such as 0.1
+        confidence_level: float = 0.95,  # The share of samples in which it should hold the truth
+        *,
+        prevalence: float | None = None,  # The share of positives where the model will be used; the sample's by default
+    ) -> Interval:
+        """Hits for each case, less false alarms at the threshold's odds, as `.estimate`, with its interval.
+
+        Parameters
+        ----------
+        threshold
+            The probability from which a case is flagged, such as 0.1
+        confidence_level
+            The share of samples in which it should hold the truth
+        prevalence
+            The share of positives where the model will be used; the sample's by default
+        """
+        return net_benefit(self._sample, threshold, _check_given(prevalence), check_level(confidence_level))
+
+    def decision_curve(
+        self,
+        thresholds: ArrayLike | None = None,  # Probabilities below 1; by default 99 that span the scores
+        confidence_level: float = 0.95,  # Of each threshold's own interval
+        *,
+        prevalence: float | None = None,  # The share of positives where the model will be used; the sample's by default
+    ) -> DecisionCurve:
+        """The net benefit at many thresholds, beside that of flagging everybody. `plot(view="benefit")` draws it.
+
+        Parameters
+        ----------
+        thresholds
+            Probabilities below 1; by default 99 that span the scores
+        confidence_level
+            Of each threshold's own interval
+        prevalence
+            The share of positives where the model will be used; the sample's by default
+        """
+        return decision_curve(self._sample, thresholds, _check_given(prevalence), check_level(confidence_level))
+
+    # As data
+
+    def metrics(self) -> dict[str, float]:
+        """The usual summaries as a flat dictionary of floats, for an experiment tracker."""
+        low, high = self.auc_interval()
+        found = {"auc": self.auc, "auc_low": low, "auc_high": high}
+        names = ["gini", "ks", "average_precision", "equal_error_rate", "prevalence", "n_pos", "n_neg"]
+        return found | {name: float(getattr(self, name)) for name in names}
 
     def _items(self) -> dict[str, Any]:
         names = ["name", "auc", "n_pos", "n_neg", "n_dropped", "direction", "is_hull", "fpr", "tpr"]
@@ -562,7 +618,11 @@ class EmpiricalCurve(Curve):
 
 # %% ../../nbs/lib/measured/empirical.ipynb #81c590e3
 def _check_rate(value: Any, name: str) -> float:
-    return check_number(value, name, "one share from 0 to 1, such as 0.9", 0, 1)
+    return check_number(value, name, f"one share from 0 to 1, such as {0.01 if name == 'flag_rate' else 0.9}", 0, 1)
+
+
+def _check_given(prevalence: Any) -> float | None:
+    return None if prevalence is None else check_share(prevalence, "prevalence", 0.05)
 
 
 def _one_of(example: str, **options: Any) -> tuple[Any, Any]:
