@@ -1,7 +1,7 @@
 project:
   type: website
   render: ["**/*.ipynb"]
-  resources: [assets/katex/**, assets/*.js, assets/*.bin]
+  resources: [assets/katex/**, assets/*.js]
 
 format:
   html:

@@ -2,9 +2,9 @@
 
 import argparse
 import shutil
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import matplotlib
 from website import finishing, pages, readme, reference, tools
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -18,13 +18,19 @@ def build(only: list[Path]) -> None:
     addresses = reference.addresses(NBS / "reference")
     names = [path.relative_to(STAGE) for path in STAGE.rglob("*.ipynb")]
     chosen = [path.resolve().relative_to(NBS) for path in only]
-    matplotlib.use("agg")
     for name in names:
-        pages.prepare(name, NBS, STAGE, addresses, alive=name in (chosen or names))
+        pages.prepare(name, NBS, STAGE, addresses)
     (STAGE / "lib" / "_metadata.yml").write_text("search: false\n")
     tools.copy_katex(TOOLS, STAGE / "assets" / "katex")
-    for target in chosen or [Path()]:
-        tools.run_quarto(TOOLS, ["render", str(target)], cwd=STAGE)
+    states = STAGE / "_states"
+    states.mkdir()
+    with ProcessPoolExecutor(1) as worker:  # The widgets' states are slow, so they are made while Quarto renders.
+        jobs = [worker.submit(pages.write_states, name, NBS, states) for name in chosen or names]
+        for target in chosen or [Path()]:
+            tools.run_quarto(TOOLS, ["render", str(target)], cwd=STAGE)
+    for job in jobs:
+        job.result()
+    shutil.copytree(states, STAGE / "_site" / "assets", dirs_exist_ok=True)
     finishing.index_subsections(STAGE / "_site")
     finishing.drop_unused_icons(STAGE / "_site")
     if not only:

@@ -50,18 +50,25 @@ def shows_widget(cell: NbCell) -> bool:
     return any(pictures) and bool(explorers.CALL.search(cell.source))
 
 
-def bring_widgets_to_life(cells: list[NbCell], source: Path, assets: Path) -> None:
+def widget_cells(cells: list[NbCell], name: Path) -> dict[int, str]:
+    """The places of a page's moving widgets, each with the name of its file of states."""
+    moving = name.parts[0] in ("book", "guides")
+    return {place: f"states-{name.stem}-{place}" for place, cell in enumerate(cells) if moving and shows_widget(cell)}
+
+
+def write_states(name: Path, nbs: Path, assets: Path) -> None:
     """Run a notebook as far as its last widget, and write each widget's states. No other cell is ever run."""
-    code, names = [cell for cell in cells if cell.cell_type == "code"], {"__name__": "__main__"}
-    last = max((number for number, cell in enumerate(code) if shows_widget(cell)), default=-1)
-    for number, cell in enumerate(code[: last + 1]):
-        with chdir(source.parent), redirect_stdout(None):
-            exec(cell.source, names)
-        pyplot.close("all")
-        if shows_widget(cell):
-            name, widget = f"states-{source.stem}-{number}", eval(ast.unparse(ast.parse(cell.source).body[-1]), names)
-            explorers.write(explorers.CALL.search(cell.source)[1], widget, assets / f"{name}.bin")
-            cell.source = f"#| classes: {name}\n{cell.source}"
+    pyplot.switch_backend("agg")
+    cells, names = read_nb(nbs / name).cells, {"__name__": "__main__"}
+    widgets = widget_cells(cells, name)
+    for place, cell in enumerate(cells[: max(widgets, default=-1) + 1]):
+        if cell.cell_type == "code":
+            with chdir((nbs / name).parent), redirect_stdout(None):
+                exec(cell.source, names)
+            pyplot.close("all")
+        if place in widgets:
+            widget = eval(ast.unparse(ast.parse(cell.source).body[-1]), names)
+            explorers.write(explorers.CALL.search(cell.source)[1], widget, assets / f"{widgets[place]}.bin")
 
 
 def set_options(cell: NbCell) -> None:
@@ -133,11 +140,11 @@ def add_reference(cell: NbCell, addresses: dict[str, str], with_entries: bool) -
         cell.source = reference.link(reference.fill(cell.source) if with_entries else cell.source, addresses)
 
 
-def prepare(name: Path, nbs: Path, stage: Path, addresses: dict[str, str], alive: bool) -> None:
-    """Write the notebook `name` in `stage`. Its widgets move only if `alive`, since their states take a while."""
+def prepare(name: Path, nbs: Path, stage: Path, addresses: dict[str, str]) -> None:
+    """Write the notebook `name` in `stage`."""
     notebook = read_nb(nbs / name)
-    if alive and name.parts[0] in ("book", "guides"):
-        bring_widgets_to_life(notebook.cells, nbs / name, stage / "assets")
+    for place, states in widget_cells(notebook.cells, name).items():
+        notebook.cells[place].source = f"#| classes: {states}\n{notebook.cells[place].source}"
     split_title(notebook.cells)
     index_opening(notebook.cells)
     notebook.cells.insert(1, offers(name.as_posix()))
