@@ -66,6 +66,7 @@ _READING = "label score direction weight count drop_missing missing as_json"
 _READING += " header sheet delimiter decimal encoding quotes ragged"
 _FILE = "FILE is CSV, TSV or JSON (plain or gzipped), Parquet (a file or a folder) or xlsx; - is standard input."
 _THRESHOLD = "positive levels cluster cost_fp cost_fn prevalence threshold sensitivity specificity ppv points"
+_THRESHOLD += " flag_rate"
 
 
 def _add_command(name: str, about: str, fields: str, *examples: str) -> None:

@@ -30,7 +30,7 @@ from ..io.files import FileCases, hold, hold_or_count
 from ..io.formats import FileSource
 from ..io.outputs import Writer, check_targets, write_files, write_points
 from ..io.scans import Parsed, Request, Scan, Source
-from ..measured.aims import Aim
+from ..measured.aims import AIM_OPTIONS, Aim
 from ..measured.empirical import EmpiricalCurve
 from ..report.answers import answer_blocks
 
@@ -195,8 +195,11 @@ def run(command: Callable[[Job, Doing], Outcome], job: Job) -> None:
         raise GateFailed(1)
 
 # %% ../../nbs/lib/app/commands.ipynb #166466a6
+_AIM = " ".join(name for name in AIM_OPTIONS if name != "threshold")  # A threshold is typed as its score is.
+
+
 def _aim(job: Job) -> dict[str, Any]:
-    aim = job.pick("cost_fp cost_fn prevalence sensitivity specificity ppv max_fpr")
+    aim = job.pick(_AIM)
     Aim(**aim, threshold=0 if job.threshold else None).choose(rs.roc([0, 1], [0, 1]))
     return aim
 
@@ -272,7 +275,7 @@ def run_compare(job: Job, doing: Doing) -> Outcome:
 def run_table(job: Job, doing: Doing) -> Outcome:
     """A row for each marker."""
     cases, sample = _read(job, doing)
-    rule = job.pick("cost_fp cost_fn prevalence sensitivity specificity ppv all_pairs method")
+    rule = job.pick(f"{_AIM} all_pairs method")
     result = rs.marker_table(cases.y, cases.scores, **sample, **rule, threshold=_thresholds_of(job, cases.scores))
     return Outcome(result, cases.source, curves=result.curves, curves_are="marker")
 

@@ -69,6 +69,7 @@ class Job:
     sensitivity: float | None = _number("SHARE", "Use the best threshold with at least this sensitivity.")
     specificity: float | None = _number("SHARE", "Use the best threshold with at least this specificity.")
     ppv: float | None = _number("SHARE", "Use the best threshold with at least this precision.")
+    flag_rate: float | None = _number("SHARE", "Flag at most this share of the cases: an alert budget.")
     max_fpr: float | None = _number("SHARE", "Focus on false positive rates up to this one.")
     method: str | None = _takes("welch|delong", "The areas' tests and intervals. welch, the default, holds its level.")
     all_pairs: bool = _flag("Show the test of every pair of scores.")
@@ -80,6 +81,9 @@ class Job:
     points: Path | None = _output("OUT.csv", "Write every point of the curves.")
     csv: Path | None = _output("OUT.csv", "Write the table, with every digit.")
     fail_on: str | None = _takes("LEVEL", "Exit with 1 if a finding reaches note, check or problem.", type=_LEVEL)
+    min_auc: float | None = _number("AUC", "Exit with 1 unless the area is shown to be at least this.")
+    baseline: str | None = _takes("COL", "Exit with 1 unless the other scores are shown to be no worse than this.")
+    margin: float | None = _number("X", "How much worse still passes: in area, or in the aim's measure.")
 
     header: bool | None = _flag("Whether there is one. If not, columns are 1, 2, ...", None, "--header/--no-header")
     sheet: str | None = _takes("NAME", "The sheet, if several have these columns.")

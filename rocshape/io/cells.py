@@ -11,7 +11,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from itertools import islice
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -29,7 +31,7 @@ from ..display.words import did_you_mean, list_values
 # %% auto #0
 __all__ = ['BATCH_ROWS', 'MISSING_WORDS', 'Layout', 'Batch', 'FileTable', 'in_batches', 'to_numpy', 'cell_text', 'folded',
            'find_named', 'select', 'top_rows', 'count_matches', 'find_header', 'headed', 'could_be_score',
-           'NumberColumn', 'CategoryColumn', 'missing_labels', 'RatingColumn']
+           'NumberColumn', 'series_order', 'CategoryColumn', 'missing_labels', 'RatingColumn']
 
 # %% ../../nbs/lib/io/cells.ipynb #dd7110dd
 BATCH_ROWS = 50_000  # Of rows that pass through Python: enough to spread the cost of each batch
@@ -365,6 +367,38 @@ class NumberColumn:
         self.marks[self.name] = mark
         return mark
 
+# %% ../../nbs/lib/io/cells.ipynb #3e64b600
+_DATE_FORMATS = ["%Y-%m", "%Y/%m", "%Y/%m/%d", "%m/%Y", "%b", "%B", "%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%d-%b-%Y"]
+_DATE_FORMATS += [
+    f"{order}{mark}{year}" for mark in "/.-" for order in (f"%d{mark}%m", f"%m{mark}%d") for year in ("%Y", "%y")
+]
+
+
+def _number(text: str) -> float:
+    if not re.fullmatch(r"-?(0|[1-9]\d*)([.,]\d+)?|0[1-9]", text):  # 01 to 09 may be months or hours.
+        raise ValueError(text)
+    return float(text.replace(",", "."))
+
+
+def _period(text: str) -> tuple[int, int]:
+    """A year, and its quarter, half or week."""
+    if found := re.fullmatch(r"(?P<year>\d{4})[ -]?[QHW](?P<part>\d\d?)", text) or re.fullmatch(
+        r"[QHW](?P<part>\d\d?)[ -](?P<year>\d{4})", text
+    ):
+        return int(found["year"]), int(found["part"])
+    raise ValueError(text)
+
+
+def series_order(texts: Sequence[str]) -> tuple[str, ...] | None:
+    """The texts in order, if they are all numbers or all dates."""
+    readings: list[Callable[[str], Any]] = [_number, _period, datetime.fromisoformat]
+    readings += [partial(lambda form, text: datetime.strptime(text, form), form) for form in _DATE_FORMATS]
+    orders = set()
+    for reading in readings:
+        with suppress(ValueError, TypeError):  # Times with and without a zone cannot be compared.
+            orders.add(tuple(sorted(texts, key=reading)))
+    return orders.pop() if len(orders) == 1 else None
+
 # %% ../../nbs/lib/io/cells.ipynb #22bed0e9
 @dataclass
 class CategoryColumn:
@@ -404,7 +438,9 @@ class CategoryColumn:
     @property
     def levels(self) -> tuple[str, ...] | None:
         """The values in their order, if they have one."""
-        return tuple(self.found) if self.ordered else None
+        if self.ordered:
+            return tuple(self.found)
+        return series_order(list(self.found)) if self.holds == "groups" else None
 
     def read(self, cells: Any, rows: NDArray[np.int64]) -> Column:
         """The number of each cell's value, and where there is none."""

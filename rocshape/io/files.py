@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -15,6 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..base.cases import NanPolicy, check_nan_policy
@@ -34,6 +36,16 @@ if TYPE_CHECKING:
 __all__ = ['MAX_HELD', 'FileCases', 'hold', 'Predictions', 'read_predictions', 'FileCurves', 'hold_or_count']
 
 # %% ../../nbs/lib/io/files.ipynb #d867a3d0
+_LEADING_ZERO = r"^\s*0\d+\s*$"
+
+
+def _holds_codes(cells: Any) -> bool:
+    if isinstance(cells, list):
+        return any(isinstance(cell, str) and re.match(_LEADING_ZERO, cell) for cell in cells)
+    is_text = str(cells.type).endswith(("string", "string_view"))
+    return is_text and bool(pc.any(pc.match_substring_regex(cells.cast(pa.large_string()), _LEADING_ZERO)).as_py())
+
+
 def _other_column(scan: Scan, name: str) -> Any:
     import pandas as pd
 
@@ -43,14 +55,14 @@ def _other_column(scan: Scan, name: str) -> Any:
         return cells.to_pandas(date_as_object=False)
     rows = np.arange(len(cells))
     with suppress(InputError):
-        if not isinstance(cells, pa.DictionaryArray):
+        if not isinstance(cells, pa.DictionaryArray) and not _holds_codes(cells):
             column = NumberColumn(name, scan.table, dict(scan.marks), codes).read(cells, rows)
             return pd.Series(column.values).mask(column.missing)
     words = CategoryColumn(name, scan.table, codes, strict=False)
     places, texts = words.read(cells, rows).values, pd.Series(list(words.found), dtype=object)
     with suppress(ValueError, TypeError, OverflowError):
         dates = pd.to_datetime(texts.mask(texts.str.casefold().isin(MISSING_WORDS)), format="ISO8601", utc=True)
-        if not words.ordered:
+        if not words.ordered and not texts.str.fullmatch(r"\d+").all():  # pandas would take 0700 for a year.
             return dates.dt.tz_localize(None).reindex(places).to_numpy()
     return pd.Categorical.from_codes(places, texts, words.ordered)
 
