@@ -12,10 +12,10 @@ from io import StringIO
 from itertools import zip_longest
 from typing import Any, Literal, NamedTuple
 
-from .words import printable
+from .words import code_parts, printable
 
 # %% auto #0
-__all__ = ['Block', 'Heading', 'Paragraph', 'Table', 'Notice', 'to_text', 'as_html', 'to_markup']
+__all__ = ['Block', 'Heading', 'Paragraph', 'Table', 'Notice', 'to_text', 'as_html', 'sentence_html', 'to_markup']
 
 # %% ../../nbs/lib/display/blocks.ipynb #2229144d
 class Heading(NamedTuple):
@@ -120,12 +120,22 @@ def as_html(words: str) -> str:
     return escape(printable(words))
 
 
+def _unbroken(html: str) -> str:
+    return f'<span style="white-space:nowrap">{html}</span>'
+
+
+def sentence_html(words: str) -> str:
+    """Text in which `code` is set as code, and a line never breaks between ">=" and its threshold."""
+    parts = (f"<code>{as_html(part)}</code>" if is_code else as_html(part) for part, is_code in code_parts(words))
+    return re.sub(r"&[gl]t;= [-+.,\d]{1,24}(e[-+]?\d+)?", lambda cutoff: _unbroken(cutoff[0]), "".join(parts))
+
+
 def _cell(words: str) -> str:
     """A line breaks neither inside a short cell nor inside the interval that ends a longer one."""
     start, kept = re.split(r"(^.{0,14}$|\(.{0,30}\)$|$)", words, maxsplit=1)[:2]
-    if " " not in kept:
-        return as_html(words)
-    return f'{as_html(start)}<span style="white-space:nowrap">{as_html(kept)}</span>'
+    if " " not in kept or "`" in words or words.startswith((">=", "<=")):
+        return sentence_html(words)
+    return sentence_html(start) + f'<span class="part" style="white-space:nowrap">{as_html(kept)}</span>'
 
 
 def _table(table: Table) -> str:
@@ -148,15 +158,15 @@ def _table(table: Table) -> str:
 def _element(block: Block) -> str:
     match block:
         case Heading(words):
-            return f"<h3>{as_html(words)}</h3>"
+            return f"<h3>{sentence_html(words)}</h3>"
         case Paragraph(words, role):
             tag = {"lead": "strong", "body": "span", "aside": "small", "footnote": "small"}[role]
-            return f'<p class="{role}"><{tag}>{as_html(words)}</{tag}></p>'
+            return f'<p class="{role}"><{tag}>{sentence_html(words)}</{tag}></p>'
         case Notice(level, code, title, seen, advice):
             return (
                 f'<p class="finding {level}" style="border-left:4px solid {_COLOURS[level]};padding-left:0.8em">'
-                f"<strong>{as_html(title)}.</strong> <small>{level}: <code>{as_html(code)}</code></small><br>"
-                f"{as_html(seen)} {as_html(advice)}</p>"
+                f"<strong>{sentence_html(title)}.</strong> <small>{level}: <code>{as_html(code)}</code></small><br>"
+                f"{sentence_html(seen)} {sentence_html(advice)}</p>"
             )
         case Table():
             return _table(block)

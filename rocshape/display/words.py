@@ -8,19 +8,16 @@ from __future__ import annotations
 import math
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
-from itertools import count, groupby
-from os.path import commonprefix
 from typing import Any
-from zlib import crc32
 
 # %% auto #0
-__all__ = ['counted', 'rows_dropped', 'show_percent', 'places_for', 'show_area', 'show_share', 'area_in_words', 'show_p',
-           'show_column', 'show_intervals', 'show_amounts', 'printable', 'inert', 'text_width', 'distinct_names',
-           'list_values', 'bounded', 'quoted', 'show_names', 'continued', 'did_you_mean']
+__all__ = ['bounded', 'counted', 'rows_dropped', 'show_percent', 'places_for', 'show_area', 'show_share', 'area_in_words',
+           'show_p', 'show_column', 'show_intervals', 'show_amounts', 'printable', 'inert', 'show_name',
+           'distinct_names', 'code_parts', 'list_values', 'quoted', 'show_names', 'continued', 'did_you_mean']
 
 # %% ../../nbs/lib/display/words.ipynb #f7629add
 def counted(number: float, noun: str) -> str:
@@ -131,120 +128,52 @@ def _isolated(text: str) -> str:
     return text
 
 
-def _spelled(name: Any) -> str:
-    return printable(str(name).removesuffix(" 00:00:00") if isinstance(name, datetime) else name)
-
-# %% ../../nbs/lib/display/words.ipynb #b110b9da
-def _cut(text: str, limit: int, keep: int = 0) -> str:
-    """`text` in at most `limit` characters, which include both ends and the place `keep`."""
-    if len(text) <= limit:
-        return text
-    head, tail, end = limit // 2, (limit - 1) // 2, (limit - 2) // 4
-    if keep < head or keep >= len(text) - tail:
-        return f"{text[:head]}…{text[-tail:]}"
-    room = limit - 2 * end - 2
-    start = keep - room // 2
-    return f"{text[:end]}…{text[start : start + room]}…{text[-end:]}"
+def show_name(name: Any) -> str:
+    """A name, whole and as text. A date has no time of day unless it needs one."""
+    return _isolated(printable(str(name).removesuffix(" 00:00:00") if isinstance(name, datetime) else name))
 
 
+bounded = show_name
+
+# %% ../../nbs/lib/display/words.ipynb #542e980e
 def _look(text: str) -> str:
     """What is left of `text` to the eye."""
     visible = (char for char in unicodedata.normalize("NFKC", text) if unicodedata.category(char) != "Cf")
     return " ".join("".join(visible).split())
 
 
-def _letter_width(char: str) -> float:
-    if char > "\u08ff":  # The scripts of South and East Asia, symbols and emoji
-        return 1.9
-    if char in "MWmw@%":
-        return 1.6
-    return 1.2 if char.isupper() else 1
+def distinct_names(names: Iterable[Any]) -> dict[Any, str]:
+    """The whole text of each name that will be shown together. None is blank, and no two look the same."""
+    texts = {name: show_name(name) for name in names}
+    for spell in (repr, ascii):
+        looks = Counter(map(_look, texts.values()))
+        unclear = [name for name, text in texts.items() if looks[_look(text)] > 1 or not _look(text)]
+        texts |= {name: show_name(spell(name)) for name in unclear}
+    return texts
 
+# %% ../../nbs/lib/display/words.ipynb #f7b7c17c
+def code_parts(sentence: str) -> list[tuple[str, bool]]:
+    """The pieces of a sentence, each with whether it stood between backticks."""
+    pieces = re.split(r"(“[^“”]*”|`[^`]+`)", sentence)
+    marked = [place % 2 == 1 and piece.startswith("`") for place, piece in enumerate(pieces)]
+    return [
+        (piece[1:-1] if is_code else piece, is_code) for piece, is_code in zip(pieces, marked, strict=True) if piece
+    ]
 
-def text_width(text: str) -> float:
-    """About how much room `text` takes, in small Latin letters."""
-    return sum(map(_letter_width, text))
-
-
-def _varying_words(rows: Sequence[Sequence[str]], room: int) -> list[str]:
-    """Names of one pattern, cut to their ends and the words that vary. If there is room, each keeps the word before."""
-    varying = [place for place, words in enumerate(zip(*rows, strict=True)) if len(set(words)) > 1]
-
-    def shortened(words: Sequence[str], before: int) -> str:
-        kept = {0, len(words) - 1, *(place - back for place in varying for back in range(before + 1))}
-        runs = [(keep, "".join(words[i] for i in run)) for keep, run in groupby(range(len(words)), kept.__contains__)]
-        return "".join(run if keep or len(run) == 1 else "…" for keep, run in runs)
-
-    labels = [shortened(words, 2) for words in rows]  # A word and a separator
-    return labels if max(map(text_width, labels)) <= room else [shortened(words, 0) for words in rows]
-
-
-def _without_shared_words(texts: Sequence[str], room: int) -> list[str]:
-    patterns = defaultdict(list)
-    for text in dict.fromkeys(texts):
-        if words := re.findall(r"[^\W_]+(?:\.\d+)?|.", text):
-            patterns[words[0], len(words)].append(words)
-    labels: dict[str, str] = {}
-    for rows in patterns.values():
-        names = ["".join(words) for words in rows]
-        if len(names) > 1 and max(map(text_width, names)) > room:
-            labels.update(zip(names, _varying_words(rows, room), strict=True))
-    return [labels.get(text, text) for text in texts]
-
-
-def _apart(texts: Sequence[str], room: int) -> list[str]:
-    """Labels for sorted texts."""
-    limits = [next((n for n in range(room, 8, -1) if text_width(_cut(text, n)) <= room), 8) for text in texts]
-    labels, alike = list(map(_cut, texts, limits)), defaultdict(list)
-    for place, label in enumerate(labels):
-        alike[_look(label)].append(place)
-    for places in alike.values():
-        for rank, place in enumerate(places):  # A text shares its longest start with a neighbour in sorted order.
-            others = places[max(rank - 1, 0) : rank] + places[rank + 1 : rank + 2]
-            shared = max((len(commonprefix([texts[place], texts[other]])) for other in others), default=0)
-            labels[place] = _cut(texts[place], limits[place], shared)
-    while max((looks := Counter(map(_look, labels))).values(), default=1) > 1:
-        numbers = count(1)
-        labels = [f"{text} #{next(numbers)}" if looks[_look(text)] > 1 else text for text in labels]
-    return [_isolated(label) for label in labels]
-
-
-def distinct_names(
-    names: Iterable[Any],  # Every name that will be shown together
-    limit: int = 40,  # The room for a name, in small Latin letters; 8 or more
-) -> dict[Any, str]:
-    """A short label for each name, for a table, a figure or a widget. No two look the same.
-
-    Parameters
-    ----------
-    names
-        Every name that will be shown together
-    limit
-        The room for a name, in small Latin letters; 8 or more
-    """
-    names = list(dict.fromkeys(names))
-    ordered = sorted(names, key=lambda name: (_spelled(name), repr(name)))  # So that every table gives the same labels
-    texts = _without_shared_words([_spelled(name) for name in ordered], limit)
-    labels = dict(zip(ordered, _apart(texts, limit), strict=True))
-    return {name: labels[name] for name in names}
+# %% ../../nbs/lib/display/words.ipynb #edfa4a3d
+_LONGEST_VALUE = 120  # Characters: longer than any name, and shorter than two lines of a message
 
 
 def list_values(values: Sequence[Any], limit: int = 6) -> str:
-    """A few values for a message, as Python would write them."""
-    texts = [repr(value) for value in values[:limit]]
-    labels = distinct_names(texts)
-    return ", ".join(labels[text] for text in texts) + (", …" if len(values) > limit else "")
-
-# %% ../../nbs/lib/display/words.ipynb #0655c178
-def bounded(name: Any) -> str:
-    """A name that is shown alone: in full, unless it is absurdly long."""
-    text = _spelled(name)
-    return _isolated(text if len(text) <= 120 else f"{_cut(text, 60)} #{crc32(text.encode()):08x}")
+    """A few values for an error message, as Python would write them."""
+    half, texts = _LONGEST_VALUE // 2, [repr(value) for value in values[:limit]]
+    texts = [text if len(text) <= _LONGEST_VALUE else f"{text[:half]}…{text[-half:]}" for text in texts]
+    return ", ".join(map(show_name, texts)) + (", …" if len(values) > limit else "")
 
 
 def quoted(name: Any) -> str:
     """The name of a model, a group or a class, for a sentence."""
-    return f"“{bounded(name)}”"
+    return f"“{show_name(name)}”"
 
 
 def show_names(names: Sequence[Any], most: int = 4, show: Callable[[Any], str] = quoted) -> str:

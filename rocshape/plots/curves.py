@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import math
-import textwrap
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -32,12 +31,12 @@ from rocshape.plots.style import (
     POSITIVE,
     add_legend,
     axes_or_new,
+    in_lines,
     ink,
     line_style,
     name_labels,
     new_figure,
     next_style,
-    plain_text,
     roc_axes,
     tidy,
     wrapped,
@@ -80,11 +79,12 @@ def draw_faintly(ax: Axes, lines: list[tuple[Floats, Floats]], color: Any, label
 
 def _draw_trace(ax: Axes | None, path: Trace, label: str, **line: Any) -> Axes:
     """Draw a trace on the axes of its view, with its band and its threshold."""
-    ax = view_axes(ax, path.view.name, path.prevalence, path.smallest)
+    ax = view_axes(ax, path.view.name, path.prevalence, path.smallest, path.reach)
     style: dict[str, Any] = {"linewidth": 1.8} | ({} if "color" in line else next_style(ax)) | line
     ax.plot(*path.points, label=label, **style)
     if path.band is not None:
-        name = "_band" if any(old.get_label() == "95% band" for old in ax.collections) else "95% band"
+        name = path.view.band_name
+        name = "_band" if any(old.get_label() == name for old in ax.collections) else name
         region = _thinned(ax, path.band, 150) if FILE_FORMAT.get() == "svg" else path.band  # A report has a size limit.
         ax.add_collection(PolyCollection([region], color=style["color"], alpha=0.15, linewidth=0, label=name))
     if path.mark is not None:  # A rate of 0 is off a stretched scale, so its mark goes on the edge.
@@ -99,16 +99,16 @@ def plot_roc(
     curve: Curve,  # Measured or theoretical
     ax: Axes | None = None,  # Where to draw; a new figure by default
     *,
-    view: PlotView = "roc",  # Or "log", "det", "pr" (precision and recall), "gain" or "calibration"
+    view: PlotView = "roc",  # Or "clinical", "log", "det", "pr", "gain", "calibration" or "benefit"
     threshold: Any = None,  # Mark this score, or this operating point
-    prevalence: float | None = None,  # For "pr", "gain" and a theoretical "calibration"; the sample's by default
+    prevalence: float | None = None,  # For the views that depend on it; the sample's by default
     label: Any = None,  # A name for the legend, shown with the area or the view's own summary
     intervals: bool = False,  # Add the 95% interval of that summary
     color: Any = None,  # By default, the first of the palette that the axes do not have yet
     band: bool = True,  # Shade a measured curve's simultaneous 95% confidence band
     **line: Any,  # Passed to matplotlib's `plot`, such as `linestyle`
 ) -> Axes:
-    """Draw a curve, in one of six views. Ties are drawn as slopes, which bend in the other views.
+    """Draw a curve, in one of eight views. Ties are drawn as slopes, which bend in the other views.
 
     Parameters
     ----------
@@ -117,11 +117,11 @@ def plot_roc(
     ax
         Where to draw; a new figure by default
     view
-        Or "log", "det", "pr" (precision and recall), "gain" or "calibration"
+        Or "clinical", "log", "det", "pr", "gain", "calibration" or "benefit"
     threshold
         Mark this score, or this operating point
     prevalence
-        For "pr", "gain" and a theoretical "calibration"; the sample's by default
+        For the views that depend on it; the sample's by default
     label
         A name for the legend, shown with the area or the view's own summary
     intervals
@@ -138,8 +138,8 @@ def plot_roc(
         raise InputError(f'`color` is {list_values([color])}. Give a matplotlib colour, such as "black" or "#332288".')
     path = trace(curve, view, prevalence, threshold, band, usual=prevalences_on(ax, view))
     (summary,) = summaries([path], intervals)
-    ax = view_axes(ax, view, path.prevalence, path.smallest)
-    text = summary if label is None else _entry(wrapped(label, ax), summary)
+    ax = view_axes(ax, view, path.prevalence, path.smallest, path.reach)
+    text = summary or "The model" if label is None else _entry(wrapped(label, ax), summary)
     _draw_trace(ax, path, text, **normalize_kwargs(line, Line2D) | ({} if color is None else {"color": color}))
     _add_legend(ax, view)
     return ax
@@ -152,9 +152,9 @@ def plot_overlay(
     curves: Mapping[Any, Curve],  # Each curve, under its name
     ax: Axes | None = None,  # Where to draw; a new figure by default
     *,
-    view: PlotView = "roc",  # Or "log", "det", "pr" (precision and recall), "gain" or "calibration"
+    view: PlotView = "roc",  # Or "clinical", "log", "det", "pr", "gain", "calibration" or "benefit"
     threshold: Any = None,  # Mark this score on every curve; or give a score or an operating point for each name
-    prevalence: float | None = None,  # For "pr", "gain" and a theoretical "calibration"; each sample's by default
+    prevalence: float | None = None,  # For the views that depend on it; each sample's by default
     intervals: bool = False,  # Add to the legend the 95% interval of each area, or of the view's own summary
     band: bool = False,  # Shade each measured curve's simultaneous 95% confidence band
     named: Iterable[Any] | None = None,  # The curves to name, in order; the rest are drawn faintly
@@ -168,11 +168,11 @@ def plot_overlay(
     ax
         Where to draw; a new figure by default
     view
-        Or "log", "det", "pr" (precision and recall), "gain" or "calibration"
+        Or "clinical", "log", "det", "pr", "gain", "calibration" or "benefit"
     threshold
         Mark this score on every curve; or give a score or an operating point for each name
     prevalence
-        For "pr", "gain" and a theoretical "calibration"; each sample's by default
+        For the views that depend on it; each sample's by default
     intervals
         Add to the legend the 95% interval of each area, or of the view's own summary
     band
@@ -196,9 +196,12 @@ def plot_overlay(
     paths = [trace(curves[name], view, prevalence, marks.get(name), band, usual) for name in named]
     rest = [trace(curve, view, prevalence, usual=usual) for name, curve in curves.items() if name not in named]
     texts = summaries(paths, intervals)
-    ax = view_axes(ax, view, paths[0].prevalence, paths[0].smallest)
-    for path, label, summary in zip(paths, name_labels(named, ax, among=curves).values(), texts, strict=True):
-        _draw_trace(ax, path, _entry(label, summary))
+    ax = view_axes(ax, view, paths[0].prevalence, paths[0].smallest, paths[0].reach)
+    # A curve's style goes by its place in `curves`, and so is the same in every figure, whichever are named.
+    by_place = len(curves) <= _MOST_NAMED and next_style(ax) == line_style(ax, 0)
+    for path, (name, label), summary in zip(paths, name_labels(named, ax, curves).items(), texts, strict=True):
+        style = line_style(ax, list(curves).index(name)) if by_place else {}
+        _draw_trace(ax, path, _entry(label, summary), **style)
     if rest:
         draw_faintly(ax, [path.points for path in rest], ink(ax), counted(len(rest), "other"))
     _add_legend(ax, view)
@@ -235,7 +238,7 @@ def plot_folds(
         color = ax.lines[-1].get_color()
         draw_faintly(ax, [trace(curve, view, share).points for curve in folds.curves.values()], color)
         low, high = np.clip([folds.tpr - folds.tpr_std, folds.tpr + folds.tpr_std], 0, 1)
-        region = [outline(view, folds.fpr, low, high, share)]
+        region = [outline(VIEWS[view].units, folds.fpr, low, high, share)]
         ax.add_collection(PolyCollection(region, color=color, alpha=0.15, linewidth=0, label="± 1 standard deviation"))
         _add_legend(ax, view)
     return ax
@@ -265,7 +268,7 @@ def plot_pair(
     plot_densities(curve, left)
     plot_roc(curve, right, band=band)
     if title is not None:
-        figure.suptitle(plain_text(title, left), wrap=True)
+        figure.suptitle(in_lines(str(title), 9 * figure.get_figwidth()))
     return figure
 
 # %% ../../nbs/lib/plots/curves.ipynb #70c80f86
@@ -323,8 +326,8 @@ def plot_panels(*kinds: Sequence[Panel], title: str = "") -> Figure:
     columns = min(max(map(len, kinds)), int(11 / kinds[0][0].width))
     rows = [kind[start : start + columns] for kind in kinds for start in range(0, len(kind), columns)]
     width, heights = 1.1 * columns * kinds[0][0].width, [1.1 * max(panel.height for panel in row) for row in rows]
-    lines = textwrap.wrap(title, int(9 * width))
-    figure = new_figure(width, sum(heights) + 0.25 * len(lines))
+    heading = in_lines(title, 9 * width)
+    figure = new_figure(width, sum(heights) + 0.25 * len(heading.splitlines()))
     grid = figure.add_gridspec(len(rows), 1, height_ratios=heights)
     for number, row in enumerate(rows):
         part, before = figure.add_subfigure(grid[number]), figure.get_figheight()
@@ -333,7 +336,7 @@ def plot_panels(*kinds: Sequence[Panel], title: str = "") -> Figure:
         heights[number] += figure.get_figheight() - before  # What the figure grew by belongs to this row.
     grid.set_height_ratios(heights)
     figure.set_layout_engine("constrained", h_pad=0.1)
-    figure.suptitle("\n".join(plain_text(line, figure.axes[0]) for line in lines))
+    figure.suptitle(heading)
     return figure
 
 # %% ../../nbs/lib/plots/curves.ipynb #fdbe0cad

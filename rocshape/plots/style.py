@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import io
-import re
 import textwrap
 import threading
 import warnings
@@ -29,12 +28,12 @@ from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.transforms import Bbox, ScaledTranslation
 
 from ..base.errors import Argument, InputError
-from ..display.words import bounded, distinct_names, list_values, printable, text_width
+from ..display.words import code_parts, distinct_names, list_values, printable, show_name
 
 # %% auto #0
-__all__ = ['POSITIVE', 'NEGATIVE', 'PALETTE', 'FILE_FORMAT', 'NAME_KEYS', 'ink', 'line_style', 'next_style', 'new_figure',
-           'axes_or_new', 'tidy', 'chance_style', 'roc_axes', 'add_legend', 'plain_text', 'wrapped', 'add_title',
-           'name_labels', 'Picture', 'figure_format', 'picture']
+__all__ = ['POSITIVE', 'NEGATIVE', 'PALETTE', 'FILE_FORMAT', 'ink', 'line_style', 'next_style', 'new_figure', 'axes_or_new',
+           'tidy', 'chance_style', 'roc_axes', 'add_legend', 'plain_text', 'in_lines', 'name_labels', 'wrapped',
+           'add_title', 'Picture', 'figure_format', 'picture']
 
 # %% ../../nbs/lib/plots/style.ipynb #9d8c4ac6
 POSITIVE = "#D55E00"
@@ -58,8 +57,8 @@ def line_style(ax: Axes, number: int) -> dict[str, Any]:
 
 def next_style(ax: Axes) -> dict[str, Any]:
     """The first line style whose colour the axes have used least."""
-    drawn = [to_hex(line.get_color()) for line in ax.lines if not str(line.get_label()).startswith("_")]
-    uses = [drawn.count(to_hex(line_style(ax, number)["color"])) for number in range(len(PALETTE))]
+    drawn = [to_hex(line.get_color(), True) for line in ax.lines if not str(line.get_label()).startswith("_")]
+    uses = [drawn.count(to_hex(line_style(ax, number)["color"], True)) for number in range(len(PALETTE))]
     return line_style(ax, uses.index(min(uses)) + min(uses) * len(PALETTE))
 
 # %% ../../nbs/lib/plots/style.ipynb #3a0fb142
@@ -195,67 +194,63 @@ def add_legend(
     place = ax.get_subplotspec()
     _make_room(figure, (ax.figure, place and place.rowspan.start), legend.get_window_extent().height / figure.dpi + 0.1)
 
-# %% ../../nbs/lib/plots/style.ipynb #8649e553
-NAME_KEYS: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()  # For each figure, each name's number
+# %% ../../nbs/lib/plots/style.ipynb #b17ae285
+def _drawable(text: str) -> bool:
+    if text.isascii() or FILE_FORMAT.get() == "svg":
+        return True
+    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in mpl.rcParams["font.family"]]
+    return all(any(font.get_char_index(ord(char)) for font in fonts) for char in set(text))
 
 
-def _in_latin(names: Sequence[str]) -> list[str]:
+def _in_latin(text: str) -> str:
+    if _drawable(text):
+        return text
     from anyascii import anyascii  # Here, since few figures need it.
 
-    sounds = [anyascii(name).strip() for name in names]
-    return [
-        sound if sound and sounds.count(sound) == 1 else ascii(name) for name, sound in zip(names, sounds, strict=True)
-    ]
+    return "".join(char if _drawable(char) else anyascii(char) or ascii(char)[1:-1] for char in text)
 
 
-def _keyed(text: str, figure: Any) -> str:
-    fonts = [get_font(findfont(FontProperties(family=[family]))) for family in mpl.rcParams["font.family"]]
-    lacking = "".join(char for char in set(text) if not any(font.get_char_index(ord(char)) for font in fonts))
-    if not lacking:
-        return text
-    key, letter = NAME_KEYS.setdefault(figure, {}), f"[{re.escape(lacking)}]"
-    text = re.sub(f"{letter}([ …]*{letter})*", lambda name: key.setdefault(name[0], f"[{len(key) + 1}]"), text)
-    entries = (
-        f"{number}\N{NO-BREAK SPACE}{name}" for number, name in zip(key.values(), _in_latin([*key]), strict=True)
-    )
-    lines = textwrap.wrap(f"In Latin letters: {';  '.join(entries)}", int(12 * figure.get_figwidth()))
-    figure.supxlabel("\n".join(lines), fontsize="small", parse_math=False)
-    _make_room(figure, "key", 0.1 + 0.15 * len(lines))
-    return text
-
-
-def plain_text(
-    text: Any,  # A user's name for something, or a sentence that holds one
-    ax: Axes | None = None,  # Where it will be drawn, so that its figure can get a key
-) -> str:
-    """`text` in a form that matplotlib draws as it is written.
-
-    Parameters
-    ----------
-    text
-        A user's name for something, or a sentence that holds one
-    ax
-        Where it will be drawn, so that its figure can get a key
-    """
-    shown = printable(text)
-    if ax is not None and not shown.isascii() and FILE_FORMAT.get() != "svg":
-        shown = _keyed(shown, ax.figure.figure)
+def plain_text(text: Any) -> str:
+    """A user's name for something, or a sentence that holds one, in a form that matplotlib draws as it is written."""
+    shown = _in_latin(printable(text))
     if shown.startswith("_"):
         shown = "\N{ZERO WIDTH SPACE}" + shown
     return shown.replace("$", r"\$")
 
 
-def wrapped(text: Any, ax: Axes) -> str:
-    """A lone name or a sentence, on as many lines as a panel needs. It has no set to be cut against."""
-    text = bounded(text) or " "
-    lines = textwrap.wrap(text, int(38 * len(text) / text_width(text)))
-    return "\n".join(plain_text(line, ax) for line in lines)
+def _width(text: str) -> float:
+    """About how much room `text` takes, in small Latin letters. Asian scripts and emoji are the widest."""
+    return sum(1.9 if char > "\u08ff" else 1.6 if char in "MWmw@%" else 1.2 if char.isupper() else 1 for char in text)
 
 
-def add_title(ax: Axes, text: str) -> None:
-    """A title that holds a user's text."""
-    lines = ax.set_title(wrapped(text, ax), fontsize="small").get_text().splitlines()
-    _make_room(ax.figure.figure, (ax.figure, "title"), 0.15 * len(lines))
+def in_lines(sentence: str, room: float) -> str:
+    """A sentence, ready to draw, on lines with room for so many small letters."""
+    text = _in_latin("".join(part for part, _ in code_parts(printable(sentence))))
+    for letters in range(int(room), 1, -2):  # Fewer to a line, until the widest letters fit too
+        lines = textwrap.wrap(text, letters, break_on_hyphens=False)
+        if all(_width(line) <= room for line in lines):
+            break
+    return "\n".join(map(plain_text, lines))
+
+# %% ../../nbs/lib/plots/style.ipynb #1b2f2c4c
+_NAME_ROOM, _TITLE_ROOM = 28, 38  # In small letters: what a legend, and one line of a title, hold in a small panel
+_KEYS: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()  # For each figure, each name's number
+_SHARED_KEY: ContextVar[dict[str, str] | None] = ContextVar("shared_key", default=None)
+
+
+def _numbers(texts: Sequence[str], figure: Any) -> dict[str, str]:
+    """Each text's number in the figure's key, which is written anew."""
+    own, shared = _KEYS.setdefault(figure, {}), _SHARED_KEY.get()
+    key = own if shared is None else shared
+    own |= {text: key.setdefault(text, f"[{len(key) + 1}]") for text in texts}
+    if shared is None and texts:
+        spelled = [_in_latin(text) for text in own]  # Two names may sound the same in Latin letters.
+        names = [text if spelled.count(latin) == 1 else ascii(text) for text, latin in zip(own, spelled, strict=True)]
+        room = 12 * figure.get_figwidth()
+        lines = "\n".join(in_lines(f"{number} {name}", room) for number, name in zip(own.values(), names, strict=True))
+        figure.supxlabel(lines, x=0.02, ha="left", fontsize="small")
+        _make_room(figure, "key", 0.1 + 0.145 * (lines.count("\n") + 1))
+    return own
 
 
 def name_labels(
@@ -263,7 +258,7 @@ def name_labels(
     ax: Axes,  # Where they will be drawn
     among: Iterable[Any] = (),  # All the names that they must not be mistaken for
 ) -> dict[Any, str]:
-    """A label for each name that fits a legend or a tick. No two look the same.
+    """A label for each name that fits a legend or a tick: the name, or else its number in the key.
 
     Parameters
     ----------
@@ -275,8 +270,24 @@ def name_labels(
         All the names that they must not be mistaken for
     """
     names = list(names)
-    labels = distinct_names([*among, *names], 26)
-    return {name: plain_text(labels[name], ax) for name in names}
+    whole = distinct_names([*among, *names])
+    unfit = [whole[name] for name in names if _width(whole[name]) > _NAME_ROOM or not _drawable(whole[name])]
+    numbers = _numbers(unfit, ax.figure.figure)
+    return {name: numbers.get(whole[name]) or plain_text(whole[name]) for name in names}
+
+
+def wrapped(text: Any, ax: Axes) -> str:
+    """A lone name or a sentence, on up to four lines of a panel. A longer one goes to the key."""
+    text = show_name(text)
+    if _width(text) > 4 * _TITLE_ROOM:
+        return _numbers([text], ax.figure.figure)[text]
+    return in_lines(text, _TITLE_ROOM)
+
+
+def add_title(ax: Axes, text: str) -> None:
+    """A title that holds a user's text."""
+    lines = ax.set_title(wrapped(text, ax), fontsize="small").get_text().splitlines()
+    _make_room(ax.figure.figure, (ax.figure, "title"), 0.15 * len(lines))
 
 # %% ../../nbs/lib/plots/style.ipynb #f6b3a40b
 _ONE_AT_A_TIME = threading.Lock()
@@ -295,11 +306,11 @@ class Picture(NamedTuple):
     Attributes
     ----------
     key
-        Each number that stands for a name which the fonts cannot draw, and that name
+        Each number that stands for a name in the figure, and that name
     """
 
     data: bytes
-    key: dict[str, str]  # Each number that stands for a name which the fonts cannot draw, and that name
+    key: dict[str, str]  # Each number that stands for a name in the figure, and that name
 
 
 def figure_format(path: Path) -> str:
@@ -313,6 +324,7 @@ def figure_format(path: Path) -> str:
 def picture(
     draw: Callable[[], Any],  # Makes a new figure, and returns it or its axes; such as a result's `plot`
     kind: str = "png",  # Or "svg" or "pdf"
+    key: dict[str, str] | None = None,  # Names' numbers, to share and add to. Then the figure shows no key itself
 ) -> Picture:
     """Draw a figure for a file.
 
@@ -322,12 +334,15 @@ def picture(
         Makes a new figure, and returns it or its axes; such as a result's `plot`
     kind
         Or "svg" or "pdf"
+    key
+        Names' numbers, to share and add to. Then the figure shows no key itself
     """
     saved = io.BytesIO()
     with _ONE_AT_A_TIME, mpl.style.context(["default", _SETTINGS]), warnings.catch_warnings(), ExitStack() as stack:
         stack.callback(FILE_FORMAT.reset, FILE_FORMAT.set(kind))
+        stack.callback(_SHARED_KEY.reset, _SHARED_KEY.set(key))
         if kind == "svg":  # Matplotlib only measures the text, and allows a full square for a letter that it lacks.
             warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         figure = draw().figure
         figure.savefig(saved, format=kind, metadata=_UNDATED[kind])
-    return Picture(saved.getvalue(), {number: name for name, number in NAME_KEYS.get(figure, {}).items()})
+    return Picture(saved.getvalue(), {number: name for name, number in _KEYS.get(figure, {}).items()})

@@ -149,5 +149,5 @@ def answer_blocks(result: Diagnosis | Comparison, aim: Aim) -> list[Block]:
     """What to do for the reader's aim, or what there is to choose from if none was given."""
     if isinstance(result, Diagnosis):
         return _caution(result) + (_offers(result.curve) if aim.is_open else _advice(result.curve, aim))
-    result = result.given(**vars(aim))
+    result = result.given(**aim.given)
     return _model_offers(result) if result.aim.is_open else _model_advice(result)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from importlib.resources import files
 from itertools import count
@@ -17,7 +18,7 @@ from ..base.errors import Argument, InputError
 from ..comparing.comparison import Comparison
 from ..diagnostics.class_diagnosis import ClassDiagnosis
 from ..diagnostics.diagnosis import Diagnosis
-from ..display.blocks import Block, Paragraph, Table, as_html, to_markup
+from ..display.blocks import Block, Paragraph, Table, as_html, sentence_html, to_markup
 from ..display.words import quoted, show_share
 from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve
@@ -118,39 +119,46 @@ def method_blocks(methods: Mapping[str, str], curves: Mapping[Any, EmpiricalCurv
     return [Paragraph(opening), Table(rows, ["For", "Method"], "methods")]
 
 # %% ../../nbs/lib/report/page.ipynb #c8730440
-def _figure(panel: Panel, number: int) -> str:
+def _figure(panel: Panel, number: int, key: dict[str, str]) -> tuple[str, dict[str, str]]:
+    """A panel as an element, and the part of the page's key that it uses."""
+
     def tag(found: re.Match[str]) -> str:
         text = re.sub(r'(?<=<g) id="[^"]*"|\s+(?=\s)', "", found[1])
         text = re.sub(r'( id="|href="#|url\(#)', rf"\g<1>f{number}-", text)
         return re.sub(r"(\.\d)\d+(?=\s+[-\dMLCz\"])", r"\1", text) if text.startswith("<path") else text
 
-    svg = picture(panel.alone, "svg").data.decode()
+    data, used = picture(panel.alone, "svg", key)
+    svg = data.decode()
     box = re.findall(r'viewBox="[^"]*"', svg)[0]
     drawing = re.sub(r"\s*(<[^>]*>)", tag, svg.split("</defs>", 1)[1])
-    return (
+    element = (
         f'<figure style="--width:{88 * panel.width:.0f}px"><svg {box} role="img" aria-label="{as_html(panel.caption)}">'
-        f"{drawing}<figcaption>{as_html(panel.caption)}</figcaption></figure>"
+        f"{drawing}<figcaption>{sentence_html(panel.caption)}</figcaption></figure>"
     )
+    return element, used
 
 # %% ../../nbs/lib/report/page.ipynb #cbb13f2b
-def _section(section: Section, known: set[str], numbers: Iterator[int]) -> str:
+def _section(section: Section, known: set[str], numbers: Iterator[int], key: dict[str, str]) -> str:
     heading, blocks, panels, name, _ = section
     lead = ""
     if blocks and isinstance(blocks[0], Paragraph) and blocks[0].role == "lead":  # It comes before the panels.
         lead, blocks = to_markup(blocks[:1]), blocks[1:]
-    figures = "".join(_figure(panel, next(numbers)) for panel in panels)
-    top = lead + (f'<div class="panels">{figures}</div>' if figures else "")
+    figures = [_figure(panel, next(numbers), key) for panel in panels]
+    top = lead + (f'<div class="panels">{"".join(element for element, _ in figures)}</div>' if figures else "")
+    if used := {number: text for _, part in figures for number, text in part.items()}:
+        top += to_markup([Table([(number, used[number]) for number in key.values() if number in used], name="key")])
     terms = [] if name == "method" else explain(re.sub(r"<[^>]*>", " ", top + to_markup(blocks)), known)
     opening = f'<section id="{as_html(name)}">' if name else "<section>"
-    return f"{opening}<h2>{as_html(heading)}</h2>{top}{to_markup([*blocks, *terms])}</section>"
+    return f"{opening}<h2>{sentence_html(heading)}</h2>{top}{to_markup([*blocks, *terms])}</section>"
 
 
 def _page(title: str, verdict: str, sections: Sequence[Section]) -> str:
     known: set[str] = set()
     parts, numbers = [to_markup(explain(verdict, known))], count(1)
-    parts += [_section(section, known, numbers) for section in sections if section.blocks or section.panels]
+    key: dict[str, str] = {}
+    parts += [_section(section, known, numbers, key) for section in sections if section.blocks or section.panels]
     page = Template((files("rocshape") / "data" / "report.html").read_text(encoding="utf-8")).substitute(
-        title=as_html(title), verdict=as_html(verdict), sections="\n".join(parts), version=version("rocshape")
+        title=as_html(title), verdict=sentence_html(verdict), sections="\n".join(parts), version=version("rocshape")
     )
     return page.encode("ascii", "xmlcharrefreplace").decode()  # So that it can be saved in any encoding
 
@@ -166,6 +174,7 @@ def html_report(
     sensitivity: float | None = None,  # Or on the best threshold that reaches this sensitivity
     specificity: float | None = None,  # Or this specificity
     ppv: float | None = None,  # Or this share of flags that are right
+    flag_rate: float | None = None,  # Or on the threshold that flags at most this share of the cases
     max_fpr: float | None = None,  # Focus the report on false positive rates up to this
     all_pairs: bool | None = None,  # In a comparison, list every pair as well as the leader's
     source: Source | None = None,  # The `.source` of `read_predictions`, to say which file and rows were used
@@ -193,6 +202,8 @@ def html_report(
         Or this specificity
     ppv
         Or this share of flags that are right
+    flag_rate
+        Or on the threshold that flags at most this share of the cases
     max_fpr
         Focus the report on false positive rates up to this
     all_pairs
@@ -205,11 +216,12 @@ def html_report(
     if source is not None and not hasattr(source, "n_rows"):
         raise InputError("`source` takes the `.source` of `read_predictions`. For your own words, use `notes`.")
     curves: Mapping[Any, Any]
-    aim = Aim(cost_fp, cost_fn, prevalence, threshold, sensitivity, specificity, max_fpr, ppv)
+    aim = Aim(cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, threshold=threshold, max_fpr=max_fpr)
+    aim = replace(aim, sensitivity=sensitivity, specificity=specificity, ppv=ppv, flag_rate=flag_rate)
     if isinstance(result, Diagnosis):
         kind, sections, curves = "ROC diagnosis", diagnosis_sections(result, aim), {None: result.curve}
     elif isinstance(result, Comparison):
-        result = result.given(**vars(aim), all_pairs=all_pairs)
+        result = result.given(**aim.given, all_pairs=all_pairs)
         kind, sections, curves = "ROC comparison", comparison_sections(result), result.curves
     elif not isinstance(result, ClassDiagnosis):
         raise InputError(f"`result` is a {type(result).__name__}. Pass what `diagnose` or `compare` returned.")
