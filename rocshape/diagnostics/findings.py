@@ -63,6 +63,8 @@ KINDS = {
     "group_differs": Kind("check", "groups", "own", "Unlike the rest"),
     "scales_differ": Kind("check", "groups", "own", "On another scale"),
     "slice_differs": Kind("check", "columns", "own", "A faulty slice"),
+    "weak_spot": Kind("note", "columns", "own", "A weak spot"),
+    "repeated_id": Kind("check", "columns", "all", "An ID that repeats"),
     "telling_column": Kind("check", "columns", "all", "A column that gives the label"),
     "misordered": Kind("problem", "classes", "all", "Columns in the wrong order"),
     "absent_class": Kind("note", "classes", "all", "A class with no cases"),
