@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import matplotlib as mpl
 import numpy as np
@@ -335,7 +335,7 @@ def plot_panels(*kinds: Sequence[Panel], title: str = "") -> Figure:
             panel.draw(part.add_subplot(1, columns, place, anchor="N"))
         heights[number] += figure.get_figheight() - before  # What the figure grew by belongs to this row.
     grid.set_height_ratios(heights)
-    figure.set_layout_engine("constrained", h_pad=0.1)
+    cast(Any, figure.get_layout_engine()).set(h_pad=0.1)
     figure.suptitle(heading)
     return figure
 

@@ -25,6 +25,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.transforms import Bbox, ScaledTranslation
 
 from ..base.errors import Argument, InputError
@@ -78,6 +79,16 @@ class _Figure(Figure):
         return super()._repr_html_()
 
 
+class _Layout(ConstrainedLayoutEngine):
+    def execute(self, fig: Figure) -> Any:
+        for _ in range(5):
+            grids = super().execute(fig)
+            boxes = [(ax.figure.bbox, ax.get_tightbbox(for_layout_only=True) or ax.bbox) for ax in fig.axes]
+            if all(frame.count_contains(box.padded(1).corners()) == 4 for frame, box in boxes):
+                break
+        return grids
+
+
 def _make_room(figure: Any, purpose: Any, inches: float) -> None:
     if isinstance(figure, _Figure) and inches > figure._grown.get(purpose, 0):
         figure.set_figheight(figure.get_figheight() + inches - figure._grown.get(purpose, 0))
@@ -98,10 +109,10 @@ def new_figure(
         In inches
     """
     if FILE_FORMAT.get():
-        return _Figure(figsize=(width, height), layout="constrained")
+        return _Figure(figsize=(width, height), layout=_Layout())
     from matplotlib import pyplot  # Here, so that drawing on given axes never loads pyplot.
 
-    return pyplot.figure(figsize=(width, height), layout="constrained", FigureClass=_Figure)
+    return pyplot.figure(figsize=(width, height), layout=_Layout(), FigureClass=_Figure)
 
 
 def axes_or_new(ax: Any, width: float = 4.6, height: float = 4.6) -> Axes:
