@@ -37,7 +37,7 @@ def build(only: list[Path]) -> None:
         shutil.rmtree(SITE, ignore_errors=True)
     shutil.copytree(STAGE / "_site", SITE, dirs_exist_ok=True)
     shutil.copy(ROOT / "LICENSE", SITE / "LICENSE.txt")
-    for name in names:
+    for name in filter(pages.can_download, names):
         pages.write_download(NBS / name, SITE / "notebooks" / name)
     print("The site is in _docs/. To read it: python -m http.server --bind localhost --directory _docs")
 

@@ -7,6 +7,7 @@ Usage: python scripts/store_outputs.py [NOTEBOOK ...]
 
 import base64
 import io
+import os
 import sys
 from pathlib import Path
 
@@ -56,6 +57,7 @@ def store(path: Path) -> None:
 
 
 if __name__ == "__main__":
+    os.environ["IN_TEST"] = "1"  # The chapters then check that their prose fits what is stored.
     everything = [path for path in sorted(ROOT.glob("nbs/**/*.ipynb")) if ".ipynb_checkpoints" not in path.parts]
     for path in [Path(name) for name in sys.argv[1:]] or everything:
         print(path)

@@ -24,27 +24,52 @@ for (const image of document.querySelectorAll(".cell-output-display img[alt]:not
   link.append(image);
 }
 
-// Quarto searches with Fuse, which wants the query as one phrase and has no notion of which pages matter.
-// This stands in for the two methods that Quarto calls. Every word must occur, in any order and with any ending.
+// On opening a search hit, Quarto marks the word in all text, which would cut a formula's source in pieces before
+// KaTeX reads it. The marking passes over a comment, and KaTeX reads one just as well.
+for (const formula of document.querySelectorAll(".math")) {
+  if (!formula.children.length) formula.replaceChildren(document.createComment(formula.textContent));
+}
+
+// Quarto searches with Fuse, which wants the query as one phrase. This stands in for the two methods that Quarto
+// calls, and takes a plain question. It ranks by Okapi BM25: a rare word counts for more, and so does one in a heading.
+const FILLERS = new Set(
+  "a an and are at be by can do does for from get how i if in is it me my of on or per should the to use what when which why with".split(" "),
+);
+const stem = (word) => word.replace(/(?<=\w{4})(ations?|isons?|ating|ated?|ing|ed|es|e|s)$|(?<=\w\w[^s])s$/, "");
+const words = (text) => text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
+const terms = (text) => words(text).filter((word) => !FILLERS.has(word)).map(stem);
+const phrase = (text) => words(text).join(" ");
+
 window.Fuse = class {
   entries = [];
 
-  add(entry) {
-    this.entries.push(entry);
+  add(item) {
+    this.entries.push({ item, title: terms(item.title), section: terms(item.section), text: terms(item.text) });
   }
 
   search(query, { limit }) {
-    const phrase = query.trim().toLowerCase();
-    const stems = phrase.split(/\s+/).map((word) => word.replace(/(?<=\w{4})(ing|es|e|s)$/, ""));
-    const share = (text) => stems.filter((stem) => text.includes(stem)).length / stems.length;
-    const scored = this.entries.flatMap((item) => {
-      const [title, section, text] = [item.title, item.section, item.text].map((part) => part.toLowerCase());
-      if (share(`${title} ${section} ${text}`) < 1) return [];
-      const named = [phrase, `rs.${phrase}`].includes(section);
-      const fit = 3 * share(title) + 2 * share(`${title} ${section}`) + share(section) + text.includes(phrase);
-      const rank = item.href.startsWith("book/") ? 0 : item.href.startsWith("index") ? 10.5 : 10;
-      return { item, score: 100 * named + rank + fit };
-    });
-    return scored.sort((a, b) => b.score - a.score).slice(0, limit);
+    const meanLength = this.entries.reduce((sum, entry) => sum + entry.text.length, 0) / this.entries.length;
+    const hits = this.entries.map((entry) => ({ ...entry, score: 0, matched: 0 }));
+    const wanted = [...new Set(terms(query))];
+    for (const term of wanted) {
+      // A word that the site does not have may be half typed.
+      const whole = hits.some((hit) => hit.text.includes(term));
+      const count = (list) => list.filter((word) => (whole ? word === term : word.startsWith(term))).length;
+      const holders = hits.filter((hit) => count(hit.title) || count(hit.section) || count(hit.text));
+      const rarity = Math.log(1 + hits.length / holders.length);
+      for (const hit of holders) {
+        const inText = count(hit.text) / (count(hit.text) + 0.6 + (0.6 * hit.text.length) / meanLength);
+        hit.score += rarity * (inText + Math.min(count(hit.title), 1) + 0.7 * Math.min(count(hit.section), 1));
+        hit.matched += 1;
+      }
+    }
+    for (const hit of hits) {
+      const { title, section, href } = hit.item;
+      hit.score *= (hit.matched / wanted.length) * (href.startsWith("reference/") ? 0.6 : 1);
+      // The very name of a page, a finding or a function comes before all else.
+      if (!section && String(terms(title)) === String(terms(query))) hit.score += 200;
+      if ([phrase(query), `rs ${phrase(query)}`].includes(phrase(section))) hit.score += 100;
+    }
+    return hits.filter((hit) => hit.matched).sort((a, b) => b.score - a.score).slice(0, limit);
   }
 };

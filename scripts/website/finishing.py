@@ -9,7 +9,13 @@ from pathlib import Path
 from fontTools import subset
 
 ICON = re.compile(r'\.bi-([\w-]+)::before \{ content: "\\(\w+)"; \}\n?')
+FORMULA = re.compile(r"\\\[.*?\\\]|\\\((.*?)\\\)", re.DOTALL)
 SUBSECTION = re.compile(r'<section id="([^"]+)" class="level3[^>]*>\s*<h3[^>]*>(.*?)</h3>')
+
+
+def without_tex(text: str) -> str:
+    """A hit is shown as plain text. So a letter or a plain sum stays, and any other formula becomes an ellipsis."""
+    return FORMULA.sub(lambda found: found[1] if found[1] and not re.search(r"[\\{]", found[1]) else "…", text)
 
 
 def split(entry: dict[str, str], site: Path) -> Iterator[dict[str, str]]:
@@ -18,7 +24,7 @@ def split(entry: dict[str, str], site: Path) -> Iterator[dict[str, str]]:
     found = SUBSECTION.findall((site / page).read_text(encoding="utf-8"))
     anchors = {html.unescape(re.sub("<.*?>", "", heading)): anchor for anchor, heading in found}
     part = entry | {"text": ""}
-    for line in entry["text"].splitlines(keepends=True):
+    for line in without_tex(entry["text"]).splitlines(keepends=True):
         if anchor := anchors.pop(line.strip(), None):
             yield part
             part = entry | {

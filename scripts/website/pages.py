@@ -4,11 +4,14 @@ import ast
 import json
 import os
 import re
+from collections.abc import Iterator
 from contextlib import chdir, redirect_stdout
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
+import nbformat
 from fastcore.nbio import NbCell, mk_cell, read_nb, write_nb
 from matplotlib import pyplot
 from nbdev.frontmatter import FrontmatterProc
@@ -107,12 +110,18 @@ def link_repository_files(cell: NbCell, folder: Path, nbs: Path) -> None:
         cell.source = RELATIVE_LINK.sub(moved, cell.source)
 
 
+def can_download(name: Path) -> bool:
+    """The library's own notebooks are also its tests, and need a checkout. Every other page runs anywhere."""
+    return name.parts[0] != "lib"
+
+
 def offers(name: str) -> NbCell:
     """The ways to take the page `name` away, to go under its title."""
     # Without `data-noresolveinput`, Quarto takes the download for a page, and warns that it cannot find it.
-    links = [f'<a href="/notebooks/{name}" download data-noresolveinput="true">Download the notebook</a>']
+    download = f'<a href="/notebooks/{name}" download data-noresolveinput="true">Download the notebook</a>'
+    links = [download] if can_download(Path(name)) else []
     source = file_address(f"nbs/{name}")
-    if source.startswith("https://github.com/"):
+    if links and source.startswith("https://github.com/"):
         colab = source.replace("github.com", "colab.research.google.com/github", 1)
         install = f'<code>%pip install "rocshape[book] @ git+{repository()}"</code>'
         steps = f'<a href="{colab}">Open the notebook</a>, and first run {install}'
@@ -122,16 +131,31 @@ def offers(name: str) -> NbCell:
     return mk_cell(f'```{{=html}}\n<nav class="offers" aria-label="This page">{"".join(links)}</nav>\n```', "markdown")
 
 
+def as_prose(cell: Any) -> Iterator[Any]:
+    """A cell's outputs as Markdown cells, which stay when the notebook is run again."""
+    alt = mk_cell(cell.source, metadata=cell.metadata).directives.get("fig-alt", "").strip('"')
+    for output in cell.outputs:
+        data = output.get("data") or {"text/plain": output.text}
+        if "image/png" in data:
+            picture = {"figure.png": {"image/png": data["image/png"]}}
+            yield nbformat.v4.new_markdown_cell(f"![{alt}](attachment:figure.png)", attachments=picture)
+        else:
+            text = data.get("text/markdown") or data.get("text/html") or f"```text\n{data['text/plain']}\n```"
+            yield nbformat.v4.new_markdown_cell(text)
+
+
+def for_download(source: Path) -> Any:
+    """A notebook that runs outside the checkout. The code that the site hides is gone, and what it showed is kept."""
+    notebook, cells = nbformat.read(source, as_version=4), []
+    for cell in notebook.cells:
+        cells += as_prose(cell) if cell.cell_type == "code" and is_hidden(cell.source) else [cell]
+    notebook.cells = cells
+    return notebook
+
+
 def write_download(source: Path, target: Path) -> None:
-    """A notebook that runs outside the checkout. Chapters and guides lose the code that the site hides."""
-    notebook = read_nb(source)
-    if source.parent.name in ("book", "guides"):
-        notebook.cells = [cell for cell in notebook.cells if cell.get("outputs") or not is_hidden(cell.source)]
-        for cell in notebook.cells:
-            if is_hidden(cell.source):
-                cell.source = "# This output was made from files in the repository."
     target.parent.mkdir(parents=True, exist_ok=True)
-    write_nb(notebook, target)
+    nbformat.write(for_download(source), target)
 
 
 def add_reference(cell: NbCell, addresses: dict[str, str], with_entries: bool) -> None:
