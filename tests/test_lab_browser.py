@@ -135,7 +135,7 @@ def enter(widget, label, text):
 
 def picture(widget):
     """The pixels that the browser shows."""
-    return widget.locator("img").evaluate(
+    return widget.locator("img:visible").evaluate(
         """async image => {
             await image.decode().catch(() => image.decode());
             const canvas = Object.assign(document.createElement("canvas"), {width: image.width, height: image.height});
@@ -178,8 +178,8 @@ def test_shapes(notebook):
     shows(widget, "archetypal")
     enter(widget, "Positives leaked", "20%")
     shows(widget, "AUC 0.880", "separable")  # A fifth of the positives now beat every negative: 0.2 + 0.8 × 0.85.
-    enter(widget, "Positives leaked", "40")
-    expect(widget.get_by_role("alert")).to_contain_text("'40' was not used")
+    enter(widget, "Positives leaked", "140")
+    expect(widget.get_by_role("alert")).to_contain_text("'140' was not used")
     expect(box(widget, "Positives leaked")).to_have_value("20%")
     press(widget.get_by_label("Flip the sign"), "Space")
     shows(widget, "AUC 0.120", "inverted")
@@ -221,7 +221,7 @@ def test_own_model(notebook):
     shows(widget, "False positive rate 0.250", "Cost per case 0.25")
     enter(widget, "Flag scores from", "2.5")
     shows(widget, "False positive rate 0.500")
-    expect(widget.get_by_label("Follow the cheapest")).not_to_be_checked()
+    expect(widget.get_by_label("Follow the aim")).not_to_be_checked()
     model.select_option(label="<i>new</i> $x$")
     expect(threshold).to_have_value("0.3")
     model.select_option(label="old")
@@ -229,6 +229,14 @@ def test_own_model(notebook):
 
     notebook.cell("read back").locator(".cm-content").press("Control+Enter")
     shows(notebook.output("read back"), "chosen old 2.5 25.0")
+
+
+def test_a_budget(notebook):
+    widget = notebook.output("own")
+    widget.get_by_label("Aim", exact=True).select_option(label="A budget: flag at most")
+    enter(widget, "Target", "25")
+    shows(widget, "Flag rate in your cases 25", "2 true positives")
+    expect(box(widget, "Flag scores from")).to_have_value("7")
 
 
 def test_an_error_in_a_callback_is_noticed(notebook):
@@ -240,15 +248,20 @@ def test_an_error_in_a_callback_is_noticed(notebook):
     assert "division by zero" in notebook.errors.pop()
 
 
-def test_pictures_outlast_a_restart(notebook):
-    page, before = notebook.page, picture(notebook.output("family"))
+def test_pictures_outlast_a_restart_and_a_save_with_the_new_kernel(notebook):
+    page = notebook.page
+    pictures = page.locator(".jp-OutputArea img:visible")
+    expect(pictures).to_have_count(len(CELLS) - 1)  # A live widget hides its still.
     page.evaluate("jupyterapp.commands.execute('docmanager:save').then(() => {})")
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel().then(() => {})")
-    page.wait_for_function(IDLE)
-    page.reload()
-    expect(page.locator(".widget-image")).to_have_count(len(CELLS) - 1)
-    assert picture(notebook.output("family")) == before
-    expect(page.get_by_text("Error displaying widget")).to_have_count(0)
+    for _ in range(2):
+        page.wait_for_function(IDLE)
+        page.reload()
+        page.wait_for_function(IDLE)
+        expect(pictures).to_have_count(len(CELLS) - 1)
+        page.evaluate("jupyterapp.shell.currentWidget.context.save().then(() => {})")  # As the autosave does
+    expect(page.get_by_text("A saved picture")).to_have_count(len(CELLS) - 1)
+    assert len(picture(notebook.output("family"))) > 10_000
 
 
 def test_the_book_opens_on_its_question_and_its_links_open(browser, lab):

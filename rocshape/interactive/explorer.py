@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import asyncio
 import base64
+import html
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -17,6 +18,7 @@ from typing import Any, NamedTuple
 import ipywidgets as w
 import numpy as np
 import traitlets
+from IPython.display import publish_display_data
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -120,15 +122,16 @@ def show_number(value: float, percent: bool = False) -> str:
     return (f"{scaled:,.10g}" if in_full else f"≈{scaled:,.{digits}g}") + ("%" if percent else "")
 
 
-def read_number(text: str) -> float:
-    """The number that was typed, or NaN."""
+def read_number(text: str, percent: bool = False) -> float:
+    """The number that was typed, or NaN. Where percentages are shown, a bare number from 1 up is one too."""
     digits = text.strip().removeprefix("≈").removesuffix("%").strip().replace("−", "-")
     if re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", digits):
         digits = digits.replace(",", "")
     try:
-        return float(digits) / (100 if "%" in text else 1)
+        number = float(digits)
     except ValueError:
         return math.nan
+    return number / 100 if "%" in text or (percent and number >= 1) else number
 
 # %% ../../nbs/lib/interactive/explorer.ipynb #08265ec8
 class Dial(w.VBox):
@@ -189,7 +192,7 @@ class Dial(w.VBox):
     def _typed(self, change: Any) -> None:
         if change.new != self.show(self.value):
             try:
-                self.value = read_number(change.new)
+                self.value = read_number(change.new, percent=self._form == "share")
             except InputError:
                 self._display(refusal=f"{list_values([change.new])} was not used. Type {self._wanted}.")
             else:
@@ -293,8 +296,12 @@ class LiveFindings(w.HTML):
             show()
 
 # %% ../../nbs/lib/interactive/explorer.ipynb #1e592436
-# Without its kernel, a widget gets an icon of a broken link. One is enough, and its parts need none.
-_ONE_ICON = "<style>.rocshape .jupyter-widgets-disconnected::before { display: none }</style>"
+_LIVE_STYLE = """<style>
+.still-{id} {{ display: none }}
+.rocshape .jupyter-widgets-disconnected::before {{ display: none }} /* One icon of a broken link is enough. */
+</style>"""
+_STILL = """<div class="still-{id}"><img src="data:image/png;base64,{png}" alt="{about}" style="max-width:100%">
+<p><small>A saved picture. Run the cell to get the controls back.</small></p></div>"""
 
 
 class Explorer(w.VBox):
@@ -320,8 +327,6 @@ class Explorer(w.VBox):
     readout: w.HTML  # The numbers under the picture
     findings: w.HTML  # What `diagnose` sees, in the widgets that draw a sample
 
-    _ipython_display_ = None  # ipywidgets 7 shows itself through this hook, which would leave out the picture.
-
     def __init__(
         self,
         controls: Mapping[str, Any],
@@ -339,7 +344,8 @@ class Explorer(w.VBox):
                 control.style.description_width = "165px"
             control.observe(lambda change, name=name: self._show(**{name: change.new}), "value")
         panel = w.Box(list(self.controls.values()), layout={"flex_flow": "row wrap", "margin": "0 0 8px 0"})
-        parts = [panel, self.picture, self.readout, self.findings, w.HTML(_ONE_ICON, layout={"display": "none"})]
+        style = w.HTML(_LIVE_STYLE.format(id=self.picture.model_id), layout={"display": "none"})
+        parts = [panel, self.picture, self.readout, self.findings, style]
         super().__init__(parts, layout={"max_width": "890px"}, _dom_classes=["rocshape"])
         self._show()
 
@@ -363,7 +369,9 @@ class Explorer(w.VBox):
         if scene.sample is not None:
             self.findings.follow(scene)
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+    def _ipython_display_(self) -> None:
         view = {"version_major": 2, "version_minor": 0, "model_id": self.model_id}
-        still = base64.b64encode(self.picture.value).decode()
-        return {"text/plain": self._about, "image/png": still, "application/vnd.jupyter.widget-view+json": view}
+        png = base64.b64encode(self.picture.value).decode()
+        still = _STILL.format(id=self.picture.model_id, png=png, about=html.escape(self._about))
+        publish_display_data({"text/plain": self._about, "application/vnd.jupyter.widget-view+json": view})
+        publish_display_data({"text/html": still, "image/png": png})

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, cast
 
 import ipywidgets as w
 import numpy as np
+import traitlets
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
@@ -21,10 +22,11 @@ from ..base.errors import InputError
 from ..base.parameters import check_no_rows
 from ..base.results import Direction
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import distinct_names, printable, quoted, show_area
+from ..display.words import distinct_names, printable, quoted, show_area, show_share
 from ..inference.operating_points import OperatingPoint, show_counts, show_move
 from ..inference.thresholds import Stakes, threshold_of, typed_threshold
 from rocshape.interactive.explorer import (
+    Dial,
     Explorer,
     Mark,
     Scene,
@@ -36,6 +38,7 @@ from rocshape.interactive.explorer import (
     show_number,
     stakes_dials,
 )
+from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve, curve_of, roc
 from ..plots.style import chance_style, name_labels, tidy
 from ..plots.views import PlotView, view_axes
@@ -59,6 +62,7 @@ class Track:
         stops = np.union1d(telling_corners(table, SLIDER_STEPS), self._hull_corners)
         self.stops = stops[::-1] if table.direction == "higher" else stops  # From the lowest threshold up
         self.drawn = EmpiricalCurve(table.merge(np.union1d(telling_corners(table, DRAWN_STEPS), stops)))
+        self.meeting = lru_cache(1)(lambda aim: aim.choose(curve))  # It reads the whole table, so a drag must not.
 
     def cheapest(self, stakes: Stakes) -> tuple[float, int]:
         """The least expected cost, and the corner of the curve that has it."""
@@ -121,6 +125,8 @@ def _point_tables(point: OperatingPoint, curve: EmpiricalCurve) -> list[Block]:
     heading = f"Sums of weights, over your {cases}" if point.counted == "weights" else f"Your {cases}"
     counts, facts = confusion_matrix(heading, show_counts(point)), rate_rows(point.fpr, point.tpr)
     cost = f"{point.cost:.4g}"
+    own_flag_rate = (point.tp + point.fp) / (point.tp + point.fp + point.fn + point.tn)
+    facts.append(("Flag rate in your cases", show_share(own_flag_rate)))
     if point.flags_nobody:
         own_precision = precision = "nobody is flagged"
     else:
@@ -134,8 +140,23 @@ def _point_tables(point: OperatingPoint, curve: EmpiricalCurve) -> list[Block]:
         counts,
         Table([*facts, ("Precision in your cases", own_precision)]),
         expected._replace(head=[f"{expected.head[0]} {there}", *expected.head[1:]]),
-        Table([("Cost per case there", cost), (f"Precision {there}", precision)]),
+        Table(
+            [
+                ("Cost per case there", cost),
+                ("Flag rate there", show_share(point.flag_rate)),
+                (f"Precision {there}", precision),
+            ]
+        ),
     ]
+
+
+def _if_backwards(curve: EmpiricalCurve) -> list[Block]:
+    """No threshold helps a score that points the other way, so that is said before anything else."""
+    if curve.auc >= 0.5 or curve.auc_interval().high >= 0.5:
+        return []
+    end, direction = ("Low", "lower") if curve.table.direction == "higher" else ("High", "higher")
+    seen = f"This score runs backwards: its AUC is {show_area(curve.auc)}. {end} scores go with the positives."
+    return [Paragraph(f'{seen} If that is as it should be, pass `direction="{direction}"`.', "lead")]
 
 
 def _least_cost(best: OperatingPoint, name: Any) -> str:
@@ -145,17 +166,34 @@ def _least_cost(best: OperatingPoint, name: Any) -> str:
         return f"{start}, with no model: flag {'nobody' if best.flags_nobody else 'everybody'}."
     return f"{start}." if name is None else f"{start}, with {quoted(name)}."
 
-# %% ../../nbs/lib/interactive/tuning.ipynb #72ac9616
-_CHEAPEST = object()  # In the menu of models, whichever costs least
+# %% ../../nbs/lib/interactive/tuning.ipynb #e29108ca
+_BEST = object()  # In the menu of models, whichever does best at the aim
+_AIMS = {
+    "The least cost": "cost",
+    "A budget: flag at most": "flag_rate",
+    "A precision of at least": "ppv",
+    "A sensitivity of at least": "sensitivity",
+    "A specificity of at least": "specificity",
+}
+_FIRST_TARGETS = {"flag_rate": 0.1, "ppv": 0.8, "sensitivity": 0.9, "specificity": 0.9}  # Round, and only a start
+_TARGET_STOPS = np.r_[1, 2, 5, 10, 20, 30, 50:951:50, 980, 990, 995, 999] / 1000
 
 
-def _model_controls(names: Sequence[Any], stakes: Mapping[str, Any]) -> dict[str, Any]:
-    models = [("The cheapest", _CHEAPEST), *((label, name) for name, label in distinct_names(names).items())]
+class _ThresholdBox(w.Text):
+    """A threshold may be a word or a number of any size, so it is held as text. Python may set it to either."""
+
+    value = traitlets.CUnicode().tag(sync=True)
+
+
+def _model_controls(names: Sequence[Any], stakes: Mapping[str, Any], goal: str, target: float) -> dict[str, Any]:
+    models = [("The best for the aim", _BEST), *((label, name) for name, label in distinct_names(names).items())]
     return {
         "position": w.IntSlider(description="Threshold", readout=False),
-        "threshold": w.Text(continuous_update=False),
+        "threshold": _ThresholdBox(continuous_update=False, placeholder="Nobody is flagged"),
         **stakes,
-        "cheapest": w.Checkbox(True, description="Follow the cheapest threshold"),
+        "cheapest": w.Checkbox(True, description="Follow the aim"),
+        "aim": w.Dropdown(description="Aim", options=list(_AIMS.items()), value=goal),
+        "target": Dial("Target", _TARGET_STOPS, target, (1e-9, 1), "share", name=goal.replace("cost", "target")),
         **({"model": w.Dropdown(description="Model", options=models)} if len(names) > 1 else {}),
         "view": w.Dropdown(description="View", options=list(_VIEWS.items())),
     }
@@ -173,10 +211,14 @@ class ModelExplorer(Explorer):
     model: Any  # The name of the chosen score
     _point: OperatingPoint
 
-    def __init__(self, curves: Mapping[Any, EmpiricalCurve], cost_fp: Any, cost_fn: Any, prevalence: Any) -> None:
+    def __init__(self, curves: Mapping[Any, EmpiricalCurve], aim: Aim) -> None:
+        cost_fp, cost_fn, prevalence = aim.stakes
         own = next(iter(curves.values())).table.prevalence
         stakes = stakes_dials(cost_fp, cost_fn, own if prevalence is None else prevalence)
+        goal = next(iter(aim.rates), "cost")
+        self._targets = _FIRST_TARGETS | aim.rates  # Each aim keeps its own.
         self._prevalence_given = prevalence is not None
+        self._warnings = {name: _if_backwards(curve) for name, curve in curves.items()}
         self._tracks = {name: Track(curve) for name, curve in curves.items()}
         smallest = 1 / max(curve.table.n_neg for curve in curves.values())
         self._curve_axes = {view: partial(_curve_axes, view=view, smallest=smallest) for view in _VIEWS.values()}
@@ -184,7 +226,8 @@ class ModelExplorer(Explorer):
         self._by_hand: dict[Any, Any] = {}  # Each model's threshold
         self._remarks: list[Block] = []
         about = "The ROC curve with the chosen point, and the cost of each threshold"
-        super().__init__(_model_controls(list(curves), stakes), self._choose, about, self._take_over)
+        controls = _model_controls(list(curves), stakes, goal, self._targets.get(goal, 0.5))
+        super().__init__(controls, self._choose, about, self._take_over)
 
     @property
     def threshold(self) -> Any:
@@ -194,22 +237,37 @@ class ModelExplorer(Explorer):
     @property
     def point(self) -> OperatingPoint:
         """The chosen threshold with its rates, counts and cost."""
-        curve, (cost_fp, cost_fn, shown) = self._tracks[self.model].curve, self._stakes
+        curve = self._tracks[self.model].curve
+        aim = self._aim(curve)
+        if self.controls["cheapest"].value:  # This one also knows how optimistic its rates are.
+            return aim.choose(curve)[0]
+        return curve.at_threshold(self.threshold, *aim.stakes)
+
+    def _aim(self, curve: EmpiricalCurve) -> Aim:
+        """What the controls ask of this curve."""
+        cost_fp, cost_fn, shown = self._stakes
         # A prevalence that was given is taken as exact. The sample's own is an estimate, and widens the intervals.
         prevalence = shown if self._prevalence_given or not math.isclose(shown, curve.table.prevalence) else None
-        if self.controls["cheapest"].value:  # This one also knows how optimistic its cost is.
-            return curve.best_threshold(cost_fp, cost_fn, prevalence)
-        return curve.at_threshold(self.threshold, cost_fp, cost_fn, prevalence)
+        goal = self.controls["aim"].value
+        rate = {} if goal == "cost" else {goal: self._targets[goal]}
+        return Aim(cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, **rate)
 
     @property
     def _stakes(self) -> Stakes:
         return Stakes(*(self.controls[name].value for name in Stakes._fields))
 
     def _take_over(self, moved: str) -> None:
-        """Keep a threshold that was set by hand, and stop following the cheapest."""
+        """Keep a threshold that was set by hand, and stop following the aim. A new aim is followed again."""
         track, value, self._remarks = self._tracks[self.model], self.controls[moved].value, []
         if moved == "prevalence":
             self._prevalence_given = True
+        elif moved in ("aim", "target"):
+            goal, target = self.controls["aim"].value, self.controls["target"]
+            if goal != "cost" and moved == "aim":
+                target.value = self._targets[goal]
+            elif goal != "cost":
+                self._targets[goal] = target.value
+            self.controls["cheapest"].value, self._by_hand = True, {}
         elif moved == "cheapest":
             self._by_hand = {} if value else {self.model: self.threshold}
         elif moved in ("position", "threshold"):
@@ -225,14 +283,26 @@ class ModelExplorer(Explorer):
         if self._by_hand and moved != "model" and "model" in self.controls:
             self.controls["model"].value = self.model
 
-    def _choose(self, cheapest: bool, view: PlotView, model: Any = _CHEAPEST, **_: Any) -> Scene:
+    def _at_aim(self, track: Track) -> tuple[float, OperatingPoint, str]:
+        """How well a model does at the aim, with its point there, and a sentence on a target's point."""
+        aim, stakes = self._aim(track.curve), self._stakes
+        if not aim.rates:
+            cost, corner = track.cheapest(stakes)
+            return -cost, track.at(corner, stakes), ""
+        point, how = track.meeting(aim)
+        return np.nan_to_num(getattr(point, aim.judged_by)), point, f" This is {how}."
+
+    def _choose(self, cheapest: bool, aim: str, view: PlotView, model: Any = _BEST, **_: Any) -> Scene:
         stakes, tracks = self._stakes, self._tracks
         least = {name: track.cheapest(stakes) for name, track in tracks.items()}
         winner = min(least, key=lambda name: least[name][0])
-        self.model = winner if model is _CHEAPEST else model
-        track, best = tracks[self.model], tracks[winner].at(least[winner][1], stakes)
+        best = tracks[winner].at(least[winner][1], stakes)
+        at_aim = {name: self._at_aim(track) for name, track in tracks.items()}
+        self.model = max(at_aim, key=lambda name: at_aim[name][0]) if model is _BEST else model
+        track, how = tracks[self.model], ""
+        self.controls["target"].layout.display = "none" if aim == "cost" else None
         if cheapest:
-            point = track.at(least[self.model][1], stakes)
+            point, how = at_aim[self.model][1:]
         elif self.model in self._by_hand:
             point = track.curve.at_threshold(self._by_hand[self.model], *stakes)
         else:
@@ -242,8 +312,8 @@ class ModelExplorer(Explorer):
         self._show_threshold(track)
         curves, costs = _model_marks(list(tracks.values()), point, best, stakes, view)
         whose, cheapest_of = (f", for {quoted(self.model)}", winner) if len(tracks) > 1 else ("", None)
-        words = Paragraph(f"Chosen{whose}: {point.rule}. {_least_cost(best, cheapest_of)}")
-        readout = [*self._remarks, *_point_tables(point, track.curve), words]
+        words = Paragraph(f"Chosen{whose}: {point.rule}.{how} {_least_cost(best, cheapest_of)}")
+        readout = [*self._warnings[self.model], *self._remarks, *_point_tables(point, track.curve), words]
         return Scene({self._curve_axes[view]: curves, self._cost_axes: costs}, readout)
 
     def _show_threshold(self, track: Track) -> None:
@@ -252,7 +322,7 @@ class ModelExplorer(Explorer):
             slider.max = len(track.stops) - 1
             slider.value = int(np.abs(track.stops - self._point.index).argmin())
         box.description = "Flag scores " + ("from" if track.curve.table.direction == "higher" else "up to")
-        box.value = printable(self.threshold)
+        box.value = "" if self._point.cutoff == "flag nobody" else printable(self.threshold)
 
 # %% ../../nbs/lib/interactive/tuning.ipynb #0563fbd1
 def explore(
@@ -262,13 +332,17 @@ def explore(
     cost_fp: float = 1,  # The cost of one false positive, to start with
     cost_fn: float = 1,  # The cost of one false negative, to start with
     prevalence: float | None = None,  # The share of cases that are positive, to start with; the sample's by default
+    flag_rate: float | None = None,  # Aim at a budget: flag at most this share of the cases
+    ppv: float | None = None,  # Or at a precision: this share of the flags must be right
+    sensitivity: float | None = None,  # Or at catching this share of the positives
+    specificity: float | None = None,  # Or at passing this share of the negatives
     pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight: ArrayLike | None = None,  # Sampling weights
     nan_policy: NanPolicy = "raise",  # "omit" drops, for every model, each row that has a missing value
     direction: Direction | Mapping[Any, Direction] = "higher",  # Which scores point to a positive: for all, or by name
     cluster: ArrayLike | None = None,  # Rows with the same value are not independent; this widens `.point`'s intervals
 ) -> ModelExplorer:
-    """Choose a threshold on your own curves, for your costs and prevalence. Read it back as `.threshold`.
+    """Choose a threshold on your own curves, for your costs, budget or rate. Read it back as `.threshold`.
 
     Parameters
     ----------
@@ -282,6 +356,14 @@ def explore(
         The cost of one false negative, to start with
     prevalence
         The share of cases that are positive, to start with; the sample's by default
+    flag_rate
+        Aim at a budget: flag at most this share of the cases
+    ppv
+        Or at a precision: this share of the flags must be right
+    sensitivity
+        Or at catching this share of the positives
+    specificity
+        Or at passing this share of the negatives
     pos_label
         The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight
@@ -294,6 +376,8 @@ def explore(
         Rows with the same value are not independent; this widens `.point`'s intervals
     """
     check_nan_policy(nan_policy)
+    rates = {"flag_rate": flag_rate, "ppv": ppv, "sensitivity": sensitivity, "specificity": specificity}
+    aim = Aim(cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, **rates)
     rows: dict[str, Any] = {
         "pos_label": pos_label,
         "sample_weight": sample_weight,
@@ -310,4 +394,4 @@ def explore(
         curves = {name: curve_of(cases, name) for name in cases.scores}
     else:
         curves = {"score": roc(cast(Any, y), score, nan_policy=nan_policy, **rows)}
-    return ModelExplorer(curves, cost_fp, cost_fn, prevalence)
+    return ModelExplorer(curves, aim)
