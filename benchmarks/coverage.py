@@ -230,7 +230,7 @@ def power(rng: Rng) -> Rows:
         yield aim | {
             "correlation": correlation,
             **design,
-            **plan.to_dict(),
+            **{"n_pos": plan.n_pos, "n_neg": plan.n_neg, "power": plan.power},
             "samples": 2000,
             "simulated": np.mean(found),
         }

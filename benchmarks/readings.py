@@ -1,4 +1,4 @@
-"""Measure the intervals at a threshold, those of the other summaries, and the verdict on calibration.
+"""Measure the intervals at a threshold, those of net benefit and the other summaries, and the verdict on calibration.
 
     python benchmarks/readings.py [STUDY ...]
 
@@ -84,8 +84,12 @@ def settings() -> Iterator[Setting]:
 CUTS = np.linspace(25, -25, 200_001)  # The truth is read off this grid of thresholds.
 
 
+def flagged(fpr: Any, tpr: Any, prevalence: float) -> Any:
+    return prevalence * tpr + (1 - prevalence) * fpr
+
+
 def precision(fpr: Any, tpr: Any, prevalence: float) -> Any:
-    return prevalence * tpr / (prevalence * tpr + (1 - prevalence) * fpr)
+    return prevalence * tpr / flagged(fpr, tpr, prevalence)
 
 
 def at_a_point(point: rs.OperatingPoint, setting: Setting) -> dict[str, bool]:
@@ -161,6 +165,30 @@ def chosen(rng: Rng) -> Rows:
             yield summed_up(setting._asdict() | {"rule": rule}, outcomes)
 
 
+def decisions(rng: Rng) -> Rows:
+    """The flag rate and net benefit at a fixed probability, and the rates at a threshold that a budget set."""
+    for setting in settings():
+        share, outcomes = setting.prevalence, []
+        for y, score, options in (setting.cases(rng) for _ in range(SAMPLES)):
+            if y.all() or not y.any():
+                continue
+            # Any rising map into 0 to 1 will do, since net benefit does not need the probabilities to be right.
+            curve, cut = rs.roc(y, expit(score - 2), **options), rng.uniform(0.05, 0.5)
+            (fpr, tpr), odds = setting.rates(logit(cut) + 2), cut / (1 - cut)
+            budget = curve.threshold_for(flag_rate=rng.uniform(0.1, 0.4))
+            spent = setting.rates(min(logit(min(budget.threshold, 1)) + 2, 7))
+            held = {
+                "flag_rate": flagged(fpr, tpr, share) in curve.at_threshold(cut).flag_rate_interval(),
+                "net_benefit": share * tpr - odds * (1 - share) * fpr in curve.net_benefit(cut),
+                "net_benefit_given": RARE * tpr - odds * (1 - RARE) * fpr in curve.net_benefit(cut, prevalence=RARE),
+                "budget_flag_rate": flagged(*spent, share) in budget.flag_rate_interval(),
+                "budget_ppv": precision(*spent, share) in budget.ppv_interval(),
+                "budget_sensitivity": spent[1] in budget.sensitivity_interval(),
+            }
+            outcomes.append(held)
+        yield summed_up(setting._asdict(), outcomes)
+
+
 def _risks(design: str, n: int, prevalence: float, spread: float, rng: Rng) -> tuple[Any, Any, dict[str, Any]]:
     """Labels, their true log odds, and the options that describe the design."""
     log_odds, luck, options = rng.normal(logit(prevalence), spread, n), rng.random(n), {}
@@ -199,7 +227,9 @@ def calibration(rng: Rng) -> Rows:
         yield summed_up(dict(zip(["design", "n", "median_risk", "spread"], cell, strict=True)), outcomes)
 
 
-STUDIES: dict[str, Callable[[Rng], Rows]] = {study.__name__: study for study in (given, chosen, summaries, calibration)}
+STUDIES: dict[str, Callable[[Rng], Rows]] = {
+    study.__name__: study for study in (given, chosen, summaries, decisions, calibration)
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(STUDIES):

@@ -74,10 +74,21 @@ def local_size(
     return 1 / np.maximum(local, (in_tail * local + _TAIL_CASES * cautious) / (in_tail + _TAIL_CASES))
 
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #4d4e847a
-def rate_and_trials(table: CountTable, corner: int, positive: bool) -> tuple[float, float]:
-    """The true or the false positive rate at a corner, and how many independent cases it is worth."""
+def rate_and_trials(
+    table: CountTable,
+    corner: int,
+    positive: bool,
+    size: float | None = None,  # The rate's `local_size`, if it is at hand
+) -> tuple[float, float]:
+    """The true or the false positive rate at a corner, and how many independent cases it is worth.
+
+    Parameters
+    ----------
+    size
+        The rate's `local_size`, if it is at hand
+    """
     tally, rate = (table.design.pos, table.tpr[corner]) if positive else (table.design.neg, table.fpr[corner])
-    trials = local_size(table, np.array(rate), positive).item()
+    trials = size or local_size(table, np.array(rate), positive).item()
     if tally.members and 0 < rate < 1 and not table.design.too_few:
         variance = np.square(tally.members.errors((tally.members.row < corner).astype(np.float64))).sum()
         trials /= max(1.0, trials * variance / (rate * (1 - rate)))
@@ -235,8 +246,9 @@ def flagged_sums(
         A prevalence that is taken as exact, or None for the sample's own
     """
     if given:
-        for corner, alarm in zip(corners, alarm_weights, strict=True):
-            rates = [rate_and_trials(table, corner, positive) for positive in (True, False)]
+        sizes = local_size(table, table.tpr[corners], True), local_size(table, table.fpr[corners], False)
+        for corner, alarm, m, n in zip(corners, alarm_weights, *sizes, strict=True):
+            rates = [rate_and_trials(table, corner, True, m), rate_and_trials(table, corner, False, n)]
             limits = np.array([share_limits(*rate, z) for rate in rates])
             yield _joined(np.array(rates)[:, 0], limits, np.array([given, alarm * (1 - given)]), 0)
         return
