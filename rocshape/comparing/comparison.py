@@ -15,14 +15,22 @@ from numpy.typing import ArrayLike
 
 from ..base.cases import NanPolicy, check_models, check_nan_policy, named_models
 from ..base.curves import Curve, check_max_fpr
-from ..base.errors import InputError
+from ..base.errors import Argument, InputError
 from ..base.parameters import by_name, check_choice, check_flag, check_level, check_no_rows, steady_rng
 from ..base.results import Direction, FrozenDict, Result, json_safe, method_name
 from .area_tests import TEST_NAMES, TestMethod, area_test, holm
 from .curve_tests import CURVE_TEST, CheaperRanges, Models, cheaper_ranges, smallest_class
 from .pairs import Pair, notices, pair_words, shortfall_words, with_caution
-from .standings import AimRanking, Standing, show_differences, standing_blocks, standing_words
+from rocshape.comparing.standings import (
+    AimRanking,
+    Standing,
+    baseline_gate,
+    show_differences,
+    standing_blocks,
+    standing_words,
+)
 from ..diagnostics.diagnosis import Diagnosis
+from ..diagnostics.gates import Gate
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     counted,
@@ -43,6 +51,8 @@ from ..table.counting import Ranking, rank_cases
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+    from rocshape.plots.views import PlotView
 
 # %% auto #0
 __all__ = ['BASIC_TERMS', 'Comparison', 'methods_block', 'compare']
@@ -122,7 +132,8 @@ class Comparison(Result):
 
     @cached_property
     def _by_aim(self) -> AimRanking:
-        return AimRanking(self._models, self.aim, self.pairs[0]._stakes, self.confidence_level)
+        pair = self.pairs[0]
+        return AimRanking(self._models, self.aim, pair._stakes, pair._given_prevalence, self.confidence_level)
 
     @cached_property
     def standings(self) -> Mapping[str, Standing]:
@@ -204,10 +215,11 @@ class Comparison(Result):
         cost_fn: float | None = None,  # The cost of a miss
         prevalence: float | None = None,  # The positives' share where the model will be used
         max_fpr: float | None = None,  # A false positive rate up to which to rank the models
-        threshold: Any = None,  # A threshold in use, for all or by name. It replaces any of the next three
+        threshold: Any = None,  # A threshold in use, for all or by name. It replaces any of the next four
         sensitivity: float | None = None,  # Or the least sensitivity that will do
         specificity: float | None = None,  # Or the least specificity
         ppv: float | None = None,  # Or the least precision
+        flag_rate: float | None = None,  # Or the greatest share of cases to flag
         all_pairs: bool | None = None,  # Whether to show a table of every pair
     ) -> Comparison:
         """The same comparison, asked another question. What is left out stays as it is, and no work is repeated.
@@ -223,13 +235,15 @@ class Comparison(Result):
         max_fpr
             A false positive rate up to which to rank the models
         threshold
-            A threshold in use, for all or by name. It replaces any of the next three
+            A threshold in use, for all or by name. It replaces any of the next four
         sensitivity
             Or the least sensitivity that will do
         specificity
             Or the least specificity
         ppv
             Or the least precision
+        flag_rate
+            Or the greatest share of cases to flag
         all_pairs
             Whether to show a table of every pair
         """
@@ -244,12 +258,15 @@ class Comparison(Result):
             sensitivity=sensitivity,
             specificity=specificity,
             ppv=ppv,
+            flag_rate=flag_rate,
         )
         share = self.prevalence if prevalence is None else prevalence
         stakes = check_stakes(self.pairs[0]._tables[0], *aim.stakes[:2], share)
+        exact = None if self.paired and aim.prevalence is None else stakes.prevalence
+        changed = (stakes, exact) != (self.pairs[0]._stakes, self.pairs[0]._given_prevalence)
         asked = replace(
             self,
-            pairs=tuple(pair if stakes == pair._stakes else replace(pair, _stakes=stakes) for pair in self.pairs),
+            pairs=tuple(replace(p, _stakes=stakes, _given_prevalence=exact) if changed else p for p in self.pairs),
             prevalence=stakes.prevalence,
             aim=aim,
             all_pairs=self.all_pairs if all_pairs is None else check_flag(all_pairs, "all_pairs"),
@@ -259,6 +276,26 @@ class Comparison(Result):
                 asked._by_aim.points
             )  # A rate or a threshold that makes no sense is refused here, and not when it is shown.
         return asked
+
+    def gate(
+        self,
+        baseline: Any,  # The name of the model in use
+        margin: float,  # How much worse another may be: in the aim's measure, or in area if there is no aim
+    ) -> Gate:
+        """Whether every other model is shown to be no worse than the baseline by the margin (non-inferiority).
+
+        Parameters
+        ----------
+        baseline
+            The name of the model in use
+        margin
+            How much worse another may be: in the aim's measure, or in area if there is no aim
+        """
+        if baseline not in list(self.curves):
+            names = list_values([*self.curves], 20)
+            raise InputError(Argument("baseline"), f" is {list_values([baseline])}. Give one of the models: {names}.")
+        areas = {name: self._oriented[name][baseline].interval for name in self.curves if name != baseline}
+        return baseline_gate(self._by_aim, baseline, margin, areas)
 
     @property
     def methods(self) -> Mapping[str, str]:
@@ -280,6 +317,7 @@ class Comparison(Result):
         self,
         *,
         prevalence: float | None = None,  # For the cost curves; the comparison's by default
+        view: PlotView | None = None,  # Draw only the curves, in this view: "benefit" gives the decision curves
     ) -> Figure:
         """Draw the curves, the gap between the leader and the runner-up, and the cost curves.
 
@@ -287,10 +325,12 @@ class Comparison(Result):
         ----------
         prevalence
             For the cost curves; the comparison's by default
+        view
+            Draw only the curves, in this view: "benefit" gives the decision curves
         """
         from rocshape.plots.comparisons import plot_comparison
 
-        return plot_comparison(self, prevalence=prevalence)
+        return plot_comparison(self, prevalence=prevalence, view=view)
 
     def plot_costs(
         self,
@@ -558,6 +598,7 @@ def compare(
     sensitivity: float | None = None,  # Or by specificity, each at a threshold that reaches this sensitivity
     specificity: float | None = None,  # Or by sensitivity, each at a threshold that reaches this specificity
     ppv: float | None = None,  # Or by sensitivity, each at a threshold that reaches this precision
+    flag_rate: float | None = None,  # Or by precision, each flagging at most this share of the cases
     all_pairs: bool = False,  # Show a table of every pair, beside each model against the best
     method: TestMethod = "welch",  # The test of the areas. The default holds its level; "delong" is pROC's
     confidence_level: float = 0.95,  # Of the intervals, and of all the claims about curves and costs together
@@ -597,6 +638,8 @@ def compare(
         Or by sensitivity, each at a threshold that reaches this specificity
     ppv
         Or by sensitivity, each at a threshold that reaches this precision
+    flag_rate
+        Or by precision, each flagging at most this share of the cases
     all_pairs
         Show a table of every pair, beside each model against the best
     method
@@ -623,5 +666,6 @@ def compare(
         sensitivity=sensitivity,
         specificity=specificity,
         ppv=ppv,
+        flag_rate=flag_rate,
         all_pairs=all_pairs,
     )

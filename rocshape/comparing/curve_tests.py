@@ -128,6 +128,12 @@ def _with_pseudo_observations(shares: Floats, size: float, rng: np.random.Genera
     return rates / rates[:, -1:]
 
 
+def _block_weights(blocks: CaseBlocks, rng: np.random.Generator) -> Floats:
+    weights = rng.standard_exponential((N_REPLICATES + 1, blocks.size))
+    weights[0] = 1
+    return weights
+
+
 def bootstrap(
     ranking: Ranking,
     corners: Positions,  # Those to keep
@@ -150,8 +156,7 @@ def bootstrap(
     """
     table = ranking.table
     if blocks:
-        weights = shared.standard_exponential((N_REPLICATES + 1, blocks.size))
-        weights[0] = 1
+        weights = _block_weights(blocks, shared)
         neg, pos = (weights @ shares for shares in block_shares(ranking, blocks, corners))
     else:
         drawn = zip((table.fpr, table.tpr), table.merge(corners).design.resample(N_REPLICATES, own), strict=True)
@@ -202,6 +207,16 @@ class Models(Frozen):
     def blocks(self) -> CaseBlocks | None:
         """The cases' blocks, or None for separate samples."""
         return assign_blocks(list(self.rankings.values()), self.rng(0)) if self.paired else None
+
+    def prevalences(self, given: float | None) -> Floats:
+        """The positives' share in each replicate. It varies with the blocks' weights, unless it is taken as given."""
+        if given is not None:
+            return np.full(N_REPLICATES + 1, given)
+        _, pos, neg = next(iter(self.rankings.values()))
+        assert self.blocks and pos and neg
+        weights, size = _block_weights(self.blocks, self.rng(1)), self.blocks.size
+        positives = weights @ sums(self.blocks.pos, pos.weight, size)
+        return positives / (positives + weights @ sums(self.blocks.neg, neg.weight, size))
 
     def rng(self, *job: int) -> np.random.Generator:
         """A fresh generator for a numbered job."""

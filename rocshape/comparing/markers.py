@@ -6,12 +6,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.cases import MAX_MODELS, check_directions, check_models, is_named, named_models
@@ -20,8 +21,9 @@ from ..base.parameters import by_name, check_choice, check_flag, check_level
 from ..base.results import Direction, FrozenDict, Interval, Result, json_safe, method_name
 from .area_tests import TEST_NAMES, TestMethod, holm
 from .comparison import compare, methods_block
-from ..display.blocks import Block, Heading, Paragraph, Table
+from ..display.blocks import Block, Heading, Paragraph, Table, to_markup
 from rocshape.display.words import (
+    area_in_words,
     distinct_names,
     inert,
     quoted,
@@ -48,9 +50,18 @@ __all__ = ['MarkerTable', 'marker_table']
 _SHARES, _RATIOS = ["sensitivity", "specificity", "ppv", "npv"], ["lr_positive", "lr_negative"]
 
 
+def _clusters(curve: EmpiricalCurve) -> dict[str, int]:
+    """How many patients, or other clusters, the cases come from, and how many of them have a positive."""
+    pos, neg = curve.table.design.pos.members, curve.table.design.neg.members
+    if not (pos and neg) or pos.cluster is None or neg.cluster is None:
+        return {}
+    return {"n_clusters": len(np.union1d(pos.cluster, neg.cluster)), "n_pos_clusters": len(np.unique(pos.cluster))}
+
+
 def _row(name: Any, curve: EmpiricalCurve, point: OperatingPoint, level: float, method: TestMethod) -> dict[str, Any]:
     firm, area = point.stability(level), curve.auc_interval(level, "delong" if method == "delong" else "score")
     row = {"marker": name} | {key: getattr(curve, key) for key in ("n_pos", "n_neg", "n_dropped", "direction")}
+    row |= _clusters(curve)
     row |= {"auc": area, "rule": point.rule, "threshold": firm.threshold}
     row |= {key: getattr(point, key) for key in ("tp", "fn", "fp", "tn", "prevalence")}
     row |= {key: getattr(point, f"{key}_interval")(level) for key in _SHARES + _RATIOS}
@@ -88,7 +99,7 @@ class MarkerTable(Result):
     pairs: tuple[Mapping[str, Any], ...]  # With `all_pairs`, the rows of `pairs_frame`
     confidence_level: float  # Of each interval on its own
     method: TestMethod  # Of the areas' intervals and tests
-    _chosen_by: str  # The rule, in words; empty if every cut-off was given
+    _aim: Aim  # For the cut-offs that were not given
 
     @cached_property
     def _rows(self) -> list[dict[str, Any]]:
@@ -99,6 +110,30 @@ class MarkerTable(Result):
     def methods(self) -> Mapping[str, str]:
         """The name of each test and interval that the table shows, under what it is for."""
         return FrozenDict(_methods(self))
+
+    @property
+    def verdict(self) -> str:
+        """Which marker has the largest area in these data. It is no test: `all_pairs` gives those."""
+        best = max(self._rows, key=lambda row: row["auc"].estimate)
+        found = f"an AUC of {area_in_words(best['auc'])}"
+        if len(self._rows) == 1:
+            return f"{quoted(best['marker'])} has {found}."
+        return f"Of {len(self._rows):,} markers, {quoted(best['marker'])} comes first in these data, with {found}."
+
+    def to_html(
+        self,
+        **options: Any,  # Passed to `html_report`: `title`, `source` and `notes`
+    ) -> str:
+        """One HTML page with the table and its footnote, to paste into a manuscript, and the figure.
+
+        Parameters
+        ----------
+        options
+            Passed to `html_report`: `title`, `source` and `notes`
+        """
+        from rocshape.report.page import html_report
+
+        return html_report(self, **options)
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each marker. An interval's ends are in columns that end in `_low` and `_high`."""
@@ -154,6 +189,7 @@ class MarkerTable(Result):
         """
         from rocshape.plots.curves import plot_overlay
 
+        options.setdefault("view", "clinical")
         options.setdefault("threshold", self.points)
         return plot_overlay(self.curves, ax, **options)
 
@@ -162,25 +198,90 @@ class MarkerTable(Result):
         return json_safe({"markers": self._rows} | {name: getattr(self, name) for name in names})
 
     def _blocks(self) -> list[Block]:
-        return _describe(self)
+        return _describe(self, in_parts=True)
+
+    def _paper_blocks(self) -> list[Block]:
+        return _describe(self, in_parts=False)
+
+    def _repr_html_(self) -> str:
+        return to_markup(self._paper_blocks())
 
     __repr__ = Result.__str__
 
-# %% ../../nbs/lib/comparing/markers.ipynb #f175d566
+# %% ../../nbs/lib/comparing/markers.ipynb #39b72292
+_SIDE_BY_SIDE = 5  # The most markers that fit across a page
+_COLUMNS_IN_A_PART = 4  # With an interval in each, that fills a terminal
+
+
+def _cutoff_cell(point: OperatingPoint, threshold: Interval) -> str:
+    """The cut-off and, if these data chose it, its interval."""
+    if point.given_threshold is not None or point.flags_nobody:
+        return point.cutoff
+    _, low, high = (end.replace("inf", "∞") for end in threshold.shown())
+    return f"{point.cutoff} ({low} to {high})"
+
+
+def _is_optimistic(table: MarkerTable) -> bool:
+    """Whether the labels chose any cut-off. A budget does not look at them."""
+    return table._aim.flag_rate is None and any(point.given_threshold is None for point in table.points.values())
+
+
+def _figures(table: MarkerTable) -> dict[str, Sequence[str]]:
+    """Each figure's cell for each marker, under the figure's name."""
+    rows, points = table._rows, list(table.points.values())
+
+    def of(key: str) -> list[Any]:
+        return [row[key] for row in rows]
+
+    figures: dict[str, Sequence[str]] = {}
+    figures["Cases (positive)"] = [f"{row['n_pos'] + row['n_neg']:,} ({row['n_pos']:,})" for row in rows]
+    if "n_clusters" in rows[0]:
+        figures["Patients (with a positive)"] = [f"{row['n_clusters']:,} ({row['n_pos_clusters']:,})" for row in rows]
+    if any(of("n_dropped")):
+        figures["Rows left out"] = [f"{count:,}" for count in of("n_dropped")]
+    figures["AUC"] = show_intervals(of("auc"))
+    figures["Cut-off"] = list(map(_cutoff_cell, points, of("threshold")))
+    counts = zip(*map(show_counts, points), strict=True)
+    figures |= zip(["True positives", "False negatives", "False positives", "True negatives"], counts, strict=True)
+    for name, key in zip(["Sensitivity", "Specificity", "PPV", "NPV"], _SHARES, strict=True):
+        figures[name] = show_intervals(of(key), percent=True)
+    figures |= {"LR+": show_ratios(of("lr_positive")), "LR-": show_ratios(of("lr_negative"))}
+    if _is_optimistic(table):
+        figures |= {f"Corrected {key}": show_column(of(f"corrected_{key}"), percent=True) for key in _SHARES[:2]}
+    return figures
+
+
+def _marker_tables(table: MarkerTable, in_parts: bool) -> list[Block]:
+    names, figures = list(distinct_names(table.curves).values()), _figures(table)
+    if len(names) <= _SIDE_BY_SIDE:
+        return [Table([(figure, *cells) for figure, cells in figures.items()], ["Marker", *names], "markers")]
+    columns, step = list(figures.items()), _COLUMNS_IN_A_PART if in_parts else len(figures)
+    parts = [dict(columns[start : start + step]) for start in range(0, len(columns), step)]
+    return [Table.of_columns({"Marker": names} | part, "markers") for part in parts]
+
+# %% ../../nbs/lib/comparing/markers.ipynb #3661a0df
 def _notes(table: MarkerTable) -> str:
-    points = table.points.values()
+    points, aim = table.points.values(), table._aim
     shares = [point.prevalence for point in points]
     low, high = show_share(min(shares)), show_share(max(shares))
     prevalence = low if low == high else f"{low} to {high}"
-    words = point_terms(f"prevalence of {prevalence}", table.confidence_level)
-    if table._chosen_by:
-        words += (
-            f" Where these data chose a cut-off, it is {table._chosen_by}, and its rates are optimistic. "
-            "The corrected rates are those to expect on new cases."
-        )
+    words = [point_terms(f"prevalence of {prevalence}", table.confidence_level)]
+    if any(point.given_threshold is None for point in points):
+        rule = "has the greatest sum of sensitivity and specificity (Youden's index)"
+        if aim.has_costs:
+            rule = "is the cheapest if a false positive costs {:,.12g} and a false negative {:,.12g}".format(
+                *aim.stakes
+            )
+        elif aim.rates:
+            rule = f"is the best with {aim.requirement}"
+        words.append(f"Each cut-off that these data chose {rule}.")
+    if _is_optimistic(table):
+        words.append("That makes its rates optimistic, and the corrected rates are those to expect on new cases.")
+    if "n_clusters" in table._rows[0]:
+        words.append("A patient is one cluster of cases, such as visits, and every interval and test allows for that.")
     if any(point.counted == "weights" for point in points):
-        words += " The rates and the prevalence are weighted, and the four counts are sums of weights."
-    return words
+        words.append("The rates and the prevalence are weighted, and the four counts are sums of weights.")
+    return " ".join(words)
 
 
 def _methods(table: MarkerTable) -> dict[str, str]:
@@ -193,7 +294,9 @@ def _methods(table: MarkerTable) -> dict[str, str]:
     else:
         methods |= {"Rates": named(*_SHARES[:2]), "Predictive values": named(*_SHARES[2:])}
     methods["Likelihood ratios"] = named(*_RATIOS)
-    if table._chosen_by:
+    if chosen := [row["threshold"] for row in table._rows if row["threshold"].method != "given"]:
+        methods["Cut-offs"] = method_name(chosen[0].method)
+    if _is_optimistic(table):
         methods["Corrected rates"] = "the bootstrap's estimate of optimism"
     if table.pairs:
         methods["Difference between areas"] = f"{TEST_NAMES[table.method]}, paired"
@@ -202,32 +305,11 @@ def _methods(table: MarkerTable) -> dict[str, str]:
     return methods
 
 
-def _describe(table: MarkerTable) -> list[Block]:
-    rows, points, names = table._rows, table.points.values(), distinct_names(table.curves)
-
-    def tabled(name: str, columns: Mapping[str, Any]) -> Table:
-        return Table.of_columns({"Marker": names.values(), **columns}, name)
-
-    def intervals(key: str) -> list[str]:
-        return (show_ratios if key in _RATIOS else show_intervals)([row[key] for row in rows])
-
-    sizes = {"Positives": "n_pos", "Negatives": "n_neg", "Left out": "n_dropped"}
-    areas = {"AUC": intervals("auc")} | {head: [f"{row[key]:,}" for row in rows] for head, key in sizes.items()}
-    rates = {"Cut-off": [point.cutoff for point in points]} | {key.title(): intervals(key) for key in _SHARES[:2]}
-    if table._chosen_by:
-        corrected = show_column(row[f"corrected_{key}"] for row in rows for key in _SHARES[:2])
-        rates["Corrected"] = [", ".join(both) for both in zip(corrected[::2], corrected[1::2], strict=True)]
-    counts = dict(
-        zip(["Caught", "Missed", "False alarms", "Passed"], zip(*map(show_counts, points), strict=True), strict=True)
-    )
-    values = dict(zip(["PPV", "NPV", "LR+", "LR-"], map(intervals, _SHARES[2:] + _RATIOS), strict=True))
-    blocks: list[Block] = [
-        tabled("markers", areas),
-        tabled("rates", rates),
-        tabled("counts", counts),
-        tabled("values", values),
-    ]
-    blocks += [Paragraph(_notes(table), "aside"), *(Paragraph(words) for words in _backwards(table))]
+def _describe(table: MarkerTable, in_parts: bool) -> list[Block]:
+    names = distinct_names(table.curves)
+    blocks = _marker_tables(table, in_parts)
+    blocks += [Paragraph(_notes(table), "aside"), methods_block(table.methods)._replace(role="aside")]
+    blocks += [Paragraph(words) for words in _backwards(table)]
     differences = show_intervals(pair["difference"] for pair in table.pairs)
     tests = [
         [f"{names[p['first']]} - {names[p['second']]}", difference, f"{p['n_pos'] + p['n_neg']:,}"]
@@ -237,7 +319,7 @@ def _describe(table: MarkerTable) -> list[Block]:
     head = ["Pair", "Difference", "Cases", "p", "Holm p"]
     if tests:
         blocks += [Heading("Differences between areas"), Table(tests, head, "pairs")]
-    return [*blocks, methods_block(table.methods)]
+    return blocks
 
 
 def _backwards(table: MarkerTable) -> list[str]:
@@ -248,11 +330,8 @@ def _backwards(table: MarkerTable) -> list[str]:
     return [f"The area is below 0.5 for {which}: the positives lie at the other end. Check the direction."]
 
 # %% ../../nbs/lib/comparing/markers.ipynb #9005c6b3
-def _cut_off(curve: EmpiricalCurve, aim: Aim) -> tuple[OperatingPoint, str]:
-    """The point that the data choose, and how. Papers use Youden's, where a report would count the errors."""
-    if aim.is_open:
-        return curve.youden_threshold(aim.prevalence), "the one with the greatest sum of sensitivity and specificity"
-    return aim.choose(curve)
+def _cut_off(curve: EmpiricalCurve, aim: Aim) -> OperatingPoint:
+    return curve.youden_threshold(aim.prevalence) if aim.is_open else aim.choose(curve)[0]
 
 
 def _curves(
@@ -309,6 +388,7 @@ def marker_table(
     sensitivity: float | None = None,  # The least sensitivity that will do
     specificity: float | None = None,  # Or the least specificity
     ppv: float | None = None,  # Or the least positive predictive value
+    flag_rate: float | None = None,  # Or the greatest share of cases to flag
     cost_fp: float | None = None,  # Or the cost of one false positive; 1 if only the next is given
     cost_fn: float | None = None,  # And that of one false negative
     prevalence: float | None = None,  # For predictive values and costs; by default, that of each marker's cases
@@ -342,6 +422,8 @@ def marker_table(
         Or the least specificity
     ppv
         Or the least positive predictive value
+    flag_rate
+        Or the greatest share of cases to flag
     cost_fp
         Or the cost of one false positive; 1 if only the next is given
     cost_fn
@@ -363,7 +445,9 @@ def marker_table(
     )
     if check_flag(all_pairs, "all_pairs") and len(named) > MAX_MODELS:
         raise InputError(Argument("all_pairs"), f" takes up to {MAX_MODELS} markers. Shortlist them without it.")
-    aim = Aim(cost_fp, cost_fn, prevalence, sensitivity=sensitivity, specificity=specificity, ppv=ppv)
+    aim = Aim(
+        cost_fp, cost_fn, prevalence, sensitivity=sensitivity, specificity=specificity, ppv=ppv, flag_rate=flag_rate
+    )
     if aim.rates and aim.has_costs:
         raise InputError("Give costs or ", Argument(*aim.rates), ", and not both: each chooses the cut-off.")
     if aim.rates and not isinstance(threshold, Mapping | None):
@@ -376,15 +460,13 @@ def marker_table(
         curves = {name: _own_curve(y, name, score, directions, options) for name, score in named.items()}
     else:
         curves = _curves(y, named, directions, options)
-    points, how = {}, ""
-    for name, curve in curves.items():
-        if name in given:
-            points[name] = curve.at_threshold(given[name], *aim.stakes)
-        else:
-            points[name], how = _cut_off(curve, aim)
+    points = {
+        name: curve.at_threshold(given[name], *aim.stakes) if name in given else _cut_off(curve, aim)
+        for name, curve in curves.items()
+    }
     sets = []
     if all_pairs and len(named) > 1:
         sets = [dict(two) for two in combinations(named.items(), 2)] if alone else [named]
     options |= {"confidence_level": level, "method": method}
     tests = [test for some in sets for test in _tests(y, some, directions, options)]
-    return MarkerTable(FrozenDict(curves), FrozenDict(points), _adjusted(tests), level, method, how)
+    return MarkerTable(FrozenDict(curves), FrozenDict(points), _adjusted(tests), level, method, aim)

@@ -33,7 +33,15 @@ from rocshape.comparing.curve_tests import (
     tie_shortfall,
     whole_curve_p_value,
 )
-from .standings import Measure, cost_measure, difference_of, partial_measure, rate_measure
+from rocshape.comparing.standings import (
+    Measure,
+    benefit_measure,
+    budget_measure,
+    cost_measure,
+    difference_of,
+    partial_measure,
+    rate_measure,
+)
 from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.findings import LEVELS, Finding, grave_in
 from ..display.blocks import Block, Paragraph, Table
@@ -103,6 +111,7 @@ class Pair(Result):
     p_adjusted: float  # By Holm's method, over all the pairs of the comparison
     _models: Models
     _stakes: Stakes  # The comparison's
+    _given_prevalence: float | None = None  # The same prevalence, if it is taken as exact
 
     @property
     def method(self) -> str:
@@ -267,6 +276,32 @@ class Pair(Result):
         given = zip((cost_fp, cost_fn, prevalence), self._stakes, strict=True)
         stakes = check_stakes(self._tables[0], *(old if new is None else new for new, old in given))
         return self._difference(cost_measure, stakes)
+
+    def net_benefit_difference(
+        self,
+        threshold: float,  # The probability from which a case is flagged, such as 0.1
+    ) -> Interval:
+        """The difference between the curves' `net_benefit`, at the comparison's prevalence.
+
+        Parameters
+        ----------
+        threshold
+            The probability from which a case is flagged, such as 0.1
+        """
+        return self._difference(benefit_measure, threshold, self._given_prevalence)
+
+    def ppv_difference(
+        self,
+        flag_rate: float,  # The budget: the greatest share of cases to flag, such as 0.01
+    ) -> Interval:
+        """The difference in precision, each model at its own `threshold_for` this flag rate.
+
+        Parameters
+        ----------
+        flag_rate
+            The budget: the greatest share of cases to flag, such as 0.01
+        """
+        return self._difference(budget_measure, flag_rate, self._given_prevalence, False)
 
     def cheaper(
         self,

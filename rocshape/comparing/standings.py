@@ -13,6 +13,9 @@ from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
+from ..base.curves import flagged_share
+from ..base.errors import Argument, InputError
+from ..base.parameters import check_number
 from ..base.results import Floats, Frozen, FrozenDict, Interval, Result
 from rocshape.comparing.curve_tests import (
     FEWEST_RESAMPLED,
@@ -22,6 +25,7 @@ from rocshape.comparing.curve_tests import (
     replicated_costs,
     standard_error,
 )
+from ..diagnostics.gates import Gate, GateOutcome, gate_outcome
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     counted,
@@ -40,8 +44,8 @@ from ..table.geometry import corners_around, read_curves
 
 # %% auto #0
 __all__ = ['PointMeasure', 'MeasureName', 'Measure', 'difference_of', 'cost_measure', 'rate_measure', 'partial_measure',
-           'point_measure', 'show_differences', 'Standing', 'rank_models', 'AimRanking', 'standing_words',
-           'standing_blocks']
+           'point_measure', 'benefit_measure', 'budget_measure', 'show_differences', 'Standing', 'rank_models',
+           'AimRanking', 'standing_words', 'standing_blocks', 'baseline_gate']
 
 # %% ../../nbs/lib/comparing/standings.ipynb #2afd386b
 class Measure(NamedTuple):
@@ -115,7 +119,7 @@ def partial_measure(models: Models, name: Any, max_fpr: float, standardized: boo
     return Measure(value, scale * heights, cases, scale / design.pos.size, scale)
 
 # %% ../../nbs/lib/comparing/standings.ipynb #2f8286ac
-PointMeasure = Literal["sensitivity", "specificity", "youden", "cost"]
+PointMeasure = Literal["sensitivity", "specificity", "youden", "cost", "precision_at_k"]
 
 
 def _replicated_rates(models: Models, name: Any, point: OperatingPoint) -> tuple[Floats, Floats]:
@@ -150,6 +154,51 @@ def point_measure(models: Models, name: Any, point: OperatingPoint, measure: Poi
         most=2 if measure == "youden" else abs(per_fpr) + abs(per_tpr),
     )
 
+# %% ../../nbs/lib/comparing/standings.ipynb #dd6851b2
+def benefit_measure(models: Models, name: Any, threshold: float, given: float | None) -> Measure:
+    """The net benefit of flagging from a probability, at a given prevalence or else the sample's own."""
+    curve, design = models.curves[name], models.curves[name].table.design
+    value = curve.net_benefit(threshold, prevalence=given).estimate
+    odds, share = threshold / (1 - threshold), models.prevalences(given)
+    fpr, tpr = _replicated_rates(models, name, curve.at_threshold(threshold))
+    return Measure(
+        value=value,
+        replicates=share * tpr - odds * (1 - share) * fpr,
+        cases=design.smallest,
+        one_case=math.hypot(share[0] / design.pos.size, odds * (1 - share[0]) / design.neg.size),
+        most=1 + odds,
+    )
+
+
+def budget_measure(models: Models, name: Any, budget: float, given: float | None, at_k: bool) -> Measure:
+    """The precision of the most flags that a budget allows or, if `at_k`, their hits for each place in it."""
+    curve, design = models.curves[name], models.curves[name].table.design
+    point, shares = curve.threshold_for(flag_rate=budget, prevalence=given), models.prevalences(given)[:, None]
+    per_pos, per_neg = point.prevalence / design.pos.size, (1 - point.prevalence) / design.neg.size
+    spread = math.sqrt(budget * max(per_pos, per_neg))  # At least the standard error of the share flagged
+    marks = budget + spread * np.linspace(-5, 5, 121)
+    corners = corners_around((flagged_share(curve.fpr, curve.tpr, point.prevalence), marks))
+    fpr, tpr = models.resample(name, corners)
+    flagged = shares * tpr + (1 - shares) * fpr
+    chosen = (flagged <= budget + 1e-12).sum(axis=1, keepdims=True) - 1
+    if at_k:
+        n, counted_cases = curve.n_pos + curve.n_neg, given is None and not design.weighted
+        places = max(math.floor(budget * n + 1e-9), 1) / n if counted_cases else budget or 1.0
+        value, precisions = point.prevalence * point.tpr / places, shares * tpr / places
+    else:
+        if point.flags_nobody:
+            reason = point.shortfall or "There is no room for one case."
+            raise InputError(f"{quoted(name)} flags nobody within ", Argument("flag_rate", budget), f". {reason}")
+        places, value, precisions = point.flag_rate, point.ppv, shares * tpr / np.maximum(flagged, 1e-300)
+        chosen = np.maximum(chosen, 1)  # A replicate with no room takes the first threshold, to have a precision.
+    return Measure(
+        value=value,
+        replicates=np.take_along_axis(precisions, chosen, axis=1)[:, 0],
+        cases=min(design.smallest, round(min(budget, places) * sum(design.sizes), 9)),
+        one_case=min(per_pos / places, 1),
+        most=1.0,
+    )
+
 # %% ../../nbs/lib/comparing/standings.ipynb #a4a6ae83
 def show_differences(intervals: Sequence[Interval], least: int = 3) -> list[str]:
     """Each estimate with its ends, all to the same decimal place, from `least` up."""
@@ -158,25 +207,44 @@ def show_differences(intervals: Sequence[Interval], least: int = 3) -> list[str]
     return [f"{found.estimate:{style}} ({found.low:{style}} to {found.high:{style}})" for found in intervals]
 
 
-_WORDS = {  # The column's heading, the best one's mark, and what is said of the best of two and of many
-    "cost": ("Cost per case", "cheapest", "is cheaper than", "is the cheapest"),
-    "partial_auc": ("Partial area", "largest", "has a larger partial area than", "has the largest partial area"),
-    "auc": ("AUC", "largest", "has a larger area than", "has the largest area"),
-    "sensitivity": ("Sensitivity", "highest", "has a higher sensitivity than", "has the highest sensitivity"),
-    "specificity": ("Specificity", "highest", "has a higher specificity than", "has the highest specificity"),
-    "youden": ("Youden index", "highest", "has a higher Youden index than", "has the highest Youden index"),
+class _Words(NamedTuple):
+    """How a measure is spoken of."""
+
+    heading: str
+    noun: str
+    mark: str  # Of the best model, in a table
+    of_two: str  # What is said of the better of two
+    of_many: str  # And of the best of many
+
+
+def _highest(noun: str) -> _Words:
+    return _Words(noun[0].upper() + noun[1:], noun, "highest", f"has a higher {noun} than", f"has the highest {noun}")
+
+
+def _largest(heading: str, noun: str) -> _Words:
+    return _Words(heading, noun, "largest", f"has a larger {noun} than", f"has the largest {noun}")
+
+
+_WORDS = {
+    "cost": _Words("Cost per case", "cost per case", "cheapest", "is cheaper than", "is the cheapest"),
+    "partial_auc": _largest("Partial area", "partial area"),
+    "auc": _largest("AUC", "area"),
+    "sensitivity": _highest("sensitivity"),
+    "specificity": _highest("specificity"),
+    "youden": _highest("Youden index"),
+    "precision_at_k": _highest("precision at k"),
 }
 MeasureName = PointMeasure | Literal["partial_auc", "auc"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Standing(Result):
-    """The models ranked by one measure.
+    """The models ranked by one measure. A partial area is standardized.
 
     Attributes
     ----------
     measure
-        "auc", "partial_auc" (standardized), "cost", "sensitivity", "specificity" or "youden"
+        "auc", "partial_auc", "cost", "sensitivity", "specificity", "youden" or "precision_at_k"
     values
         Each model's measure, the best first
     behind
@@ -187,7 +255,7 @@ class Standing(Result):
         False if the measure rests on too few cases for a test. Every model is then `close`
     """
 
-    measure: MeasureName  # "auc", "partial_auc" (standardized), "cost", "sensitivity", "specificity" or "youden"
+    measure: MeasureName  # "auc", "partial_auc", "cost", "sensitivity", "specificity", "youden" or "precision_at_k"
     values: Mapping[Any, float]  # Each model's measure, the best first
     behind: Mapping[Any, Interval]  # How much worse than the best each other model is; not adjusted
     close: tuple[Any, ...]  # The models not shown to be behind the best, allowing for having picked it
@@ -201,9 +269,8 @@ class Standing(Result):
     def _sentence(self, again: bool = False) -> str:
         """`again` is for a model that the sentence before has named as the best."""
         (other, gap), *more = self.behind.items()
-        best, (heading, _, of_two, of_many) = quoted(self.best), _WORDS[self.measure]
+        best, (_, noun, _, of_two, of_many) = quoted(self.best), _WORDS[self.measure]
         if not any(found.estimate > 1e-12 * self.values[name] for name, found in self.behind.items()):
-            noun = {"auc": "area", "youden": heading}.get(self.measure, heading.lower())
             return f"{show_names(list(self.values))} have the same {noun}."
         if more:
             close = counted(len(self.close), "other") if again else show_names(self.close, 3)
@@ -225,7 +292,7 @@ class Standing(Result):
     __str__ = __repr__
 
     def _columns(self) -> dict[str, list[str]]:
-        (heading, mark, *_), gaps = _WORDS[self.measure], list(self.behind.values())
+        (heading, _, mark, *_), gaps = _WORDS[self.measure], list(self.behind.values())
         values = (show_amounts if self.measure == "cost" else show_column)(self.values.values())
         behind = show_differences(gaps, len(values[0].partition(".")[2]))
         close = "within noise" if self.tested else "too few cases"
@@ -274,27 +341,33 @@ class AimRanking(Frozen):
     ----------
     stakes
         The aim's costs and prevalence, with the defaults filled in
+    given_prevalence
+        If it is exact: the user's, or the one that separate samples are brought to
     """
 
     models: Models
     aim: Aim
     stakes: Stakes  # The aim's costs and prevalence, with the defaults filled in
+    given_prevalence: float | None  # If it is exact: the user's, or the one that separate samples are brought to
     level: float
 
     @property
     def measure(self) -> PointMeasure:
         """What the aim leaves open, and so what the models' points are compared by."""
-        return cast(PointMeasure, self.aim.judged_by)
+        return "precision_at_k" if self.aim.goal == "flag_rate" else cast(PointMeasure, self.aim.judged_by)
 
     @cached_property
     def points(self) -> dict[Any, OperatingPoint]:
         """Each model's point at the aim. Where a measure ties, this order decides: the best balance of rates first."""
-        aim = self.aim if self.models.paired else replace(self.aim, prevalence=self.stakes.prevalence)
+        aim = replace(self.aim, prevalence=self.given_prevalence)
         points = {name: aim.choose(curve, name)[0] for name, curve in self.models.curves.items() if not aim.is_open}
         return dict(sorted(points.items(), key=lambda item: item[1].fpr - item[1].tpr))
 
     def measures(self, measure: PointMeasure) -> dict[Any, Measure]:
         """Each model's measure at its point."""
+        if measure == "precision_at_k" and self.aim.flag_rate is not None:
+            within = self.aim.flag_rate, self.given_prevalence
+            return {name: budget_measure(self.models, name, *within, at_k=True) for name in self.points}
         if self.aim.has_target:
             return {name: point_measure(self.models, name, point, measure) for name, point in self.points.items()}
         return {name: cost_measure(self.models, name, self.stakes) for name in self.models.curves}
@@ -340,10 +413,14 @@ def _target(ranking: AimRanking) -> str:
     aim = ranking.aim
     if aim.threshold is not None:
         return "at the given thresholds" if isinstance(aim.threshold, Mapping) else "at the given threshold"
-    for name, rate in aim.rates.items():
-        share = f" and a prevalence of {show_share(ranking.stakes.prevalence)}" if name == "ppv" else ""
-        return f"at a {name.replace('ppv', 'precision')} of at least {show_percent(rate)}{share}"
+    if aim.rates:
+        share = f" and a prevalence of {show_share(ranking.stakes.prevalence)}"
+        return f"at {aim.requirement}{share if aim.ppv is not None else ''}"
     return f"within a false positive rate of {aim.max_fpr:g}" if aim.max_fpr else ""
+
+
+def _opening(words: str) -> str:
+    return words[0].upper() + words[1:]
 
 
 def _cost_words(ranking: AimRanking, standing: Standing) -> str:
@@ -360,7 +437,7 @@ def _cost_words(ranking: AimRanking, standing: Standing) -> str:
 
 
 def _rate_words(ranking: AimRanking, standing: Standing) -> str:
-    setting, points = _target(ranking).capitalize(), ranking.ranked_points
+    setting, points = _opening(_target(ranking)), ranking.ranked_points
     if not any(point.tpr for point in points.values()):
         return f"{setting}, no model catches any positive."
     words = f"{setting}, {standing._sentence_among(ranking.standings)}"
@@ -402,4 +479,55 @@ def standing_blocks(ranking: AimRanking, standing: Standing) -> list[Block]:
         columns["Sensitivity"] = show_column(point.sensitivity for point in points)
         columns["Specificity"] = show_column(point.specificity for point in points)
         note = "The Youden index is the sensitivity plus the specificity, less 1."
-    return [Heading(target.capitalize()), Table.of_columns(columns, "aim"), Paragraph(note, "aside")]
+    if standing.measure == "precision_at_k":
+        columns["Flag rate"] = show_column(point.flag_rate for point in points)
+        columns["PPV"] = show_column(point.ppv for point in points)
+        columns["Sensitivity"] = show_column(point.sensitivity for point in points)
+        note = "Precision at k is the positives caught, over the k places in the budget: the PPV, if all are filled."
+        for name, point in ranking.ranked_points.items():
+            note += f" {quoted(name)}{point.shortfall.removeprefix('It')}" if point.shortfall else ""
+    return [Heading(_opening(target)), Table.of_columns(columns, "aim"), Paragraph(note, "aside")]
+
+# %% ../../nbs/lib/comparing/standings.ipynb #f2c423a7
+def _gate_message(ranking: AimRanking, gate: Gate, baseline: Any) -> str:
+    noun, margin = _WORDS[gate.measure].noun.replace("area", "AUC"), f"{-gate.limit:g}"
+    setting = f" {target}" if (target := _target(ranking)) else ""
+    headline = {
+        "passed": f"Passed: no model is worse than {quoted(baseline)} by more than {margin} in {noun}{setting}.",
+        "worse": f"Worse than {quoted(baseline)} by more than {margin} in {noun}{setting}.",
+        "too few": f"Too few cases to tell if the {noun}{setting} is within {margin} of that of {quoted(baseline)}.",
+    }[gate.outcome]
+    words = {"passed": "passes", "worse": "is worse", "too few": "is not shown to pass"}
+    lines = []
+    for name, gain in gate.intervals.items():
+        shown = show_differences([gain])[0].replace("(", f"({show_percent(gain.confidence_level)} interval ")
+        verb = "saves" if gate.measure == "cost" else "gains"
+        lines.append(f"{quoted(name)} {words[gate.outcomes[name]]}: it {verb} {shown}.")
+    return " ".join([headline, *lines])
+
+
+def _gains_at_aim(ranking: AimRanking, baseline: Any) -> dict[Any, Interval]:
+    """How much better than the baseline each other model is. With too few cases, that could be anything."""
+    measures = ranking.measures(ranking.measure)
+    old, gains = measures.pop(baseline), {}
+    for name, new in measures.items():
+        if min(old.cases, new.cases) < FEWEST_RESAMPLED:
+            new = new._replace(cases=0)
+        better, worse = (old, new) if ranking.measure == "cost" else (new, old)
+        gains[name] = difference_of(better, worse, ranking.level)
+    return gains
+
+
+def baseline_gate(ranking: AimRanking, baseline: Any, margin: Any, area_gains: Mapping[Any, Interval]) -> Gate:
+    """Whether every other model is no worse than the baseline by the margin: at the aim, or else in area."""
+    measure = "auc" if ranking.aim.is_open else ranking.measure
+    if measure == "cost":
+        margin = check_number(margin, "margin", "a cost per case of 0 or more", 0, 1e300)
+    else:
+        margin = check_number(margin, "margin", "a difference from 0 to below 1, such as 0.01", 0, math.nextafter(1, 0))
+    gains = area_gains if ranking.aim.is_open else _gains_at_aim(ranking, baseline)
+    outcomes = {name: gate_outcome(gain, -margin) for name, gain in gains.items()}
+    gravest_first: list[GateOutcome] = ["worse", "too few", "passed"]
+    outcome = min(outcomes.values(), key=gravest_first.index)
+    gate = Gate(outcome, "", measure, -margin, FrozenDict(gains), FrozenDict(outcomes))
+    return replace(gate, message=_gate_message(ranking, gate, baseline))

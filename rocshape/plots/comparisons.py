@@ -28,7 +28,7 @@ from rocshape.plots.curves import (
     ranking_panels,
 )
 from .style import add_legend, axes_or_new, chance_style, ink, line_style, name_labels, tidy
-from .views import is_rare, log_scale, root_scale
+from .views import PlotView, is_rare, log_scale, root_scale
 
 # %% auto #0
 __all__ = ['draw_models', 'plot_costs', 'model_panels', 'plot_comparison']
@@ -36,6 +36,10 @@ __all__ = ['draw_models', 'plot_costs', 'model_panels', 'plot_comparison']
 # %% ../../nbs/lib/plots/comparisons.ipynb #e42e0d8e
 def _named(comparison: Comparison) -> list[Any]:
     return list(comparison.ranking[: 6 if len(comparison.ranking) <= 6 else 4])
+
+
+def _style(comparison: Comparison, name: Any, ax: Axes) -> dict[str, Any]:
+    return line_style(ax, list(comparison.curves).index(name))
 
 
 def _once(label: str, ax: Axes) -> str:
@@ -71,7 +75,8 @@ def _draw_gap(comparison: Comparison, ax: Axes) -> None:
     for sign, start, end in gap.leads:
         rank, part = int(sign < 0), slice(start, end + 1)
         label, marker = _once(f"{labels[rank]} is higher", ax), "." if start == end else ""
-        ax.plot(gap.fpr[part], gap.gap[part], lw=2.5, marker=marker, label=label, **line_style(ax, rank))
+        style = _style(comparison, pair._name(sign), ax)
+        ax.plot(gap.fpr[part], gap.gap[part], lw=2.5, marker=marker, label=label, **style)
     if is_rare(comparison.prevalence):
         log_scale(ax, fpr[(fpr > 0)].min(initial=0.01))
     else:
@@ -106,13 +111,13 @@ def plot_costs(
     costs = {name: least_cost(curve.table, stakes) / np.minimum(stakes, 1) for name, curve in comparison.curves.items()}
     ax.set(xscale="log", xlim=(min(ends), max(ends)), ylim=(0, 1.07), ylabel="Cost, as a share of having no model")
     labels = name_labels(_named(comparison), ax, among=comparison.curves)
-    for rank, (name, label) in enumerate(labels.items()):
-        ax.plot(stakes * odds, costs.pop(name), linewidth=1.8, label=label, **line_style(ax, rank))
+    for name, label in labels.items():
+        ax.plot(stakes * odds, costs.pop(name), linewidth=1.8, label=label, **_style(comparison, name, ax))
     if costs:
         draw_faintly(ax, [(stakes * odds, cost) for cost in costs.values()], ink(ax), counted(len(costs), "other"))
     for model, _, low, high in _top_pair(comparison).cheaper(prevalence=share).ranges:
         label = _once(f"{labels[model]} is cheaper", ax)
-        style = line_style(ax, list(labels).index(model))
+        style = _style(comparison, model, ax)
         ax.plot([low, high], [1.04, 1.04], label=label, linewidth=5, alpha=0.6, solid_capstyle="butt", **style)
     for ratio in given:
         ax.axvline(ratio, color=ink(ax), linewidth=1, linestyle=(0, (6, 2)), label="The given costs")
@@ -147,6 +152,7 @@ def plot_comparison(
     comparison: Comparison,
     *,
     prevalence: float | None = None,  # For the cost curves; the comparison's by default
+    view: PlotView | None = None,  # Draw only the curves, in this view
 ) -> Figure:
     """Draw the curves with their crossings, the gap between the best two, and the cost curves.
 
@@ -154,8 +160,14 @@ def plot_comparison(
     ----------
     prevalence
         For the cost curves; the comparison's by default
+    view
+        Draw only the curves, in this view
     """
     comparison = comparison.given(prevalence=prevalence)
+    if view is not None:
+        share = comparison.pairs[0]._given_prevalence
+        draw = partial(draw_models, comparison, view=view, prevalence=share, threshold=comparison.points or None)
+        return plot_panels([Panel(draw, "The models' curves.", width=4.6, height=4.4)])
     panels = model_panels(comparison)
     if is_rare(comparison.prevalence) or comparison.max_fpr:
         panels += low_end_panels(partial(draw_models, comparison), comparison.prevalence, comparison.max_fpr)
