@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import Column, numbered, read_column
+from .columns import Column, crossed, numbered, read_column
 from .errors import Argument, InputError
 from .parameters import by_name
 from .results import Direction, Floats, FrozenDict, Mask, Positions
@@ -24,7 +24,7 @@ from ..display.words import counted, list_values, printable
 # %% auto #0
 __all__ = ['NanPolicy', 'MAX_LABELS', 'PAIRS', 'MAX_MODELS', 'Sighting', 'Summary', 'Sides', 'label_key', 'check_classes',
            'check_nan_policy', 'bad_weights', 'check_rows', 'validate', 'as_numbers', 'read_aligned', 'summarize',
-           'safe_weights', 'Cases', 'check_direction', 'check_directions', 'check_cases', 'is_named', 'named_models',
+           'safe_weights', 'Cases', 'check_direction', 'check_directions', 'is_named', 'check_cases', 'named_models',
            'check_models']
 
 # %% ../../nbs/lib/base/cases.ipynb #fc53fcfe
@@ -300,8 +300,8 @@ def _are_shares(values: NDArray[Any]) -> bool:
 def _columns_advice(name: str, values: NDArray[Any]) -> str:
     """What to do about a matrix, given where one column is wanted."""
     width = values.shape[1]
-    if name in ("by", "cluster"):
-        return "Join them into one, with a value for each combination."
+    if name == "cluster":
+        return "Give the one whose values hold the most rows, such as the patient and not the visit."
     classes = " For a curve for each class, use `roc_classes`." if width > 2 else ""
     if _are_shares(values):
         return f"If it came from `predict_proba`, pass the positive class's column: `{name}[:, 1]`.{classes}"
@@ -322,7 +322,7 @@ def _shape_advice(name: str, values: NDArray[Any], shapes: list[tuple[int, ...]]
     if len(shape) == 2 and name == "y":
         return (
             f"has {shape[1]} columns. If it is one-hot, pass the positive class's column. If it holds events and "
-            "their times, pass whether each event came by a fixed time."
+            "their times, make labels and weights of them with `at_horizon`."
         )
     if len(shape) == 2 and name != "sample_weight" and len(shapes[0]) == 1:
         if shape[1:] == shapes[0] and shape[0] != shape[1] and name not in ("by", "cluster"):
@@ -355,7 +355,7 @@ def read_aligned(
         if name == "y" and (fields := columns[name].values.dtype.names):
             raise InputError(
                 f"`y` holds records, with the fields {list_values(fields)}. Pass one label for each case. "
-                "If they are events and their times, pass whether each event came by a fixed time."
+                "If they are events and their times, make labels and weights of them with `at_horizon`."
             )
         if len(shape) > 1 + (name in matrices):
             raise InputError(f"`{name}` {_shape_advice(name, columns[name].values, shapes)}")
@@ -497,6 +497,24 @@ def check_directions(direction: Any, names: Collection[Any]) -> dict[Any, Direct
     return {name: check_direction(given.get(name, "higher")) for name in names}
 
 # %% ../../nbs/lib/base/cases.ipynb #d45a2d9e
+def is_named(models: Any) -> bool:
+    """Whether `models` is a mapping or a table, and not a single score."""
+    return isinstance(models, Mapping) or hasattr(type(models), "columns") or hasattr(type(models), "collect_schema")
+
+
+def _groupings(by: Any, y: Any) -> dict[str, Any]:
+    """Each grouping column, under the name that a message gives it."""
+    if is_named(by):
+        parts = list(named_models(by, "by", least=1, noun="column").values())
+    elif isinstance(by, np.ndarray) and by.ndim == 2:
+        parts = list(by.T)
+    elif isinstance(by, list | tuple) and by and hasattr(y, "__len__") and len(by) != len(y):
+        parts = list(by) if all(np.ndim(part) == 1 and len(part) == len(y) for part in by[:5]) else [by]
+    else:
+        parts = [by]
+    return {"by": parts[0]} if len(parts) == 1 else {f"by[{at}]": part for at, part in enumerate(parts)}
+
+
 def check_cases(
     y: Any,  # The labels
     scores: Mapping[Any, Any],  # Each score under its name
@@ -504,7 +522,7 @@ def check_cases(
     pos_label: Any = None,
     sample_weight: Any = None,
     nan_policy: str = "raise",
-    by: Any = None,  # A group for each row
+    by: Any = None,  # A group for each row, or several columns of them to be crossed
     cluster: Any = None,  # A cluster for each row
     direction: Any = "higher",  # For all scores, or a mapping from some of their names
     argument: str | None = None,  # The parameter that held the scores, if they are named models
@@ -518,7 +536,7 @@ def check_cases(
     scores
         Each score under its name
     by
-        A group for each row
+        A group for each row, or several columns of them to be crossed
     cluster
         A cluster for each row
     direction
@@ -528,9 +546,12 @@ def check_cases(
     """
     directions = check_directions(direction, scores)
     shown = {name: name if argument is None else f"{argument}[{str(name)!r}]" for name in scores}
-    extras = {"sample_weight": sample_weight, "by": by, "cluster": cluster}
+    groupings = _groupings(by, y)
+    extras = {"sample_weight": sample_weight, **groupings, "cluster": cluster}
     given = {"y": y} | {shown[name]: data for name, data in scores.items()}
     columns = read_aligned(given | {name: data for name, data in extras.items() if data is not None})
+    if len(groupings) > 1:
+        columns["by"] = crossed([columns.pop(name) for name in groupings])
     (summary, kept, weight), n_given = summarize(columns), len(columns["y"].values)
     weight, weight_unit = safe_weights(weight)
     if kept is not None:
@@ -561,11 +582,6 @@ def check_cases(
 
 # %% ../../nbs/lib/base/cases.ipynb #478976b9
 MAX_MODELS = 20
-
-
-def is_named(models: Any) -> bool:
-    """Whether `models` is a mapping or a table, and not a single score."""
-    return isinstance(models, Mapping) or hasattr(type(models), "columns") or hasattr(type(models), "collect_schema")
 
 
 def named_models(

@@ -9,6 +9,9 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
+from decimal import Decimal
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,8 +21,8 @@ from .errors import Argument, InputError
 from .results import Positions
 
 # %% auto #0
-__all__ = ['MAX_GROUPS', 'Column', 'join_pieces', 'read_column', 'in_order', 'look_alikes', 'check_group_count', 'numbered',
-           'lies_within', 'group_rows']
+__all__ = ['MAX_GROUPS', 'Column', 'join_pieces', 'read_column', 'Crossed', 'in_order', 'is_ordered', 'look_alikes',
+           'check_group_count', 'numbered', 'lies_within', 'group_rows', 'crossed']
 
 # %% ../../nbs/lib/base/columns.ipynb #47ea61ca
 class Column(NamedTuple):
@@ -152,22 +155,62 @@ def read_column(data: Any) -> Column:
     series = _as_series(data)
     return _from_sequence(data) if series is None else _from_series(series)
 
-# %% ../../nbs/lib/base/columns.ipynb #b0b2c9e9
+# %% ../../nbs/lib/base/columns.ipynb #9267b9e5
+class Crossed(tuple[Any, ...]):
+    """A group of several columns. It equals the plain tuple of their values, and prints as "South / f"."""
+
+    def __str__(self) -> str:
+        return " / ".join(str(value).removesuffix(" 00:00:00") for value in self)
+
+
+_MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august"]
+_MONTHS += ["september", "october", "november", "december"]
+_DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_NUMBER = r"-?\d+(\.\d+)?"
+_DATE = r"\d{4}([-/]\d\d?){1,2}([ T]\d[\d:.+\-Z ]*)?|\d{4}[- ]?[QWHM]\d\d?"  # Year first, so that text sorts by time
+
+
 def _natural(value: Any) -> tuple[Any, ...]:
     if not isinstance(value, str):
         return 0, value, []
-    if re.fullmatch(r"-?\d+(\.\d+)?", value):
+    if re.fullmatch(_NUMBER, value):
         return 0, float(value), [value]
     return 1, [float(part) if at % 2 else part for at, part in enumerate(re.split(r"(\d+)", value.casefold()))], value
+
+
+def _calendar(values: Sequence[Any]) -> dict[Any, int]:
+    """Each value's place, if all are English names of months, or all of weekdays."""
+    for names in (_MONTHS, _DAYS):
+        places = {spelling: at for at, name in enumerate(names) for spelling in (name, name[:3])}
+        if all(isinstance(value, str) and value.casefold() in places for value in values):
+            return {value: places[value.casefold()] for value in values}
+    return {}
 
 
 def in_order(values: Iterable[Any], levels: Sequence[Any] | None = None) -> list[Any]:
     """The distinct values, in the order in which groups are shown."""
     distinct = list(dict.fromkeys(values))
+    places = {level: at for at, level in enumerate(levels)} if levels else _calendar(distinct)
     try:
-        return sorted(distinct, key=levels.index if levels else _natural)
+        return sorted(distinct, key=places.__getitem__ if places else _natural)
     except TypeError:  # Values that have no order
         return sorted(distinct, key=repr)
+
+
+def is_ordered(values: Iterable[Any], levels: Sequence[Any] | None = None) -> bool:
+    """Whether groups make a series: numbers, dates, periods or ordered categories, or text that spells those."""
+    import pandas as pd
+
+    def has_place(value: Any) -> bool:
+        if isinstance(value, str):
+            return bool(re.fullmatch(f"{_NUMBER}|{_DATE}", value))
+        kinds = Real | Decimal | date | timedelta | np.datetime64 | pd.Period | pd.Interval
+        return isinstance(value, kinds) and not isinstance(value, bool)
+
+    distinct = list(dict.fromkeys(values))
+    if any(isinstance(value, Crossed) for value in distinct):
+        return False
+    return bool(levels or _calendar(distinct)) or all(map(has_place, distinct))
 
 # %% ../../nbs/lib/base/columns.ipynb #7fbc59aa
 def look_alikes(values: Iterable[Any]) -> list[tuple[str, ...]]:
@@ -218,3 +261,23 @@ def group_rows(column: Column) -> dict[Any, Positions]:
     rows = np.split(codes.astype(np.int16).argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
     by_value = dict(zip(values, rows, strict=True))
     return {value: by_value[value] for value in in_order(values, column.levels)}
+
+# %% ../../nbs/lib/base/columns.ipynb #f7d16a17
+def crossed(columns: Sequence[Column]) -> Column:
+    """One column of `Crossed` values, from several of one length. A row that lacks any of them is missing."""
+    import pandas as pd
+
+    gaps = [column.missing for column in columns if column.missing is not None]
+    missing = np.logical_or.reduce(gaps) if gaps else None
+    rows = slice(None) if missing is None else ~missing
+    places, orders = {}, []
+    for at, column in enumerate(columns):
+        codes, distinct = numbered(column.values[rows])
+        orders.append(in_order(distinct, column.levels))
+        place_of = {value: place for place, value in enumerate(orders[-1])}
+        places[at] = np.array([place_of[value] for value in distinct], dtype=np.intp)[codes]
+    groups = pd.DataFrame(places).groupby(list(places))
+    levels = tuple(Crossed(order[at] for order, at in zip(orders, key, strict=True)) for key in groups.size().index)
+    values = np.empty(len(columns[0].values), dtype=object)
+    values[rows] = np.fromiter(levels, dtype=object)[groups.ngroup().to_numpy()]
+    return Column(values, missing, categorical=True, levels=levels)

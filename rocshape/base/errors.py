@@ -5,7 +5,9 @@
 # %% ../../nbs/lib/base/errors.ipynb #9644f983
 from __future__ import annotations
 
+import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..display.words import list_values
@@ -65,3 +67,10 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return self.spelt(str)
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows: the caller's own lines and the message, since the fault is not in ours."""
+        ours = Path(list_values.__code__.co_filename).parents[1]
+        frames = traceback.extract_tb(self.__traceback__)[1:]  # The first is IPython's.
+        theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)]
+        return [*(line.rstrip() for line in traceback.format_list(theirs)), f"InputError: {self}"]

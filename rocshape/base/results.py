@@ -202,6 +202,10 @@ _METHODS = {
     "bootstrap se": "Student's t on a bootstrap standard error, with an allowance for bias (rocshape's own)",
     "score, groups sampled": "a score interval on the spread of the groups' areas (rocshape's own)",
     "score, groups fixed": "a score interval on DeLong's variance within each group (rocshape's own)",
+    "wald": "Wald's interval from a logistic regression",
+    "sandwich": "Wald's interval from a logistic regression, with a sandwich variance (Binder, 1983)",
+    "log ratio": "the delta method for the logarithm of a ratio",
+    "mover sum": "the MOVER interval for a weighted sum of shares (Zou and Donner, 2008)",
     "given": "no interval, since the value was given",
 }
 

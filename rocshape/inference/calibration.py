@@ -8,25 +8,33 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
 from statistics import NormalDist
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..base.errors import Argument, InputError
-from ..base.results import Floats, FrozenDict, Positions, Result, read_only
+from ..base.results import Floats, FrozenDict, Interval, Positions, Result, method_name, read_only
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import show_amounts, show_share
+from ..display.words import list_values, show_amounts, show_column, show_intervals, show_percent, show_share
 from .area_intervals import auc_interval
-from .rate_intervals import both_classes, mixture
-from ..table.counts import CountTable
+from .rate_intervals import both_classes, cluster_variance, mixture, share_limits
+from ..table.counts import CountTable, run_starts
 from ..table.geometry import hull_corners
+from ..table.sampling import student_quantile
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
 
 Fault = Literal["too high", "too low", "too extreme", "too timid"]
 
 # %% auto #0
-__all__ = ['Fault', 'FIT_SHARE', 'TYPICAL_ERROR', 'LOCAL_ERROR', 'ROUNDING', 'MOST_GRADES', 'CASES_A_GRADE', 'is_probability',
-           'Calibration', 'calibration']
+__all__ = ['Fault', 'FIT_SHARE', 'TYPICAL_ERROR', 'LOCAL_ERROR', 'ROUNDING', 'MOST_GRADES', 'CASES_A_GRADE', 'MOST_BINS', 'SPAN',
+           'is_probability', 'check_probabilities', 'observed_expected', 'smooth_rates', 'Calibration', 'calibration']
 
 # %% ../../nbs/lib/inference/calibration.ipynb #2b9462b5
 def _objection(table: CountTable) -> tuple[str | Argument, ...]:
@@ -50,6 +58,28 @@ def _objection(table: CountTable) -> tuple[str | Argument, ...]:
 def is_probability(table: CountTable) -> bool:
     """Whether `calibration` takes this table."""
     return not _objection(table)
+
+
+def check_probabilities(table: CountTable) -> None:
+    """Refuse scores that cannot be probabilities."""
+    if objection := _objection(table):
+        raise InputError(*objection)
+
+# %% ../../nbs/lib/inference/calibration.ipynb #e8d52e00
+def observed_expected(table: CountTable, level: float) -> Interval:
+    """The positives over the sum of the scores, which must be probabilities."""
+    score, design = table.score.astype(np.float64, copy=False), table.design
+    observed, expected = float(table.pos.sum()), float(table.pos @ score + table.neg @ score)
+    if not expected or (design.clustered and design.too_few):
+        return Interval(0.0, math.inf, observed / expected if expected else math.inf, level, "log ratio")
+    ratio = observed / expected
+    if design.clustered:
+        row, cluster, weight, positive = both_classes(design)
+        variance = cluster_variance(cluster, weight * (positive - ratio * score[row]))
+    else:
+        variance = float(design.pos.squares @ (1 - ratio * score) ** 2 + design.neg.squares @ (ratio * score) ** 2)
+    reach = math.exp(min(design.quantile(level) * math.sqrt(variance) / observed, 700))
+    return Interval(ratio / reach, ratio * reach, ratio, level, "log ratio")
 
 # %% ../../nbs/lib/inference/calibration.ipynb #ea3d8f35
 class _Fit(NamedTuple):
@@ -100,6 +130,24 @@ def _logistic_fit(table: CountTable, score: Floats, with_slope: bool = True) -> 
         coefficients, least = coefficients + step, reached
     risk = np.where(inside, expit(offset + coefficients @ terms), score)
     return _Fit(coefficients, risk, start - least, information, _gradient_variance(table, terms, risk))
+
+# %% ../../nbs/lib/inference/calibration.ipynb #2e0bc6c4
+def _last_coefficient(table: CountTable, fit: _Fit, level: float) -> Interval:
+    """The slope of a fit that has one, and otherwise its intercept."""
+    design, with_slope = table.design, len(fit.coefficients) == 2
+    robust, inside = design.weighted or design.clustered, (table.score > 0) & (table.score < 1)
+    method = "sandwich" if robust else "wald"
+    pos, neg = (np.flatnonzero(inside & (counts > 0)) for counts in (table.pos, table.neg))
+    if not (len(pos) and len(neg)) or (with_slope and (pos[-1] <= neg[0] or neg[-1] <= pos[0])):
+        return Interval(-math.inf, math.inf, math.nan, level, method)
+    estimate, variance = float(fit.coefficients[-1]) + with_slope, np.linalg.pinv(fit.information)
+    if not robust:
+        reach = design.quantile(level) * math.sqrt(variance[-1, -1])
+    elif design.too_few:
+        reach = math.inf
+    else:
+        reach = student_quantile(level, design.smallest - 1) * math.sqrt((variance @ fit.spread @ variance)[-1, -1])
+    return Interval(estimate - reach, estimate + reach, estimate, level, method)
 
 # %% ../../nbs/lib/inference/calibration.ipynb #7b46b631
 def _fit_p_value(table: CountTable, fit: _Fit) -> float:
@@ -216,13 +264,99 @@ def _weigh(score: Floats, mass: Floats, isotonic: Floats, windows: _Windows, fit
         return _Evidence(True, fault, at)
     return _Evidence(True, "too high" if predicted[at] > high[at] else "too low", at, local=True)
 
-# %% ../../nbs/lib/inference/calibration.ipynb #b88b7853
-def _seen(evidence: _Evidence, windows: _Windows, score: Floats, fit: _Fit) -> str:
+# %% ../../nbs/lib/inference/calibration.ipynb #2bec5c7c
+MOST_GRADES = 40  # A rating scale has up to about 35.
+CASES_A_GRADE = 5  # With fewer on average, equal scores are a coincidence and not a grade.
+MOST_BINS = 1000
+
+
+def _is_graded(table: CountTable) -> bool:
+    return len(table) <= min(MOST_GRADES, (table.n_pos + table.n_neg) / CASES_A_GRADE)
+
+
+def _group_edges(table: CountTable, bins: Any) -> Positions:
+    """The first row of each group, highest scores first, and then the number of rows."""
+    if bins is None:
+        bins = len(table) if _is_graded(table) else 10
+    if isinstance(bins, Integral) and not isinstance(bins, bool) and 1 <= int(bins) <= MOST_BINS:
+        mass = table.pos + table.neg
+        place = (
+            np.arange(len(table)) if len(table) <= int(bins) else (np.cumsum(mass) - mass / 2) / mass.sum() * bins // 1
+        )
+    else:
+        cuts = np.asarray(bins)
+        if (
+            cuts.ndim != 1
+            or cuts.dtype.kind not in "iuf"
+            or not (0 < len(cuts) <= MOST_BINS and 0 <= cuts.min() <= cuts.max() <= 1)
+        ):
+            wanted = f"a number of groups from 1 to {MOST_BINS:,}, or the probabilities at which groups start"
+            raise InputError(Argument("bins"), f" is {list_values([bins])}. Give {wanted}.")
+        place = np.sort(cuts).searchsorted(table.score, side="right")
+    return np.r_[np.flatnonzero(run_starts(place)), len(table)]
+
+
+def _group_counts(table: CountTable, edges: Positions) -> dict[str, NDArray[Any]]:
+    """Each group's range, counts and rates, lowest scores first."""
+    score, mass = table.score.astype(np.float64), table.pos + table.neg
+    n, positives, expected = (np.add.reduceat(sums, edges[:-1])[::-1] for sums in (mass, table.pos, mass * score))
+    least, most = score[edges[1:] - 1][::-1], score[edges[:-1]][::-1]
+    kind = float if table.design.weighted or table.design.unit % 1 or table.design.unit > 1e6 else np.int64
+    return {
+        "score_min": least,
+        "score_max": most,
+        "n": (n * table.design.unit).astype(kind),
+        "positives": (positives * table.design.unit).astype(kind),
+        "predicted": (expected / n).clip(least, most),
+        "observed": positives / n,
+    }
+
+
+def _grouped(table: CountTable, bins: Any, level: float) -> dict[str, NDArray[Any]]:
+    edges, design = _group_edges(table, bins), table.design
+    groups, held = _group_counts(table, edges), mixture(table, edges[:-1], edges[1:])
+
+    def limits(level: float) -> Floats:
+        if design.clustered and design.too_few:
+            return np.tile([[0.0], [1.0]], len(held.pos))
+        sizes, z = held.pos + held.neg, design.quantile(level)
+        ends = [share_limits(pos / size, size, z) for pos, size in zip(held.pos, sizes, strict=True)]
+        return held.weighted(np.transpose(ends))[:, ::-1]
+
+    (low, high), (least, most) = limits(level), limits(1 - (1 - level) / len(held.pos))
+    off = (groups["predicted"] < least) | (groups["predicted"] > most)
+    return groups | {
+        "low": low,
+        "high": high,
+        "off": off,
+        "out_of_order": np.diff(groups["observed"], prepend=0) < -1e-12,
+    }
+
+# %% ../../nbs/lib/inference/calibration.ipynb #8e6134fc
+SPAN = 0.75  # The share of the cases that each local line sees: the default of R's loess
+
+
+def smooth_rates(table: CountTable) -> tuple[Floats, Floats]:
+    """Rising scores, and the smoothed share of positives at each."""
+    groups = _group_counts(table, _group_edges(table, 200))
+    score, share = groups["predicted"], groups["n"] / groups["n"].sum()
+    smoothed = []
+    for here in score:
+        gap = abs(score - here)
+        nearest = gap.argsort()
+        enough = min(max(np.cumsum(share[nearest]).searchsorted(SPAN), 3), len(score) - 1)
+        offset = (score - here) / (1.01 * gap[nearest[enough]] or 1)
+        root = np.sqrt(share * (1 - abs(offset).clip(max=1) ** 3) ** 3)
+        smoothed.append(np.linalg.lstsq(np.c_[root, root * offset], root * groups["observed"])[0][0])
+    return score, np.clip(smoothed, 0, 1)
+
+# %% ../../nbs/lib/inference/calibration.ipynb #6fe9ac0d
+def _seen(evidence: _Evidence, windows: _Windows, score: Floats, slope: float) -> str:
     if (at := evidence.window) is None:
         whole = np.argmax(windows.stop - windows.start)
         mean, found = show_share(windows.predicted[whole]), show_share(windows.observed[whole])
-        slope = f" The calibration slope is {1 + fit.coefficients[1]:.2f}, and should be 1." if len(score) > 1 else ""
-        return f"They average {mean}, and {found} of the cases are positive.{slope}"
+        more = "" if math.isnan(slope) else f" The calibration slope is {slope:.2f}, and should be 1."
+        return f"They average {mean}, and {found} of the cases are positive.{more}"
     ends = score[windows.stop[at] - 1], score[windows.start[at]]
     first, last, mean, found = map(show_share, [*ends, windows.predicted[at], windows.observed[at]])
     if first == last:
@@ -248,11 +382,46 @@ def _verdict(evidence: _Evidence, seen: str, windows: _Windows, backwards: bool)
     mend = "Recalibrate them on held-out cases before using them as risks."
     return f"{'Some of the' if evidence.local else 'The'} probabilities are {evidence.fault}{meaning}. {seen} {mend}"
 
-# %% ../../nbs/lib/inference/calibration.ipynb #b82d57c2
-MOST_GRADES = 200  # Beyond this many values, or with fewer cases in each than the next, a score is not graded.
-CASES_A_GRADE = 5
+# %% ../../nbs/lib/inference/calibration.ipynb #81bc2617
+def _measures(result: Calibration) -> list[Block]:
+    def shown(interval: Interval) -> str:
+        if not math.isfinite(interval.estimate):
+            return "undefined"
+        places = 3 if interval.high - interval.low < 0.05 else 2
+        return f"{interval.estimate:.{places}f} ({interval.low:.{places}f} to {interval.high:.{places}f})"
+
+    brier, constant, gain = show_amounts([result.brier, result.uncertainty, result.recalibration_gain], digits=2)
+    rows = [
+        ("O/E", shown(result.observed_expected), "observed over expected positives; 1 is right"),
+        ("Intercept", shown(result.intercept), "0 is right; above it, the risks are too low"),
+        ("Slope", shown(result.slope), "1 is right; below it, the risks are too extreme"),
+        ("Brier score", brier, f"the mean squared error; a constant guess has {constant}"),
+        ("Gain", gain, "what recalibrating would save on new cases"),
+    ]
+    head = ["Measure", f"Estimate ({show_percent(result.confidence_level)} interval)", "Meaning"]
+    note = f"{show_share(result.certain)} of the cases are scored exactly 0 or 1, and so have no log odds. "
+    note += "They are left out of the intercept and the slope, and count in all else."
+    return [Table(rows, head, "calibration"), *([Paragraph(note, "aside")] if result.certain else [])]
 
 
+def _groups_table(groups: Mapping[str, NDArray[Any]], level: float, weighted: bool) -> Table:
+    rates = (
+        Interval(*row, level, "wilson") for row in zip(groups["low"], groups["high"], groups["observed"], strict=True)
+    )
+    ends = zip(map(show_share, groups["score_min"]), map(show_share, groups["score_max"]), strict=True)
+    flags = zip(groups["off"], groups["out_of_order"], strict=True)
+    amounts = (lambda sums: show_amounts(sums, 2)) if weighted else (lambda sums: [f"{n:,}" for n in sums])
+    columns = {
+        "Scores": [least if least == most else f"{least} to {most}" for least, most in ends],
+        "Weight" if weighted else "Cases": amounts(groups["n"]),
+        "Positive": amounts(groups["positives"]),
+        "Predicted": show_column(groups["predicted"], percent=True),
+        f"Observed ({show_percent(level)} interval)": show_intervals(rates, percent=True),
+        "Note": [", ".join(["off"] * int(off) + ["out of order"] * int(dips)) for off, dips in flags],
+    }
+    return Table.of_columns({name: cells for name, cells in columns.items() if any(cells)}, "calibration-groups")
+
+# %% ../../nbs/lib/inference/calibration.ipynb #66d22962
 def _rates(table: CountTable, edges: Positions) -> Floats:
     """At each row, the positives' share of its run of rows."""
     pos, neg = (np.add.reduceat(counts, edges[:-1]) for counts in (table.pos, table.neg))
@@ -279,6 +448,12 @@ class Calibration(Result):
         If so: "too high", "too low", "too extreme" or "too timid"
     verdict
         The same in words, with the plainest evidence
+    observed_expected
+        O/E: the positives over the sum of the scores. Above 1, the risks are too low
+    slope
+        Of the label on the scores' log odds. Below 1, the risks are too extreme
+    certain
+        The share of cases scored exactly 0 or 1. They are left out of the slope and the intercept alone
     p_value
         Of the likelihood ratio test that the intercept is 0 and the slope 1
     brier
@@ -308,6 +483,9 @@ class Calibration(Result):
     is_off: bool  # Whether they are off by more than noise, and by enough to matter
     fault: Fault | None  # If so: "too high", "too low", "too extreme" or "too timid"
     verdict: str  # The same in words, with the plainest evidence
+    observed_expected: Interval  # O/E: the positives over the sum of the scores. Above 1, the risks are too low
+    slope: Interval  # Of the label on the scores' log odds. Below 1, the risks are too extreme
+    certain: float  # The share of cases scored exactly 0 or 1. They are left out of the slope and the intercept alone
     p_value: float  # Of the likelihood ratio test that the intercept is 0 and the slope 1
     brier: float  # The mean squared error: miscalibration, less discrimination, plus uncertainty
     miscalibration: float  # How much less it is for the isotonic fit, on these very cases. Noise alone gives some
@@ -320,6 +498,49 @@ class Calibration(Result):
     low: Floats  # The least plausible true probability, if that rises with the score
     high: Floats  # The greatest
     confidence_level: float  # The share of samples whose band holds the true probability everywhere
+    _table: CountTable
+
+    @cached_property
+    def intercept(self) -> Interval:
+        """How much all the log odds should rise, with the slope held at 1. Above 0, the risks are too low."""
+        fit = _logistic_fit(self._table, self._table.score.astype(np.float64), with_slope=False)
+        return _last_coefficient(self._table, fit, self.confidence_level)
+
+    def table(
+        self,
+        bins: Any = None,  # A number of equal groups, or the scores at which groups start; by default grades, or tenths
+    ) -> pd.DataFrame:
+        """Raw counts and rates in groups of the score, the lowest first. With weights, the counts are their sums.
+
+        Parameters
+        ----------
+        bins
+            A number of equal groups, or the scores at which groups start; by default grades, or tenths
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self._groups(bins))
+
+    def _groups(self, bins: Any = None) -> dict[str, NDArray[Any]]:
+        return _grouped(self._table, bins, self.confidence_level)
+
+    def plot(
+        self,
+        ax: Axes | None = None,  # Where to draw; a new figure by default
+        bins: Any = None,  # As for `table`
+    ) -> Axes:
+        """Draw the groups' rates against their predictions, with a smooth curve and the spread of the scores.
+
+        Parameters
+        ----------
+        ax
+            Where to draw; a new figure by default
+        bins
+            As for `table`
+        """
+        from rocshape.plots.calibration import plot_calibration
+
+        return plot_calibration(self, ax, bins)
 
     @property
     def methods(self) -> Mapping[str, str]:
@@ -328,24 +549,32 @@ class Calibration(Result):
             {
                 "Calibration's test": "the likelihood ratio test of intercept and slope (Cox, 1958), "
                 "with a scan of ranges of the score (rocshape's own)",
-                "The Brier score's parts": "isotonic regression (Dimitriadis, Gneiting and Jordan, 2021)",
+                "Calibration's intercept and slope": method_name(self.slope.method),
+                "O/E": method_name(self.observed_expected.method),
+                "A group's observed rate": method_name("wilson"),
             }
         )
 
     def _items(self) -> dict[str, Any]:
-        return super()._items() | {"methods": self.methods}
+        groups = self.table().to_dict("records")
+        return super()._items() | {"intercept": self.intercept, "table": groups, "methods": self.methods}
 
     def _frame_rows(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("score", "observed", "low", "high", "fitted")}
 
     def _blocks(self) -> list[Block]:
-        names = ["Brier score", "constant guess", "recalibration gain"]
-        values = show_amounts([self.brier, self.uncertainty, self.recalibration_gain], digits=2)
-        meanings = ["the mean squared error", "the same, with no model", "what recalibrating would save on new cases"]
+        design, groups = self._table.design, self._groups()
+        notes = ["Off: beyond noise, allowing for the number of groups."] * int(groups["off"].any())
+        notes += ["Out of order: a lower rate than the group before, perhaps by chance."] * int(
+            groups["out_of_order"].any()
+        )
+        methods = " ".join(f"{what}: {how}." for what, how in self.methods.items())
         return [
             Paragraph(self.verdict, "lead"),
-            Table(list(zip(names, values, meanings, strict=True)), name="calibration"),
-            Paragraph(f"Tested by {self.methods[next(iter(self.methods))]}.", "footnote"),
+            *_measures(self),
+            _groups_table(groups, self.confidence_level, design.weighted or design.unit != 1),
+            *([Paragraph(" ".join(notes), "aside")] if notes else []),
+            Paragraph(methods, "footnote"),
         ]
 
     def __repr__(self) -> str:
@@ -354,8 +583,7 @@ class Calibration(Result):
 
 def calibration(table: CountTable, level: float) -> Calibration:
     """Read a table's scores as probabilities, at a checked confidence level."""
-    if objection := _objection(table):
-        raise InputError(*objection)
+    check_probabilities(table)
     score, mass, blocks = table.score.astype(np.float64), table.pos + table.neg, hull_corners(table)
     isotonic, risk = _rates(table, blocks), 1 - level
     brier, mended, constant = (
@@ -364,12 +592,11 @@ def calibration(table: CountTable, level: float) -> Calibration:
     )
 
     fit, (windows, tested) = _logistic_fit(table, score), _windows(table, score, risk, (1 - FIT_SHARE) * risk)
-    p_value = _fit_p_value(table, fit)
+    p_value, slope = _fit_p_value(table, fit), _last_coefficient(table, fit, level)
     evidence = _weigh(score, mass, isotonic, tested, fit if p_value < FIT_SHARE * risk else None)
     backwards = table.auc < 0.5 and auc_interval(table, level).high < 0.5
 
-    graded = len(table) <= min(MOST_GRADES, (table.n_pos + table.n_neg) / CASES_A_GRADE)
-    edges = np.arange(len(table) + 1) if graded else blocks
+    edges = np.arange(len(table) + 1) if _is_graded(table) else blocks
     rows = np.unique(np.r_[edges[:-1], edges[1:] - 1, windows.start, windows.stop - 1])
     low, high = _band(windows, rows)
 
@@ -379,7 +606,10 @@ def calibration(table: CountTable, level: float) -> Calibration:
     return Calibration(
         is_off=evidence.fault is not None,
         fault=evidence.fault,
-        verdict=_verdict(evidence, _seen(evidence, tested, score, fit), windows, backwards),
+        verdict=_verdict(evidence, _seen(evidence, tested, score, slope.estimate), windows, backwards),
+        observed_expected=observed_expected(table, level),
+        slope=slope,
+        certain=float(mass[(score == 0) | (score == 1)].sum() / mass.sum()),
         p_value=p_value,
         brier=brier,
         miscalibration=max(brier - mended, 0.0),
@@ -392,4 +622,5 @@ def calibration(table: CountTable, level: float) -> Calibration:
         low=rising(np.minimum(low, isotonic[rows])),
         high=rising(np.maximum(high, isotonic[rows])),
         confidence_level=level,
+        _table=table,
     )
