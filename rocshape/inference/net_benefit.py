@@ -16,7 +16,7 @@ from ..base.parameters import check_number, check_rates
 from ..base.results import Floats, Interval, Result, read_only
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import show_percent, show_share
-from .calibration import _objection
+from .calibration import check_probabilities
 from .rate_intervals import flagged_sums
 from .thresholds import corner_of
 from ..table.counts import CountTable
@@ -78,8 +78,7 @@ def usual_thresholds(table: CountTable) -> Floats:
 
 def decision_curve(table: CountTable, thresholds: Any, given: float | None, level: float) -> DecisionCurve:
     """The net benefit at each threshold, at a given prevalence or else the sample's own."""
-    if objection := _objection(table):
-        raise InputError(*objection)
+    check_probabilities(table)
     cuts = usual_thresholds(table) if thresholds is None else check_rates(thresholds, "thresholds").ravel()
     if not len(cuts) or cuts.max() == 1:
         raise InputError(Argument("thresholds"), " must hold probabilities below 1, such as [0.05, 0.1, 0.2].")

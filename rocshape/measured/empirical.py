@@ -28,7 +28,7 @@ from rocshape.inference.area_intervals import (
     partial_interval,
     unseen_weights,
 )
-from ..inference.calibration import Calibration, calibration
+from ..inference.calibration import Calibration, calibration, is_probability
 from ..inference.net_benefit import DecisionCurve, decision_curve, net_benefit
 from ..inference.operating_points import OperatingPoint, chosen_point, given_point
 from ..inference.rate_intervals import Band, band, sensitivity_interval
@@ -596,11 +596,16 @@ class EmpiricalCurve(Curve):
     # As data
 
     def metrics(self) -> dict[str, float]:
-        """The usual summaries as a flat dictionary of floats, for an experiment tracker."""
+        """The usual summaries as a flat dictionary of finite floats. Probabilities also get those of calibration."""
         low, high = self.auc_interval()
         found = {"auc": self.auc, "auc_low": low, "auc_high": high}
         names = ["gini", "ks", "average_precision", "equal_error_rate", "prevalence", "n_pos", "n_neg"]
-        return found | {name: float(getattr(self, name)) for name in names}
+        found |= {name: getattr(self, name) for name in names}
+        if is_probability(self.table) and len(self.table) > 2:  # Two scores are predicted labels.
+            fit = self.calibration()
+            found |= {"brier": fit.brier, "observed_expected": fit.observed_expected.estimate}
+            found |= {"calibration_intercept": fit.intercept.estimate, "calibration_slope": fit.slope.estimate}
+        return {name: float(value) for name, value in found.items() if math.isfinite(value)}
 
     def _items(self) -> dict[str, Any]:
         names = ["name", "auc", "n_pos", "n_neg", "n_dropped", "direction", "is_hull", "fpr", "tpr"]
