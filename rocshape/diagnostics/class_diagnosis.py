@@ -17,14 +17,13 @@ from rocshape.display.words import (
     area_in_words,
     continued,
     distinct_names,
-    list_values,
     quoted,
     show_area,
     show_intervals,
     show_names,
     show_percent,
 )
-from ..measured.classes import MOST_SHOWN, ClassCurves
+from ..measured.classes import ClassCurves
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -65,7 +64,7 @@ def _misordered(classes: ClassCurves, likely: tuple[Any, ...]) -> Finding:
         "The columns seem to be in the wrong order",
         f"{len(moved):,} of the {len(likely):,} columns fit other classes far better than their own. "
         f"The one that was read as {quoted(given)} fits {quoted(fits)}.",
-        f"The order that fits is {list_values(likely, 12)}. If that is the model's own, as in model.classes_, give it "
+        f"The order that fits is {', '.join(map(quoted, likely))}. If that is the model's own, as in model.classes_, give it "
         "as the labels. If not, check how the classes were numbered for training.",
         classes=tuple(moved),
         labels=likely,
@@ -94,8 +93,8 @@ def _overall(classes: ClassCurves, outcomes: Mapping[Any, _Outcome]) -> tuple[Fi
     return gravest_first(found + ([_absent(classes)] if classes.absent else []))
 
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #27dbba6a
-def _table(outcomes: Mapping[Any, _Outcome], shown: int) -> Table:
-    rows, names = list(outcomes.items())[:shown], distinct_names(outcomes)
+def _table(outcomes: Mapping[Any, _Outcome]) -> Table:
+    rows, names = list(outcomes.items()), distinct_names(outcomes)
     areas = show_intervals(outcome.interval for _, outcome in rows)
     cells = [
         (names[label], it.concern or ("No" if it.judged else "Too few cases to judge"), area, f"{it.n_pos:,}")
@@ -105,13 +104,11 @@ def _table(outcomes: Mapping[Any, _Outcome], shown: int) -> Table:
     return Table(cells, ["Class", "Needs a look", f"AUC ({level} interval)", "Cases"], "classes")
 
 
-def _note(total: int, shown: int, reading: list[str]) -> Paragraph:
+def _note(total: int, reading: list[str]) -> Paragraph:
     note = (
         "Each class is measured against all the rest, by its own column, and the macro AUC is the plain mean of "
         f"their areas. The findings allow for there being {total:,} curves; each interval stands alone."
     )
-    if total > shown:
-        note += f" The other {total - shown:,} classes are in the data frame and the JSON."
     return Paragraph(" ".join([note, *reading]), "aside")
 
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #a5207894
@@ -185,9 +182,8 @@ class ClassDiagnosis(Result):
 
     def _blocks(self) -> list[Block]:
         total, reading = len(self._outcomes), self.classes._reading()
-        shown = max(MOST_SHOWN, min(sum(bool(outcome.concern) for outcome in self._outcomes.values()), 5 * MOST_SHOWN))
         notices = [item._notice for item in self.findings]
-        table: list[Block] = [Heading("Classes"), _table(self._outcomes, shown), _note(total, shown, reading)]
+        table: list[Block] = [Heading("Classes"), _table(self._outcomes), _note(total, reading)]
         return [Paragraph(self.verdict, "lead"), *notices, *table]
 
     def __repr__(self) -> str:
@@ -210,6 +206,11 @@ class ClassDiagnosis(Result):
             for label, it in self._outcomes.items()
         ]
 
+    def metrics(self) -> dict[str, float]:
+        """As `ClassCurves.metrics`, with the number of classes that need a look."""
+        flagged = sum(bool(outcome.concern) for outcome in self._outcomes.values())
+        return self.classes.metrics() | self.auc_interval._cells("auc") | {"classes_needing_a_look": float(flagged)}
+
     def to_html(
         self,
         **options: Any,  # Passed to the report, such as `title`
@@ -226,7 +227,7 @@ class ClassDiagnosis(Result):
         return html_report(self, **options)
 
     def plot(self) -> Figure:
-        """Draw the curves of the first twenty classes in `order`, as small multiples."""
+        """Draw the curves of the first forty classes in `order`, as small multiples."""
         return self.classes.plot(self.order)
 
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #1a749f5e

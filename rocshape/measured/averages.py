@@ -20,7 +20,7 @@ from ..base.errors import Argument, InputError
 from ..base.parameters import check_choice, check_level, check_no_rows
 from ..base.results import Direction, Floats, FrozenDict, Interval, Positions, Result, method_name, read_only
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import counted, list_values, rows_dropped, show_column, show_intervals, show_percent
+from ..display.words import area_in_words, counted, list_values, rows_dropped, show_column
 from ..inference.mean_areas import deviations, mean_ends, placements, shares_of
 from .empirical import EmpiricalCurve, part_curve, score_name
 from ..table.counting import split_groups
@@ -243,12 +243,39 @@ class WithinArea(Interval):
         counts = f"n_groups={self.n_groups}, n_one_class={self.n_one_class}, n_dropped={self.n_dropped}"
         return f"{super().__repr__().replace('Interval', 'WithinArea', 1)[:-1]}, {counts})"
 
+    @property
+    def verdict(self) -> str:
+        """The area, its interval and the groups, in one line."""
+        return f"AUC {area_in_words(self)} {self._groups()}."
+
+    @property
+    def methods(self) -> Mapping[str, str]:
+        """How the interval was made, in words that can be cited."""
+        return FrozenDict({"The area within groups": method_name(self.method)})
+
+    def to_html(
+        self,
+        **options: Any,  # Passed to the report, such as `title`
+    ) -> str:
+        """A self-contained report, as the text of one HTML page.
+
+        Parameters
+        ----------
+        options
+            Passed to the report, such as `title`
+        """
+        from rocshape.report.page import html_report
+
+        return html_report(self, **options)
+
     def _blocks(self) -> list[Block]:
-        (area,), level = show_intervals([self]), show_percent(self.confidence_level)
         scope = "these very groups" if self.method.endswith("fixed") else "all groups like these"
-        note = f"Only pairs from one group are counted. The {level} interval is for {scope}."
-        note = " ".join([note, f"It is {method_name(self.method)}.", *rows_dropped(self.n_dropped)])
-        return [Paragraph(f"AUC {area} {self._groups()}.", "lead"), Paragraph(note, "aside")]
+        note = f"Only pairs from one group are counted. The interval is for {scope}."
+        return [
+            Paragraph(self.verdict, "lead"),
+            Paragraph(" ".join([note, *rows_dropped(self.n_dropped)]), "aside"),
+            Paragraph(f"It is {method_name(self.method)}.", "footnote"),
+        ]
 
 # %% ../../nbs/lib/measured/averages.ipynb #e59cc01f
 FEWEST_SAMPLED = 10  # Fewer groups show too little of their spread. `benchmarks/mean_areas.py` tries both sides.

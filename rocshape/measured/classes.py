@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -232,6 +232,30 @@ class ClassCurves(Result):
         area, errors, leverages = mean_area(self._cases, kind == "weighted", one_on_one)
         area = area if one_on_one else self.auc(average)
         return Interval(*mean_ends(area, errors, leverages, self._cases.rows.cluster, level), area, level, "score")
+
+    def average_precision(
+        self,
+        average: Average = "macro",  # As for `auc`
+    ) -> float:
+        """The average precision, as scikit-learn defines it. Classes in `absent` count only in the micro average.
+
+        Parameters
+        ----------
+        average
+            As for `auc`
+        """
+        check_choice(average, "average", get_args(Average))
+        self._check_order()
+        if average == "micro":
+            return curve_of(pooled(self._cases, clustered=False)).average_precision
+        weights = self._cases.totals()[self._cases.present()] if average == "weighted" else None
+        return float(np.average([curve.average_precision for curve in self.curves.values()], weights=weights))
+
+    def metrics(self) -> dict[str, float]:
+        """The macro averages and each class's area, as a flat dictionary for an experiment tracker."""
+        interval = self.auc_interval()
+        averages = {"auc": interval.estimate, **interval._cells("auc"), "average_precision": self.average_precision()}
+        return averages | {f"auc/{label}": area for label, area in self.aucs.items()}
 
     def plot(
         self,

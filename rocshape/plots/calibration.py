@@ -44,7 +44,8 @@ def plot_calibration(calibration: Calibration, ax: Axes | None = None, bins: Any
     ax = tidy(axes_or_new(ax, height=4.9))
     smooth = smooth_rates(table) if len(table) >= FEWEST_SMOOTHED else ()
     predicted, observed, style = groups["predicted"], groups["observed"], next_style(ax)
-    low, high = _limits(predicted, observed, *smooth)
+    tops = groups["high"].clip(max=1.5 * max(predicted.max(), observed.max()))  # A tiny group must not set the zoom.
+    low, high = _limits(predicted, observed, tops, groups["low"], *smooth)
     ax.plot([low, high], [low, high], **chance_style(ax))
     if smooth:
         ax.plot(*smooth, label="Smoothed", **style)

@@ -19,9 +19,12 @@ from .curves import Panel, plot_panels, plot_roc
 from .style import name_labels
 
 # %% auto #0
-__all__ = ['class_panels', 'plot_classes']
+__all__ = ['MOST_DRAWN', 'class_panels', 'plot_classes']
 
 # %% ../../nbs/lib/plots/classes.ipynb #f63ae620
+MOST_DRAWN = 40
+
+
 def _draw_class(classes: ClassCurves, label: Any, ax: Axes) -> None:
     plot_roc(classes.curves[label], ax)
     title = name_labels([label], ax, among=classes.aucs)[label]
@@ -31,26 +34,26 @@ def _draw_class(classes: ClassCurves, label: Any, ax: Axes) -> None:
 
 
 def class_panels(classes: ClassCurves, labels: Iterable[Any] | None = None) -> list[Panel]:
-    """The curves of the first twenty of `labels`, with their bands."""
+    """The curves of the first forty of `labels`, with their bands."""
     labels = [label for label in (classes.aucs if labels is None else labels) if label not in classes.absent]
     if not labels or any(label not in classes.aucs for label in labels):
         raise InputError(f"`labels` must name some of the classes: {list_values(list(classes.aucs))}.")
     return [
         Panel(partial(_draw_class, classes, label), f"{quoted(label)} against the rest.", 2.7, 2.6)
-        for label in labels[:20]
+        for label in labels[:MOST_DRAWN]
     ]
 
 
 def plot_classes(
     classes: ClassCurves,
-    labels: Iterable[Any] | None = None,  # The classes to draw, in order; the first twenty are drawn
+    labels: Iterable[Any] | None = None,  # The classes to draw, in order; the first forty are drawn
 ) -> Figure:
     """Draw each class's curve against the rest, with its 95% band.
 
     Parameters
     ----------
     labels
-        The classes to draw, in order; the first twenty are drawn
+        The classes to draw, in order; the first forty are drawn
     """
     panels = class_panels(classes, labels)
     left_out = len(classes.curves) - len(panels)
