@@ -41,6 +41,7 @@ import numpy as np
 import pandas as pd
 from real_tasks import TASKS, Task, load
 from scipy.special import ndtri
+from sklearn.base import BaseEstimator
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.impute import SimpleImputer
@@ -85,13 +86,13 @@ FAMILIES: dict[str, Callable[[CountTable], rs.Curve]] = {
 }
 
 
-def train(model: str, features: pd.DataFrame, y: pd.Series) -> Pipeline:
+def train(make: Callable[[], BaseEstimator], features: pd.DataFrame, y: pd.Series) -> Pipeline:
     numbers = features.select_dtypes("number").columns
     prepare = make_column_transformer(
         (make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()), numbers),
         remainder=OneHotEncoder(max_categories=20, handle_unknown="infrequent_if_exist", sparse_output=False),
     )
-    return make_pipeline(prepare, MODELS[model]()).fit(features, y)
+    return make_pipeline(prepare, make()).fit(features, y)
 
 
 def log_odds(model: Pipeline, features: pd.DataFrame) -> np.ndarray:
@@ -113,7 +114,7 @@ def score_task(task: Task) -> dict[str, np.ndarray]:
 
     def worth(column: str) -> float:
         alone = features.loc[learn, [column]]
-        return rs.roc_auc(y[learn], train("small tree", alone, y[learn]).predict_proba(alone)[:, 1])
+        return rs.roc_auc(y[learn], train(MODELS["small tree"], alone, y[learn]).predict_proba(alone)[:, 1])
 
     best = sorted(features.columns, key=worth, reverse=True)
     richest = {"model": "gradient boosting", "variables": len(best), "examples": len(learn)}
@@ -131,7 +132,7 @@ def score_task(task: Task) -> dict[str, np.ndarray]:
         setting = richest | lowered
         used, columns = some_rows(y[learn], setting["examples"]), best[: setting["variables"]]
         scores[name] = log_odds(
-            train(setting["model"], features.loc[used, columns], y[used]), features.loc[held, columns]
+            train(MODELS[setting["model"]], features.loc[used, columns], y[used]), features.loc[held, columns]
         )
     return scores
 

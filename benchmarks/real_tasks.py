@@ -83,3 +83,9 @@ def load(task: Task) -> tuple[pd.DataFrame, pd.Series]:
     target = task.positive.split()[0]
     table = table.dropna(subset=target).reset_index(drop=True)
     return table.drop(columns=[target, *task.left_out.split()]), table.eval(task.positive)
+
+
+# For planted.py. The smaller tasks are only left untouched there. A third of each list was set aside before any rule
+# of the diagnosis was tuned, by position alone.
+SMALL_TASKS = {name: task for name, task in TASKS.items() if name not in LARGE_TASKS}
+SET_ASIDE = [*list(LARGE_TASKS)[2::3], *list(SMALL_TASKS)[2::3]]
