@@ -1,6 +1,6 @@
 """How often the tests and intervals of `compare` are wrong, and what their caution costs in power.
 
-Run `python benchmarks/differences.py`, or name some of its parts: `level`, `power`, `coverage`, `aims`, `leader`.
+Run `python benchmarks/differences.py`, or name some of its parts: `level`, `power`, `coverage`, `aims`, `service`, `gate`, `leader`.
 It takes about eight CPU minutes, and writes `results/differences_*.csv`.
 """
 
@@ -13,9 +13,10 @@ from itertools import product
 from pathlib import Path
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 import rocshape as rs
+from rocshape.measured.aims import Aim
 
 METHODS = ("welch", "delong")
 
@@ -178,7 +179,7 @@ def true_measures(curve: rs.EmpiricalCurve, pos: float, neg: float) -> list[floa
     return [curve.auc, curve.best_threshold(1, 3, 0.3).cost, curve.partial_auc(neg), *rates]
 
 
-def aims(samples: int = 300) -> Iterator[dict]:
+def aims(samples: int = 200) -> Iterator[dict]:
     """Unequal models, each at the threshold that meets an aim. The truth is the same reading of the population."""
     for seed, setting in enumerate(UNEQUAL):
         rng, (pos, neg) = np.random.default_rng(seed), 10.5 / np.array([setting.clusters or n for n in setting.size])
@@ -188,8 +189,7 @@ def aims(samples: int = 300) -> Iterator[dict]:
             "precision": {"ppv": 0.6, "prevalence": 0.3},
             "limited cost": {"cost_fn": 3, "prevalence": 0.3, "max_fpr": neg},
         }
-        population = rs.compare({"first": setting.true_curve(0), "second": setting.true_curve(1)})
-        truths = [population.given(**aim).at_aim.values for aim in asked.values()]
+        truths = [true_values(setting, Aim(**aim)) for aim in asked.values()]
         covered = []
         for _ in range(samples):
             comparison = compared(setting, rng)()
@@ -199,10 +199,95 @@ def aims(samples: int = 300) -> Iterator[dict]:
         yield {"setting": setting.name, "cases": setting.cases, "samples": samples} | dict(rates)
 
 
+def true_values(setting: Setting, aim: Aim) -> dict[str, float]:
+    """Each model's measure at the aim, in the population."""
+    points = {name: aim.choose(setting.true_curve(k))[0] for k, name in enumerate(["first", "second"])}
+    return {name: getattr(point, aim.judged_by) for name, point in points.items()}
+
+
 def holds(standing: rs.Standing, truth: Mapping[str, float]) -> bool:
     """Whether the interval for how far the second of two models is behind holds the true amount."""
     ((other, behind),) = standing.behind.items()
     return (truth[standing.best] - truth[other]) * (-1 if standing.measure == "cost" else 1) in behind
+
+
+@dataclass(frozen=True)
+class Stream:
+    """Cases as they come, so that the number of positives varies. One model knows the true risk; one is blurred."""
+
+    name: str
+    cases: int
+    intercept: float  # Of the true log odds
+    budget: float  # The share of cases to flag
+    threshold: float  # The probability at which net benefit is read
+    blur: float = 0.6  # The noise in the second model's input, whose own spread is 1
+    digits: int = 12  # To which the second model's probabilities are rounded
+    weighted: bool = False
+    visits: int = 1  # Rows in a cluster, which share most of their input
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, dict, dict]:
+        """The true risks, both models' scores, and the options that say how they were sampled."""
+        patient = np.arange(n) // self.visits
+        signal, blur = 0.8 * rng.normal(size=(2, n))[:, patient] + 0.6 * rng.normal(size=(2, n))
+        risk = expit(self.intercept + 1.8 * signal)
+        blurred = expit(self.intercept + 1.8 * (signal + self.blur * blur) / (1 + self.blur**2)).round(self.digits)
+        options = {"cluster": patient} if self.visits > 1 else {}
+        if self.weighted:
+            options["sample_weight"] = rng.lognormal(0, 0.5, n)
+        return risk, {"true": risk, "blurred": blurred}, options
+
+    def truths(self) -> list[float]:
+        """The two differences among four million cases, each counted by its true risk."""
+        risk, scores, _ = self.draw(4_000_000, np.random.default_rng(99))
+        gain = risk - (1 - risk) * self.threshold / (1 - self.threshold)
+        precisions = [risk[score > np.quantile(score, 1 - self.budget)].mean() for score in scores.values()]
+        benefits = [np.mean(gain * (score >= self.threshold)) for score in scores.values()]
+        return [precisions[0] - precisions[1], benefits[0] - benefits[1]]
+
+
+STREAMS = [
+    Stream("20 flags", 200, -2, 0.1, 0.2),
+    Stream("100 flags", 2000, -3, 0.05, 0.1),
+    Stream("100 flags, similar models", 2000, -3, 0.05, 0.1, blur=0.2),
+    Stream("100 flags, rare events", 10_000, -6.5, 0.01, 0.05),
+    Stream("100 flags, one model in steps of 0.1", 2000, -3, 0.05, 0.1, digits=1),
+    Stream("100 flags, sampling weights", 2000, -3, 0.05, 0.1, weighted=True),
+    Stream("100 flags, 100 clusters", 1000, -2, 0.1, 0.2, visits=10),
+]
+
+
+def service(samples: int = 300) -> Iterator[dict]:
+    """The coverage of the differences in precision at a budget and in net benefit, and their widths over the least."""
+    for seed, stream in enumerate(STREAMS):
+        rng, found = np.random.default_rng(seed), []
+        for _ in range(samples):
+            risk, scores, options = stream.draw(stream.cases, rng)
+            (pair,) = rs.compare(rng.random(len(risk)) < risk, scores, **options).pairs
+            both = pair.ppv_difference(stream.budget), pair.net_benefit_difference(stream.threshold)
+            found.append([(one.estimate, one.low, one.high) for one in both])
+        (estimate, low, high), truths = np.moveaxis(found, 2, 0), stream.truths()
+        held = ((low <= truths) & (truths <= high)).mean(axis=0).round(3)
+        widths = ((high - low).mean(axis=0) / (2 * 1.96 * estimate.std(axis=0))).round(2)
+        row = {"setting": stream.name, "cases": stream.cases, "samples": samples}
+        yield row | {"ppv": held[0], "net_benefit": held[1], "ppv_width": widths[0], "net_benefit_width": widths[1]}
+
+
+def gate(samples: int = 300) -> Iterator[dict]:
+    """How often a challenger passes when it is worse by just the margin, and when it is as good as the baseline."""
+    asked = {"area": {}, "specificity of 0.9": {"specificity": 0.9}, "cost": {"cost_fn": 3, "prevalence": 0.3}}
+    for seed, size in enumerate([(100, 200), (1000, 2000)]):
+        worse, rng = Setting("", size, 0.8, areas=(0.85, 0.82)), np.random.default_rng(seed)
+        margins = {"area": 0.03}
+        for name in list(asked)[1:]:
+            margins[name] = abs(np.subtract(*true_values(worse, Aim(**asked[name])).values()))
+        outcomes = np.empty((2, samples, len(asked)), dtype=object)
+        for (kind, setting), sample in product(enumerate([worse, replace(worse, areas=(0.85, 0.85))]), range(samples)):
+            comparison = compared(setting, rng)()
+            outcomes[kind, sample] = [comparison.given(**asked[k]).gate("first", margins[k]).outcome for k in asked]
+        passed, called_worse = ((outcomes == outcome).mean(axis=1).round(3) for outcome in ("passed", "worse"))
+        for k, name in enumerate(asked):
+            row = {"aim": name, "cases": worse.cases, "margin": round(margins[name], 3), "samples": samples}
+            yield row | {"at_margin_passed": passed[0, k], "at_margin_worse": called_worse[0, k], "equal_passed": passed[1, k]}
 
 
 def leader(samples: int = 300) -> Iterator[dict]:
@@ -225,7 +310,7 @@ def write(name: str, rows: list[dict]) -> None:
 
 
 def main() -> None:
-    for part in (level, power, coverage, aims, leader):
+    for part in (level, power, coverage, aims, service, gate, leader):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             rows = []
             for row in part():
