@@ -64,8 +64,8 @@ def _misordered(classes: ClassCurves, likely: tuple[Any, ...]) -> Finding:
         "The columns seem to be in the wrong order",
         f"{len(moved):,} of the {len(likely):,} columns fit other classes far better than their own. "
         f"The one that was read as {quoted(given)} fits {quoted(fits)}.",
-        f"The order that fits is {', '.join(map(quoted, likely))}. If that is the model's own, as in model.classes_, give it "
-        "as the labels. If not, check how the classes were numbered for training.",
+        f"The order that fits is {', '.join(map(quoted, likely))}. If that is the model's own, "
+        "as in `model.classes_`, give it as the labels. If not, check how the classes were numbered for training.",
         classes=tuple(moved),
         labels=likely,
     )
