@@ -6,16 +6,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
-from scipy.special import betainc, ndtr, xlogy
+from scipy.special import betainc, logit, ndtr, xlogy
 
 from ..base.parameters import steady_rng
 from ..base.results import Floats, Positions
-from .findings import Finding, ScoreRange, between, finding, share_of
+from .findings import Finding, ScoreRange, as_note, between, finding, share_of
 from .shape import DRAWS, FALSE_ALARMS, TOLERANCE, ShapeTest, p_value, probe, simulate_like
+from .ties import is_stepwise
 from ..display.words import show_share
 from ..inference.fits import Fit
 from ..table.counts import CountTable
@@ -113,7 +114,29 @@ def find_walls(table: CountTable, archetype: Archetype, among: int = 1) -> list[
         walls.append(Wall("negatives", *runs[1], _returns_at_far_end(*rates, shares[1], table.auc, neg.size, pos.size)))
     return walls
 
-# %% ../../nbs/lib/diagnostics/departures.ipynb #dacf3aab
+# %% ../../nbs/lib/diagnostics/departures.ipynb #94b5a2b8
+_ABRUPT = 5  # A wall is this many times as long as the stretch beside it that holds ten of the other class.
+_APART = 3  # For the tail of a normal or an exponential distribution this ratio is below 1, and for a uniform one 2.
+
+
+def _is_leak(table: CountTable, wall: Wall) -> bool:
+    """Whether one wall bears a mark that a sound model's does not."""
+    side = table if wall.name == "positives" else table.swapped()
+    stop = int(side.fpr.searchsorted(0, side="right")) - 1
+    tenth = min(int(side.fpr.searchsorted(10 / side.design.neg.size, side="right")), len(side))
+    abrupt = wall.share >= _ABRUPT * (side.tpr[tenth] - wall.share)
+    if wall.name == "negatives" and 3 * stop <= wall.share * table.n_neg:
+        return False
+    if abrupt or is_stepwise(table):
+        return bool(abrupt)
+    rows = side.tpr.searchsorted(wall.share * np.array([0.125, 0.375, 0.5])) - 1
+    scores = side.score[[*rows, stop]].astype(float).clip(-1e300, 1e300)
+    if side.score.min() >= 0 and side.score.max() <= 1:  # Probabilities crowd together near 0 and 1.
+        scores = logit(scores.clip(1e-300, 1 - 1e-16))
+    outer, inner, median, edge = scores
+    return bool(abs(median - edge) > _APART * abs(outer - inner))
+
+
 def _beyond(table: CountTable, wall: Wall) -> str:
     first = wall.name == "positives"
     side = "above" if _side(table, first) == "high" else "below"
@@ -128,7 +151,7 @@ def separable(table: CountTable, walls: Sequence[Wall]) -> Finding:
         "negatives": (int(table.tpr.searchsorted(1)), len(table)),
     }
     usual = "a model of this strength would have about"
-    return finding(
+    found = finding(
         "separable",
         "Some cases are too easy",
         " ".join(f"{_beyond(table, wall)}; {usual} {show_share(wall.expected)}." for wall in walls),
@@ -137,6 +160,10 @@ def separable(table: CountTable, walls: Sequence[Wall]) -> Finding:
         [between(table, *runs[wall.name], wall.name) for wall in walls],
         **{f"{wall.name}_{key}": getattr(wall, key) for wall in walls for key in ("share", "expected", "p_value")},
     )
+    if len(walls) > 1 or _is_leak(table, walls[0]):
+        return found
+    advice = "Sound models do this when a class varies widely, when one rule settles some cases, or through unanimous "
+    return as_note(replace(found, title=f"Some {walls[0].name} are very easy"), f"{advice}votes.")
 
 # %% ../../nbs/lib/diagnostics/departures.ipynb #4a236072
 def _hull_lift(along: Floats, lift: Floats) -> tuple[Floats, Floats]:
@@ -241,6 +268,8 @@ _AT_EACH_END = 0.0025  # The false alarms allowed, on top of those of the shape 
 def _first_hook(table: CountTable) -> tuple[int, int, float]:
     """The corners that end the two stretches, and the p-value, for a thinned table."""
     firsts = np.flatnonzero((table.tpr <= table.fpr) & (table.fpr <= _AT_THE_END))
+    if table.fpr[firsts[-1]] * table.n_neg < _FEWEST_INTRUDERS and not table.design.weighted:
+        return 0, 0, 1.0
     hits, later_hits = _two_stretches(table.design.pos, firsts)
     alarms, later_alarms = _two_stretches(table.design.neg, firsts)
     matters = (alarms >= _FEWEST_INTRUDERS) & (_ODDS_RATIO * hits * later_alarms < later_hits * alarms)
@@ -286,17 +315,31 @@ def _sag(table: CountTable, dent: Dent) -> tuple[str, ScoreRange]:
     return f"{seen} {sags}, and re-ranking would add about {dent.gain:.3f} to the area.", where
 
 
+_SLIGHT_GAIN = 0.04  # Twice the spread costs about 0.02 of area. The source's hooks cost 0.06, and call for a refit.
+_FEW_STEPS = 10  # So few scores can be out of order by the luck of a training sample.
+
+
+def _is_a_few_steps(table: CountTable, dent: Dent) -> bool:
+    """Whether the cases that are out of place lie in a few ties."""
+    start, middle, end = dent.corners
+    before, after = slice(start, middle), slice(middle, end)
+    stretches = {"start": [before], "end": [after], "middle": [before, after]}[dent.place]
+    masses = (table.pos[rows] + table.neg[rows] for rows in stretches)
+    return not table.binned and any(len(mass) <= _FEW_STEPS and mass.mean() >= 3 for mass in masses)
+
+
 def not_concave(table: CountTable, dents: Sequence[Dent], diffuse: Wall | None) -> Finding:
     """Hooks or a dent, of which the first leads. `diffuse` is the run of a class that spreads more widely."""
     dent, (seen, where) = dents[0], zip(*(_sag(table, dent) for dent in dents), strict=True)
-    title, intruders = f"A hook at the {_side(table, dent.place == 'start')}est scores", where[0].cases
+    intruders = where[0].cases
+    title = f"A hook: too many {intruders} have the {_side(table, dent.place == 'start')}est scores"
     spread = "spread" if diffuse and diffuse.name == intruders else "may spread"
     cause = f"The {intruders} {spread} more widely than the other class, or some are mislabelled or have faulty inputs."
     if dent.place == "middle":
-        title = "A dent in the curve"
+        title = "A dent: one range of scores is out of order"
         cause = "Risk may not change steadily with the score, or the score may mix groups on different scales."
     refit = ", or refit with a term that can bend, such as a spline of the score" if dent.depth > TOLERANCE else ""
-    return finding(
+    found = finding(
         "not_concave",
         title,
         " ".join(seen),
@@ -308,6 +351,12 @@ def not_concave(table: CountTable, dents: Sequence[Dent], diffuse: Wall | None) 
         tpr=float(table.tpr[dent.corners[1]]),
         gain=dent.gain,
     )
+    if len(dents) == 1 and spread == "spread" and dent.gain < _SLIGHT_GAIN:
+        return as_note(found, f"The {intruders} spread more widely than the other class, which is no fault.")
+    if not all(_is_a_few_steps(table, each) for each in dents):
+        return found
+    advice = "Those cases share a few scores, such as a tree's small leaves, whose risk was learnt from few rows."
+    return as_note(found, f"{advice} Larger leaves, more trees or recalibration would put them in order.")
 
 # %% ../../nbs/lib/diagnostics/departures.ipynb #5f76319e
 DECISIVE = 5  # A likelihood ratio that turns even odds into 83%
@@ -345,6 +394,7 @@ def asymmetric(table: CountTable, shape: ShapeTest, better: Fit[Any] | None, dif
         seen += f" {_beyond(table, diffuse)}, but that class turns up at both ends, so this is only its wider spread."
     held = f"{show_share(own)} of the {wide} and {show_share(other)} of the {'negatives' if start else 'positives'}"
     seen += f" The {end}est-scoring {cases} hold {held}. Being among them {verb} the odds of a positive by {ratio:,.1f}"
+    seen += " (the likelihood ratio)" if start else " (the inverse of the likelihood ratio)"
     seen += "." if other else ", if one case of the other class is allowed for."
     good_for = f"ruling {use}" if ratio >= DECISIVE else None
     return finding(
@@ -365,7 +415,7 @@ def off_archetype(shape: ShapeTest, better: Fit[Any] | None) -> Finding:
     seen, evidence = _departure(shape, better)
     return finding(
         "off_archetype",
-        "Another shape",
+        "The AUC alone does not sum up this curve",
         seen,
         "Heavy tails, noisy labels, or a mix of easy and hard cases can do this, and it is no fault in itself. "
         "Read trade-offs from the measured curve, not from the archetype.",

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, overload
 
@@ -14,20 +14,33 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..base.cases import Cases, NanPolicy, check_cases, check_nan_policy
-from ..base.columns import check_group_count, look_alikes
+from ..base.columns import check_group_count, is_ordered, look_alikes
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_level, check_no_rows
 from ..base.results import Direction, FrozenDict, Interval, Result, method_name
 from .class_diagnosis import ClassDiagnosis, diagnose_classes
-from .findings import KINDS, Finding, explained, gravest_first, located, sample_in_words, strength
-from .groups import together
+from .findings import KINDS, Finding, gravest_first, located, sample_in_words, strength
+from .gates import Gate, area_gate
+from rocshape.diagnostics.group_table import (
+    RATES,
+    Group,
+    GroupTable,
+    OneClass,
+    against_other_class,
+    calibration_differs,
+    count_one_class,
+    rates_differ,
+)
+from .groups import group_differs, scales_differ, together
 from .rules import Examination, examine, skipped_checks
-from .shape import FEWEST_CASES, ShapeTest
+from .shape import FEWEST_CASES, ShapeTest, discounted
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     area_in_words,
+    continued,
     counted,
     distinct_names,
+    quoted,
     rows_dropped,
     show_area,
     show_intervals,
@@ -36,7 +49,7 @@ from rocshape.display.words import (
 )
 from ..measured.classes import ClassCurves
 from ..measured.empirical import EmpiricalCurve, curve_of, part_curve, score_name
-from ..table.counting import split_groups
+from ..table.counting import score_rows, split_groups
 from ..table.counts import CountTable
 from ..theory.archetype import Archetype
 from ..theory.families import BetaCurve, BinormalCurve
@@ -48,7 +61,8 @@ if TYPE_CHECKING:
     from rocshape.diagnostics.slices import Search
 
 # %% auto #0
-__all__ = ['Diagnosis', 'details', 'methods_of', 'method_block', 'too_few', 'group_blocks', 'diagnose_curve', 'diagnose']
+__all__ = ['GROUP_COLUMNS', 'Diagnosis', 'details', 'methods_of', 'method_block', 'too_few', 'group_order', 'group_blocks',
+           'diagnose_curve', 'diagnose']
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #05fde917
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,7 +101,7 @@ class Diagnosis(Result):
     skipped_groups: Mapping[Any, str] = field(default_factory=FrozenDict)  # With `by`: why a group has no curve
     search: Search | None = None  # With `columns`: the `slices` found, and the columns `searched` and `skipped`
     skipped_checks: Mapping[str, str] = field(default_factory=FrozenDict)  # Why a finding could not be looked for
-    _one_class: Mapping[Any, tuple[int, int]] = field(default_factory=FrozenDict)
+    _table: GroupTable | None = None
 
     @property
     def auc(self) -> float:
@@ -137,12 +151,49 @@ class Diagnosis(Result):
         """The intervals and tests that were used, in words that can be cited."""
         return FrozenDict(methods_of(self))
 
+    def at_threshold(
+        self,
+        threshold: Any,  # One for all the groups: a number, or a level of an ordered categorical
+    ) -> Diagnosis:
+        """The same diagnosis, whose table of groups also has each one's rates at this threshold.
+
+        Parameters
+        ----------
+        threshold
+            One for all the groups: a number, or a level of an ordered categorical
+        """
+        point = self.curve.at_threshold(threshold)
+        return replace(self, _table=replace(_table_of(self), threshold=point.threshold if point.moved else threshold))
+
+    def gate(
+        self,
+        min_auc: float,  # The least area that will do
+    ) -> Gate:
+        """Whether the area is shown to be at least `min_auc`: its whole interval must be.
+
+        Parameters
+        ----------
+        min_auc
+            The least area that will do
+        """
+        return area_gate(self.curve.name, self.auc_interval, min_auc)
+
+    def metrics(self) -> dict[str, float]:
+        """The curve's metrics and the numbers of findings, as a flat dictionary for an experiment tracker."""
+        levels = [item.level for item in self.findings]
+        found = self.curve.metrics() | {"auc_low": self.auc_interval.low, "auc_high": self.auc_interval.high}
+        found |= {f"n_{level}s": float(levels.count(level)) for level in ("problem", "check", "note")}
+        found["n_skipped_checks"] = float(len(self.skipped_checks))
+        if ranked := self.ranked_groups:
+            found |= {"lowest_group_auc": self.groups[ranked[-1]].auc, "highest_group_auc": self.groups[ranked[0]].auc}
+        return found
+
     def facts(self) -> list[str]:
         """The area, the rows and the archetype, one sentence each."""
         return [f"AUC {area_in_words(self.auc_interval)} from {sample_in_words(self.curve.table)}.", *details(self)]
 
     def group_rows(self) -> list[list[str]]:
-        """The groups as a table of text, ranked, with its heading first; empty without `by`."""
+        """The groups as a table of text, with its heading first; empty without `by`."""
         tables = [block for block in group_blocks(self) if isinstance(block, Table)]
         return [list(tables[0].head), *(list(row) for table in tables for row in table.rows)] if tables else []
 
@@ -158,11 +209,22 @@ class Diagnosis(Result):
     def _items(self) -> dict[str, Any]:
         return _as_items(self)
 
-    def to_frame(self) -> pd.DataFrame:
-        """A pandas data frame with one row for all cases, whose `group` is None, and one for each group."""
+    def to_frame(
+        self,
+        threshold: Any = None,  # Adds `flag_rate`, `sensitivity`, `specificity` and `ppv` at this one threshold
+    ) -> pd.DataFrame:
+        """A pandas data frame with one row for all cases, whose `group` is None, and one for each group.
+
+        Parameters
+        ----------
+        threshold
+            Adds `flag_rate`, `sensitivity`, `specificity` and `ppv` at this one threshold
+        """
         import pandas as pd
 
-        return pd.DataFrame(_as_row(name, item) for name, item in [(None, self), *self.groups.items()])
+        diagnosis = self if threshold is None else self.at_threshold(threshold)
+        names = pd.Series([None, *_table_of(diagnosis).groups], dtype=object, name="group")
+        return pd.concat([names, pd.DataFrame(_frame_rows(diagnosis))], axis=1)
 
     def to_html(
         self,
@@ -195,15 +257,16 @@ def details(diagnosis: Diagnosis) -> list[str]:
         facts.append("The scores were binned; the exact area is from {:.6f} to {:.6f}.".format(*curve.auc_bounds))
     for why in dict.fromkeys(diagnosis.skipped_checks.values()):
         codes = [code for code, reason in diagnosis.skipped_checks.items() if reason == why]
-        facts.append(f"Not checked ({why}): {show_names(codes, len(codes), str)}.")
+        names = "; ".join(f"{continued(KINDS[code].words)} ({code})" for code in codes)
+        facts.append(f"Not checked, since {why}: {names}.")
     for alike in look_alikes([*diagnosis.groups, *diagnosis.skipped_groups]):
         facts.append(f"{show_names(alike)} are taken as different groups, though they are spelt almost alike.")
     if archetype:
-        fact = f"Archetype s = {archetype.s:.2f}"
+        fact = f"The symmetric curve that matches it (its archetype) has s = {archetype.s:.2f}"
         if archetype.auc - curve.auc > 0.001:  # Less may not show in three decimals.
-            fact += f", with an area of {show_area(archetype.auc)} since it has no ties"
+            fact += f", and an area of {show_area(archetype.auc)} since it has no ties"
         if shape:
-            fact += f"; largest distance from it {shape.distance:.3f}"
+            fact += f"; the largest distance between them is {shape.distance:.3f}"
         facts.append(f"{fact}.")
     return facts
 
@@ -217,6 +280,9 @@ def methods_of(diagnosis: Diagnosis) -> dict[str, str]:
         methods["Ties"] = "rules on the counts at each score (rocshape's own)"
     if len(diagnosis.groups) > 1 and "group_differs" not in diagnosis.skipped_checks:
         methods["Groups"] = "each curve against the others' mean, by a step-down bootstrap (rocshape's own)"
+    if diagnosis.groups or diagnosis.skipped_groups:
+        methods["Groups' rates"] = method_name("wilson")
+        methods["Groups' O/E and error rates"] = "each against the others', by step-down tests (rocshape's own)"
     if diagnosis.search and diagnosis.search.searched:
         methods["Slices"] = "a search of rules of one or two conditions, allowing for the search (rocshape's own)"
     return methods
@@ -225,9 +291,10 @@ def methods_of(diagnosis: Diagnosis) -> dict[str, str]:
 def method_block(diagnosis: Diagnosis) -> Paragraph:
     """The methods, in one short aside."""
     name = method_name(diagnosis.auc_interval.method)
-    return Paragraph(f"AUC interval: {name}. The findings' tests are rocshape's own.", "footnote")
+    area = "The AUC, or “the area”, is the area under the ROC curve."
+    return Paragraph(f"{area} AUC interval: {name}. The findings' tests are rocshape's own.", "footnote")
 
-# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #94aa9181
+# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #a8da2016
 def too_few(table: CountTable) -> str:
     """What the class that falls short of being judged has."""
     design = table.design
@@ -243,49 +310,103 @@ def too_few(table: CountTable) -> str:
     return has
 
 
+def _table_of(diagnosis: Diagnosis) -> GroupTable:
+    alone = GroupTable(Group(diagnosis.curve), {}, False, diagnosis.auc_interval.confidence_level)
+    return diagnosis._table or alone
+
+
+def _findings_of(diagnosis: Diagnosis, name: Any) -> list[Finding]:
+    """A group's own findings, and those that set it apart from the others."""
+    own = diagnosis.groups[name].findings if name in diagnosis.groups else ()
+    between = (item for item in diagnosis.findings if item._subject == "groups" and name in item.evidence["groups"])
+    return [*own, *between]
+
+
 def _summary(diagnosis: Diagnosis, name: Any) -> str:
-    group = diagnosis.groups[name]
-    faults = [item.title for item in group.findings if item.grave]
-    between_groups = (item for item in diagnosis.findings if item._subject == "groups")
-    faults += [KINDS[item.code].words for item in between_groups if name in item.evidence["groups"]]
-    if faults:
-        return ". ".join(faults)
-    if not group.judged:
-        return f"Too few to judge: {too_few(group.curve.table)}"
-    first = group.findings[0]
-    loosely_sound = first.code == "inconclusive" and group.shape is not None and group.auc_interval.low > 0.5
-    return "Nothing found" if first.level == "ok" or loosely_sound else first.title
+    group, found = diagnosis.groups.get(name), _findings_of(diagnosis, name)
+    said = [item.title for item in found if item.grave and item._subject != "groups"]
+    said += [KINDS[item.code].words for item in found if item._subject == "groups"]
+    if group is None:
+        said.append("One class only")
+    elif not group.judged:
+        said.append(f"Too few to judge: {too_few(group.curve.table)}")
+    elif not said:
+        loosely_sound = found[0].code == "inconclusive" and group.shape is not None and group.auc_interval.low > 0.5
+        said.append("Nothing found" if found[0].level == "ok" or loosely_sound else found[0].title)
+    return ". ".join(said)
+
+
+def group_order(diagnosis: Diagnosis) -> list[Any]:
+    """Every group, as it is shown: in a series' own order, or else ranked and then those that cannot be judged."""
+    table = _table_of(diagnosis)
+    return list(table.groups if table.is_series else dict.fromkeys([*diagnosis.ranked_groups, *table.groups]))
+
+
+GROUP_COLUMNS = {  # Each number's heading, and how it is written
+    "auc": ("AUC", "area"),
+    "n_pos": ("Positives", "count"),
+    "n_neg": ("Negatives", "count"),
+    "prevalence": ("Positive rate", "share"),
+    "mean_score": ("Mean score", "score"),
+    "observed_expected": ("O/E", "ratio"),
+    "psi": ("PSI", "ratio"),
+    "flag_rate": ("Flag rate", "share"),
+    "sensitivity": ("Sensitivity", "share"),
+    "specificity": ("Specificity", "share"),
+    "ppv": ("Precision (PPV)", "share"),
+}
+
+
+def _cells(values: Sequence[Any], style: str) -> list[str]:
+    """One column of the table. A number that a group cannot have is left blank."""
+    intervals = [value for value in values if isinstance(value, Interval)]
+    shown = iter(show_intervals(intervals, style == "share", 2 if style == "ratio" else 3))
+    plain = {"count": ",", "share": ".0%", "score": "#.3g", "ratio": ".2f", "area": ".3f"}[style]
+    return [next(shown) if isinstance(it, Interval) else "" if math.isnan(it) else format(it, plain) for it in values]
+
+
+def _table_note(diagnosis: Diagnosis, table: GroupTable) -> str:
+    level = show_percent(table.confidence_level)
+    said = [
+        f"Brackets hold {level} intervals. Each finding allows for there being {counted(len(table.groups), 'group')}."
+    ]
+    if table.probabilities:
+        said.append("O/E is the positives observed over those that the scores expect.")
+    reference = quoted(next(iter(table.known))) if table.is_series and table.known else "all the cases"
+    said.append(f"PSI, the population stability index, is the scores' shift from {reference}: over 0.25 is large.")
+    if table.threshold is not None:
+        side = "more" if diagnosis.curve.direction == "higher" else "less"
+        said.append(f"The last columns are for flagging scores of {table.threshold} or {side}.")
+    if len(table.known) > len(diagnosis.groups):
+        said.append("A group with one class has its AUC against all the cases of the other class.")
+    if len(diagnosis.ranked_groups) < len(diagnosis.groups):
+        unit = "clusters of equal size" if diagnosis.curve.table.design.clustered else "cases"
+        said.append(f"Judging a group's curve takes {FEWEST_CASES} {unit} in each class.")
+    return " ".join(said)
 
 
 def group_blocks(diagnosis: Diagnosis) -> list[Block]:
-    """The ranked groups, and then the small ones."""
-    groups, skipped, ranked = diagnosis.groups, diagnosis.skipped_groups, diagnosis.ranked_groups
-    labels = distinct_names([*groups, *skipped])
-    areas = dict(zip(groups, show_intervals(group.auc_interval for group in groups.values()), strict=True))
+    """The table of groups, under its heading and above its key."""
+    table, names = _table_of(diagnosis), group_order(diagnosis)
+    if not names:
+        return []
+    columns = {"Group": list(distinct_names(names).values()), "Findings": [_summary(diagnosis, name) for name in names]}
+    for key, (heading, style) in GROUP_COLUMNS.items():
+        cells = _cells([table.rows.get(name, {}).get(key, math.nan) for name in names], style)
+        if key == "auc":
+            heading += f" ({show_percent(table.confidence_level)} interval)"
+        if any(cells) or style in ("area", "count"):
+            columns[heading] = cells
+    heading = "Groups, from the largest area down" if diagnosis.ranked_groups and not table.is_series else "Groups"
+    return [Heading(heading), Table.of_columns(columns, "groups"), Paragraph(_table_note(diagnosis, table), "aside")]
 
-    def row(name: Any) -> list[str]:
-        curve = groups[name].curve
-        return [labels[name], _summary(diagnosis, name), areas[name], f"{curve.n_pos:,}", f"{curve.n_neg:,}"]
-
-    small = [row(name) for name, group in groups.items() if not group.judged]
-    for name, reason in skipped.items():
-        counts = [f"{count:,}" for count in diagnosis._one_class.get(name, ())] or ["", ""]
-        small.append([labels[name], reason.capitalize(), "", *counts])
-    area = f"AUC ({show_percent(diagnosis.auc_interval.confidence_level)} interval)"
-    head = ["Group", "Findings", area, "Positives", "Negatives"]
-    blocks: list[Block] = []
-    if ranked:
-        blocks += [Heading("Groups, from the largest area down"), Table(list(map(row, ranked)), head, "groups")]
-        blocks += [Paragraph(f"Each finding allows for there being {counted(len(groups), 'group')}.", "aside")]
-    if small:
-        blocks += [Heading("Groups that cannot be judged"), Table(small, head, "small-groups")]
-        unit = "clusters of equal size" if diagnosis.curve.table.design.clustered else "cases"
-        blocks += [Paragraph(f"Judging a group takes {FEWEST_CASES} {unit} in each class.", "aside")]
-    return blocks
-
-# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #45996386
+# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #d1480c04
 def _as_items(diagnosis: Diagnosis) -> dict[str, Any]:
-    curve, better = diagnosis.curve, diagnosis.better_fit
+    curve, better, table = diagnosis.curve, diagnosis.better_fit, _table_of(diagnosis)
+
+    def numbers(name: Any) -> dict[str, Any]:
+        return {"group": name, **_in_columns(table.rows.get(name, {}))}
+
     return {
         "verdict": diagnosis.verdict,
         "auc": curve.auc,
@@ -299,31 +420,46 @@ def _as_items(diagnosis: Diagnosis) -> dict[str, Any]:
         "shape": diagnosis.shape and asdict(diagnosis.shape),
         "better_fit": better and {"family": "beta" if isinstance(better, BetaCurve) else "binormal", **asdict(better)},
         "findings": diagnosis.findings,
-        "groups": [{"group": name, **_as_items(group)} for name, group in diagnosis.groups.items()],
-        "skipped_groups": [{"group": name, "reason": why} for name, why in diagnosis.skipped_groups.items()],
+        "groups": [numbers(name) | _as_items(group) for name, group in diagnosis.groups.items()],
+        "skipped_groups": [numbers(name) | {"reason": why} for name, why in diagnosis.skipped_groups.items()],
+        "group_threshold": table.threshold,
         "search": diagnosis.search,
         "skipped_checks": diagnosis.skipped_checks,
         "methods": diagnosis.methods,
     }
 
 
-def _as_row(name: Any, diagnosis: Diagnosis) -> dict[str, Any]:
-    return {
-        "group": name,
-        "n_pos": diagnosis.curve.n_pos,
-        "n_neg": diagnosis.curve.n_neg,
-        "auc": diagnosis.auc,
-        **diagnosis.auc_interval._cells("auc"),
-        "s": diagnosis.archetype and diagnosis.archetype.s,
-        "distance": diagnosis.shape and diagnosis.shape.distance,
-        "findings": ", ".join(found.code for found in diagnosis.findings),
-    }
+def _in_columns(numbers: Mapping[str, Any]) -> dict[str, Any]:
+    """Numbers, with the estimate and each end of an interval in a column of its own."""
+    columns = {}
+    for name, value in numbers.items():
+        is_interval = isinstance(value, Interval)
+        estimate, low, high = (value.estimate, *value) if is_interval else (value, math.nan, math.nan)
+        columns[name] = estimate
+        if name in ("auc", "prevalence", "observed_expected", *RATES):
+            columns |= {f"{name}_low": low, f"{name}_high": high}
+    return columns
+
+
+def _frame_rows(diagnosis: Diagnosis) -> list[dict[str, Any]]:
+    table = _table_of(diagnosis)
+
+    def row(own: Diagnosis | None, numbers: Mapping[str, Any], findings: Iterable[Finding]) -> dict[str, Any]:
+        first = {key: numbers.get(key, math.nan) for key in ("n_pos", "n_neg", "auc")}
+        first["s"] = own and own.archetype and own.archetype.s
+        first["distance"] = own and own.shape and own.shape.distance
+        return _in_columns(first | {"findings": ", ".join(item.code for item in findings)} | dict(numbers))
+
+    rows = [row(diagnosis, table.numbers(table.whole), diagnosis.findings)]
+    for name in table.groups:
+        rows.append(row(diagnosis.groups.get(name), table.rows.get(name, {}), _findings_of(diagnosis, name)))
+    return rows
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #1cc313d0
 def diagnose_curve(
     curve: EmpiricalCurve,
     among: int = 1,  # How many curves are judged side by side
-    whole: CountTable | None = None,  # For a group, the table of all the groups
+    whole: Examination | None = None,  # For a group, that of all the groups
     cases: Cases | None = None,  # The curve's rows
     confidence_level: float = 0.95,
 ) -> Diagnosis:
@@ -334,7 +470,7 @@ def diagnose_curve(
     among
         How many curves are judged side by side
     whole
-        For a group, the table of all the groups
+        For a group, that of all the groups
     cases
         The curve's rows
     """
@@ -345,66 +481,114 @@ def diagnose_curve(
     return Diagnosis(curve, interval, exam.archetype, exam.shape, found, exam, skipped_checks=skipped)
 
 
+def _group(whole: CountTable, part: EmpiricalCurve | OneClass | None) -> Group | None:
+    if isinstance(part, OneClass):
+        return Group(EmpiricalCurve(against_other_class(whole, part)), part.positive)
+    return None if part is None else Group(part)
+
+
+def _between_groups(pooled: Examination, table: GroupTable) -> list[Finding]:
+    """The findings that compare the groups. Rows that are copies count once in all of them."""
+    curves = {name: group.curve.table for name, group in table.known.items() if group.only is None}
+    whole, copies = pooled.table, pooled.copies
+    if copies != (1, 1):
+        whole, curves = pooled.tested, {name: discounted(own, copies=copies) for name, own in curves.items()}
+    tests = [group_differs(curves), scales_differ(whole, curves)]
+    tests += [calibration_differs(table, max(copies)), rates_differ(table, copies)]
+    return [found for found in tests if found]
+
+
 def _with_groups(
-    pooled: Diagnosis, curves: Mapping[Any, EmpiricalCurve | None], parts: Mapping[Any, Cases]
+    pooled: Diagnosis,
+    parts: Mapping[Any, EmpiricalCurve | OneClass | None],
+    rows: Mapping[Any, Cases],  # Empty for curves that were given
+    is_series: bool,
 ) -> Diagnosis:
-    whole, drawn = pooled.curve.table, {name: curve for name, curve in curves.items() if curve is not None}
-    level = pooled.auc_interval.confidence_level
-    groups = {name: diagnose_curve(curve, len(drawn), whole, parts.get(name), level) for name, curve in drawn.items()}
-    tables, own = {name: c.table for name, c in drawn.items()}, {name: g.findings for name, g in groups.items()}
-    one_class = {name: part.positive for name, part in parts.items() if name not in drawn}
-    skipped = dict(pooled.skipped_checks)
+    exam, level = pooled._exam, pooled.auc_interval.confidence_level
+    curves = {name: part for name, part in parts.items() if isinstance(part, EmpiricalCurve)}
+    groups = {name: diagnose_curve(curve, len(curves), exam, rows.get(name), level) for name, curve in curves.items()}
+    members = {name: _group(exam.table, part) for name, part in parts.items()}
+    table = GroupTable(Group(pooled.curve), members, is_series, level)
+    own, skipped = {name: group.findings for name, group in groups.items()}, dict(pooled.skipped_checks)
     if len(curves) > 1 and sum(group.judged for group in groups.values()) < 2:
         skipped["group_differs"] = "fewer than two groups can be judged"
     return replace(
         pooled,
-        skipped_checks=FrozenDict(skipped),
-        _one_class=FrozenDict({name: (int(y.sum()), int((~y).sum())) for name, y in one_class.items()}),
-        findings=together(whole, pooled.findings, tables, own),
+        findings=together(pooled.findings, own, _between_groups(exam, table)),
         groups=FrozenDict(groups),
-        skipped_groups=FrozenDict({name: "one class only, so no curve" for name in curves if name not in drawn}),
+        skipped_groups=FrozenDict({name: "one class only, so no curve" for name in parts if name not in curves}),
+        skipped_checks=FrozenDict(skipped),
+        _table=table,
     )
 
 
 def _diagnose_cases(cases: Cases, name: str, level: float) -> Diagnosis:
-    parts = split_groups(cases)  # First, so that too many groups are refused before any work.
+    rows = split_groups(cases)  # First, so that too many groups are refused before any work.
     pooled = diagnose_curve(curve_of(cases, name=name), cases=cases, confidence_level=level)
-    if not parts:
+    if cases.group is None:
         return pooled
-    grouped = _with_groups(pooled, {group: part_curve(part, name) for group, part in parts.items()}, parts)
+    parts = {group: part_curve(part, name) or count_one_class(part) for group, part in rows.items()}
+    grouped = _with_groups(pooled, parts, rows, is_ordered(list(rows), cases.group.levels))
 
     def placed(found: Finding) -> Finding:
         if found._rows is not None or "groups" not in found.evidence:
             return found
-        rows = np.concatenate([parts[group].places for group in found.evidence["groups"]])
-        return located(found, cases, np.isin(cases.places, rows))
+        places = np.concatenate([rows[group].places for group in found.evidence["groups"]])
+        return located(found, cases, np.isin(cases.places, places))
 
     return replace(grouped, findings=tuple(map(placed, grouped.findings)))
+
+# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #cae22035
+def _copies_as_clusters(cases: Cases) -> Cases:
+    row = score_rows(cases.scores["score"])[1]
+    return cases._replace(cluster=np.unique(2 * row + cases.positive, return_inverse=True)[1])
+
+
+def _apart_from(slices: Sequence[Finding], found: Sequence[Finding], cases: Cases) -> list[Finding]:
+    """Those of a curve's findings that are no echo of some faulty slices."""
+    echoes = [
+        item for item in found if item._subject in ("area", "shape", "agreement") and not item.evidence.get("groups")
+    ]
+    inside = np.logical_or.reduce([item.mask[cases.places] for item in slices if item.mask is not None])
+    rest = part_curve(cases.take(~inside)) if any(item.grave for item in echoes) else None
+    still = {item.code for item in examine(rest)[1] if item.grave} if rest else set()
+    return [item for item in found if item not in echoes or item.code in still]
+
+
+def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Diagnosis:
+    from rocshape.diagnostics.slices import search_columns  # Here, so that a plain diagnosis loads no pandas.
+
+    found = list(diagnosis.findings)
+    spike = next((item for item in found if item.code == "spike" and item.grave and item.where), None)
+    copied = diagnosis._exam.repeats and cases.cluster is None
+    search = search_columns(_copies_as_clusters(cases) if copied else cases, columns, y, spike)
+    if any(item.code == "confidence_score" for item in found):  # No slice of a folded score means anything.
+        search = replace(search, slices=(), findings=tuple(it for it in search.findings if "rule" not in it.evidence))
+    if any(item.code == "repeated_id" for item in search.findings):  # The shape was judged as if rows were independent.
+        found = [item for item in found if item._subject != "shape"]
+    if slices := [item for item in search.findings if item.code == "slice_differs" and item.grave]:
+        found = _apart_from(slices, found, cases)
+    filled = not slices or slices[0].evidence["kind"] == "filled"
+    first = [item for item in found if item.code == "repeated_rows" or (item is spike and filled)]
+    ordered = [*first, *search.findings, *(item for item in found if item not in first)]
+    skipped = dict(diagnosis.skipped_checks)
+    if not search.searched:
+        skipped |= dict.fromkeys(["slice_differs", "telling_column"], "no column could be searched")
+    return replace(diagnosis, findings=gravest_first(ordered), search=search, skipped_checks=FrozenDict(skipped))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #22b54ef2
 def _diagnose_measured(curve: EmpiricalCurve, by: Any, level: float) -> Diagnosis:
     if by is None:
         return diagnose_curve(curve, confidence_level=level)
-    if not isinstance(by, Mapping) or not all(isinstance(item, EmpiricalCurve | None) for item in by.values()):
+    if not isinstance(by, Mapping) or not all(
+        isinstance(item, EmpiricalCurve | OneClass | None) for item in by.values()
+    ):
         way_out = " to split. Pass the labels and scores, or a mapping from each group to its curve."
         raise InputError("A curve has no rows for ", Argument("by"), way_out)
-    if any(item is not None and item.table.direction != curve.table.direction for item in by.values()):
+    if any(isinstance(item, EmpiricalCurve) and item.direction != curve.direction for item in by.values()):
         raise InputError("The groups' curves must have the same ", Argument("direction"), " as the whole.")
     check_group_count(len(by))
-    return _with_groups(diagnose_curve(curve, confidence_level=level), by, {})
-
-
-def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Diagnosis:
-    """A slice explains the shape that it causes, so it comes before everything of its level but a spike."""
-    from rocshape.diagnostics.slices import search_columns  # Here, so that a plain diagnosis loads no pandas.
-
-    spike = next((item for item in diagnosis.findings if item.code == "spike" and item.where), None)
-    search = search_columns(cases, columns, y, spike)
-    others = map(explained, diagnosis.findings) if any(item.grave for item in search.findings) else diagnosis.findings
-    found = sorted([*search.findings, *others], key=lambda item: item is not spike)
-    unsearched = {} if search.searched else dict.fromkeys(["slice_differs", "telling_column"], "no column to search")
-    skipped = FrozenDict({**diagnosis.skipped_checks, **unsearched})
-    return replace(diagnosis, findings=gravest_first(found), search=search, skipped_checks=skipped)
+    return _with_groups(diagnose_curve(curve, confidence_level=level), by, {}, is_ordered(list(by)))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #98083218
 @overload
@@ -431,7 +615,7 @@ def diagnose(
     y: ArrayLike | EmpiricalCurve | ClassCurves,  # The true labels, a measured curve, or the curves of `roc_classes`
     score: ArrayLike | None = None,  # One score for each case
     *,
-    by: Any = None,  # A group for each case, of at most 200; with a curve, a mapping from group to curve
+    by: Any = None,  # A group for each case, or two columns to cross; with a curve, a mapping from group to curve
     columns: Any = None,  # A data frame or mapping of the cases' other columns, to search for where the score fails
     pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight: ArrayLike | None = None,  # Sampling weights
@@ -449,7 +633,7 @@ def diagnose(
     score
         One score for each case
     by
-        A group for each case, of at most 200; with a curve, a mapping from group to curve
+        A group for each case, or two columns to cross; with a curve, a mapping from group to curve
     columns
         A data frame or mapping of the cases' other columns, to search for where the score fails
     pos_label

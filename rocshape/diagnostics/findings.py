@@ -20,7 +20,7 @@ from ..table.counts import CountTable
 
 # %% auto #0
 __all__ = ['LEVELS', 'KINDS', 'LEVEL_OF', 'Class', 'Kind', 'codes_about', 'score_at', 'show_score', 'ScoreRange', 'between',
-           'Finding', 'finding', 'located', 'explained', 'grave_in', 'gravest_first', 'strength', 'share_of',
+           'Finding', 'finding', 'as_note', 'located', 'grave_in', 'gravest_first', 'strength', 'share_of',
            'sample_in_words']
 
 # %% ../../nbs/lib/diagnostics/findings.ipynb #f0426ab1
@@ -48,6 +48,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "hard_labels": Kind("problem", "ties", "all", "Two scores only"),
+    "confidence_score": Kind("problem", "area", "all", "A confidence in place of a probability"),
     "spike": Kind("check", "ties", "own", "A filler or a cap"),
     "repeated_rows": Kind("check", "ties", "own", "Repeated rows"),
     "coarse": Kind("note", "ties", "range", "A coarse score"),
@@ -62,6 +63,8 @@ KINDS = {
     "archetypal": Kind("ok", "agreement", "all", "A regular shape"),
     "group_differs": Kind("check", "groups", "own", "Unlike the rest"),
     "scales_differ": Kind("check", "groups", "own", "On another scale"),
+    "calibration_differs": Kind("check", "groups", "own", "O/E far from the rest"),
+    "rates_differ": Kind("check", "groups", "own", "Error rate far from the rest"),
     "slice_differs": Kind("check", "columns", "own", "A faulty slice"),
     "weak_spot": Kind("note", "columns", "own", "A weak spot"),
     "repeated_id": Kind("check", "columns", "all", "An ID that repeats"),
@@ -224,20 +227,14 @@ def finding(
     return Finding(code, LEVEL_OF[code], title, seen, advice, evidence, tuple(where))
 
 
+def as_note(found: Finding, advice: str) -> Finding:
+    """A finding that only describes the model, with advice that accuses nobody."""
+    return replace(found, level="note", advice=advice)
+
+
 def located(found: Finding, cases: Cases, picked: NDArray[Any]) -> Finding:
     """The finding, knowing its rows. `picked` is a mask over the checked cases, or positions among them."""
     return replace(found, _rows=read_only(cases.places[picked]), _n_given=cases.n_given)
-
-
-def explained(found: Finding) -> Finding:
-    """A finding beside a fault in some group or slice. If it is about the pooled shape, that fault comes first."""
-    first = "The findings above may be the cause, so mend those first. "
-    if found._subject != "shape" or "group" in found.evidence:
-        return found
-    if found.code == "asymmetric":  # A lean that a fault may have made is not known to be good for anything.
-        title = f"Stronger at the {found.evidence['strong_end']}"
-        found = replace(found, title=title, evidence={**found.evidence, "good_for": None})
-    return replace(found, advice=first + found.advice.removeprefix(first))
 
 
 def grave_in(own: Mapping[Any, Iterable[Finding]], key: str = "code") -> dict[str, dict[Any, Finding]]:

@@ -66,7 +66,7 @@ class Gate(Result):
     def _items(self) -> dict[str, Any]:
         return {"passed": self.passed, **super()._items()}
 
-    def _rows(self) -> list[dict[str, Any]]:
+    def _frame_rows(self) -> list[dict[str, Any]]:
         return [
             {"model": name, "outcome": self.outcomes[name], "estimate": interval.estimate}
             | {"low": interval.low, "high": interval.high, "limit": self.limit}

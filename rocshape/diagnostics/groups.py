@@ -5,7 +5,7 @@
 # %% ../../nbs/lib/diagnostics/groups.ipynb #b108ab59
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from ..base.parameters import steady_rng
 from ..base.results import Floats, Positions
-from .findings import Finding, explained, finding, grave_in, gravest_first, score_at, show_score
+from .findings import Finding, finding, grave_in, gravest_first, score_at, show_score
 from .shape import FALSE_ALARMS, FEWEST_CASES, TOLERANCE, discounted, p_value, simulate_like
 from ..display.words import counted, quoted, show_area, show_names
 from ..table.counts import CountTable, running_share
@@ -179,12 +179,15 @@ def _lifted(found: Mapping[Any, Finding]) -> Finding:
         _rows=np.concatenate(rows) if rows else None,
     )
 
-# %% ../../nbs/lib/diagnostics/groups.ipynb #a160c4bc
+# %% ../../nbs/lib/diagnostics/groups.ipynb #cefa163b
+def _named(findings: Iterable[Finding]) -> set[Any]:
+    return {name for item in findings for name in item.evidence.get("groups", ())}
+
+
 def together(
-    whole: CountTable,
     pooled: Sequence[Finding],
-    tables: Mapping[Any, CountTable],
     own: Mapping[Any, Sequence[Finding]],  # Each group's findings
+    between: Sequence[Finding],  # Those that compare the groups
 ) -> tuple[Finding, ...]:
     """The findings of a sample that has groups.
 
@@ -192,18 +195,34 @@ def together(
     ----------
     own
         Each group's findings
+    between
+        Those that compare the groups
     """
-    scales, differs = scales_differ(whole, tables), group_differs(tables)
-    kept = {item.code: item for item in pooled if not scales or item._subject == "ties"}
-    lifted, local = [], False
+    kept, lifted = {item.code: item for item in pooled}, []
+    if "confidence_score" in kept:
+        return tuple(pooled)
+    differ = any(item.code == "group_differs" for item in between)
     for code, found in grave_in(own).items():
-        if not (shared := kept.get(code)) or not shared.grave:
+        shared = kept.get(code)
+        if not shared or not shared.grave or (differ and shared._subject == "area" and len(found) < len(own)):
             kept.pop(code, None)
             lifted.append(_lifted(found))
         elif len(found) <= len(own) / 2:
             seen = f"{shared.seen} Taken one by one, it shows in {_groups(list(found))}."
             kept[code] = replace(shared, seen=seen, evidence={**shared.evidence, "groups": tuple(found)})
-            local = True
-    causes = [*filter(None, [scales, differs]), *lifted]
-    rest = [explained(item) if causes or (local and not item.grave) else item for item in kept.values()]
-    return gravest_first(causes + rest)
+    faults = [*kept.values(), *lifted]
+    broken, causes = _named(item for item in faults if item._subject != "shape"), list[Finding]()
+    for item in between:
+        known = broken | _named([*lifted, *causes]) if item.code == "rates_differ" else broken
+        if item.code == "rates_differ" and any(cause.code == "scales_differ" for cause in causes):
+            continue
+        if item.code in ("group_differs", "scales_differ") or not _named([item]) <= known:
+            causes.append(item)
+    culprits = _named(item for item in [*causes, *lifted] if item.grave)
+    elsewhere = {item.code for name, found in own.items() if name not in culprits for item in found}
+
+    def is_echo(item: Finding) -> bool:
+        return bool(culprits) and item._subject != "ties" and not _named([item]) and item.code not in elsewhere
+
+    found_in_all = [*causes, *lifted, *(item for item in kept.values() if not is_echo(item))]
+    return gravest_first(sorted(found_in_all, key=lambda item: item._subject != "ties" or not item.grave))

@@ -29,6 +29,7 @@ from rocshape.diagnostics.ties import (
     LARGEST_REGULAR_TIE,
     Repeats,
     Spike,
+    confidence_score,
     find_repeats,
     find_spikes,
     has_ties,
@@ -61,13 +62,13 @@ class Examination:
     among
         How many curves are judged side by side
     whole
-        For a group, the table of all the groups
+        For a group, that of all the groups
     """
 
     table: CountTable
     interval: Interval  # For the area, at 95%
     among: int = 1  # How many curves are judged side by side
-    whole: CountTable | None = None  # For a group, the table of all the groups
+    whole: Examination | None = None  # For a group, that of all the groups
 
     @property
     def judged(self) -> bool:
@@ -82,16 +83,23 @@ class Examination:
     def repeats(self) -> Repeats | None:
         return find_repeats(self.table)
 
+    @property
+    def copies(self) -> tuple[float, float]:
+        """How many times each class's cases are copied. A small group may hide copies that the whole shows."""
+        if self.repeats:
+            return self.repeats.copies
+        return self.whole.copies if self.whole else (1, 1)
+
     @cached_property
     def tested(self) -> CountTable:
-        return discounted(self.table, self.among, self.repeats.copies if self.repeats else (1, 1))
+        return discounted(self.table, self.among, self.copies)
 
     @cached_property
     def strict(self) -> Interval:
         """The area's interval, allowing for the number of curves and for copied rows."""
-        if self.among == 1 and not self.repeats:
+        if self.among == 1 and self.copies == (1, 1):
             return self.interval
-        return auc_interval(self.tested if self.repeats else self.table, 1 - 0.05 / self.among)
+        return auc_interval(self.table if self.copies == (1, 1) else self.tested, 1 - 0.05 / self.among)
 
     @cached_property
     def archetype(self) -> Archetype | None:
@@ -183,7 +191,7 @@ def _perfect_or_inverted(exam: Examination) -> list[Finding]:
 # %% ../../nbs/lib/diagnostics/rules.ipynb #05914eba
 def _ranking_findings(exam: Examination) -> list[Finding]:
     """What the order of the cases says."""
-    table, interval, shape = exam.tested if exam.repeats else exam.table, exam.interval, exam.shape
+    table, interval, shape = exam.table if exam.copies == (1, 1) else exam.tested, exam.interval, exam.shape
     if shape:
         found = shape_findings(exam.tested, exam.archetype or Archetype(1), shape, exam.among, lambda: exam.better_fit)
     else:
@@ -200,24 +208,21 @@ def _ranking_findings(exam: Examination) -> list[Finding]:
     return [inconclusive(table, interval, shape)] if shape else []
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #bd04eec2
-def _beside_spikes(exam: Examination, found: list[Finding]) -> list[Finding]:
-    """Those of the findings that no costly spike explains."""
-    rows = [spike.row for spike in exam.spikes if spike.costly]
-    grave = {item.code for item in found if item.grave}
-    if not rows or "perfect" in grave:
-        return found
-    rest = without(exam.table, rows) if grave else None
-    if "inverted" in grave and (not rest or rest.auc < 0.5):
-        return found
-    if not rest:
-        return []
-    again = _ranking_findings(Examination(rest, auc_interval(rest), exam.among))
-    return [replace(item, seen=f"The spike is left out here. {item.seen}") for item in again if item.code in grave]
+def _beside_spikes(exam: Examination) -> list[Finding]:
+    """What the order of the cases says, apart from the spikes that are faults."""
+    rows = [spike.row for spike in exam.spikes if spike.cause]
+    if not rows:
+        return _ranking_findings(exam)
+    rest, extreme = without(exam.table, rows), _perfect_or_inverted(exam)
+    if extreme and (extreme[0].code == "perfect" or not rest or rest.auc < 0.5):
+        return extreme
+    again = _ranking_findings(Examination(rest, auc_interval(rest), exam.among, exam.whole)) if rest else []
+    return [replace(item, seen=f"The spike is left out here. {item.seen}") for item in again if item.grave]
 
 
 def _is_luck(exam: Examination, found: Finding) -> bool:
     """Whether one small curve of many could be like this by chance. A class has no whole, so it goes by a guess."""
-    table, whole = exam.table, exam.whole
+    table, whole = exam.table, exam.whole.table if exam.whole else None
     if found.code == "perfect":
         return exam.strict.low <= (0.9 if whole is None else whole.auc) < PERFECT
     constant = found.code == "no_signal" and len(table) == 1
@@ -232,7 +237,8 @@ def apply_rules(exam: Examination) -> tuple[Finding, ...]:
     """One curve's findings, the most telling first."""
     constant = len(exam.table) == 1 and has_ties(exam.table)
     found = [no_signal(exam.interval, constant)] if constant else tie_findings(exam.table, exam.spikes, exam.repeats)
-    found += _beside_spikes(exam, _ranking_findings(exam))
+    folded = confidence_score(exam.table)
+    found += [folded] if folded else _beside_spikes(exam)
     if found[0].code == "coarse" and found[0].evidence["largest_tie"] > LARGEST_REGULAR_TIE:
         found = [item for item in found if item.code != "archetypal"]
     return gravest_first(replace(it, level="note") if exam.among > 1 and _is_luck(exam, it) else it for it in found)
@@ -246,9 +252,10 @@ def skipped_checks(exam: Examination) -> dict[str, str]:
         if len(table) > 1:  # Two bins, of which one is mixed, hold three scores or more.
             del skipped["hard_labels"]
     if exam.tested.design.smallest < FEWEST_CASES:
-        skipped |= dict.fromkeys(codes_about("shape"), f"too few {'clusters' if table.design.clustered else 'cases'}")
+        unit = "clusters" if table.design.clustered else "cases"
+        skipped |= dict.fromkeys(codes_about("shape"), f"there are too few {unit}")
     elif table.in_doubt.any() and len(table) < 3:
-        skipped |= dict.fromkeys(codes_about("shape"), "too few bins")
+        skipped |= dict.fromkeys(codes_about("shape"), "there are too few bins")
     return skipped
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #0361b2f1
@@ -261,7 +268,7 @@ def _with_rows(found: Finding, cases: Cases, in_group: bool) -> Finding:
 def examine(
     curve: EmpiricalCurve,
     among: int = 1,  # How many curves are judged side by side
-    whole: CountTable | None = None,  # For a group, the table of all the groups
+    whole: Examination | None = None,  # For a group, that of all the groups
     cases: Cases | None = None,  # The curve's rows
 ) -> tuple[Examination, tuple[Finding, ...]]:
     """One curve's measurements, and its findings.
@@ -271,7 +278,7 @@ def examine(
     among
         How many curves are judged side by side
     whole
-        For a group, the table of all the groups
+        For a group, that of all the groups
     cases
         The curve's rows
     """

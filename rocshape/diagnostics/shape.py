@@ -76,6 +76,17 @@ def _typical_weight(rate: Floats, total: float, squares: Floats, corners: Floats
     return (nearness @ squared) / (nearness @ sums)
 
 
+_LARGE_CLASS = 2000  # From here the counts are near enough normal, and the noise is less than the tolerance.
+
+
+def _normal_rates(tally: Tally, rng: np.random.Generator) -> Floats:
+    """As `Tally.resample`, several times as fast, for a large class."""
+    counts = tally.total + np.sqrt(tally.squares) * rng.standard_normal((DRAWS, len(tally.total)), dtype=np.float32)
+    rates = np.zeros((DRAWS, len(tally.total) + 1))
+    np.cumsum(counts.clip(0), axis=1, out=rates[:, 1:])
+    return rates / rates[:, -1:]
+
+
 def simulate_like(
     table: CountTable,  # Gives the class sizes and the weights
     along: Floats,  # The supposed curve's corners, in turned coordinates
@@ -100,6 +111,8 @@ def simulate_like(
         return Tally(total, tally.cases, total * typical)
 
     pos, neg = bent(table.design.pos, table.tpr, along + lift), bent(table.design.neg, table.fpr, along - lift)
+    if min(table.design.sizes) >= _LARGE_CLASS:
+        return turn(_normal_rates(neg, rng), _normal_rates(pos, rng))
     return turn(*Design(pos, neg).resample(DRAWS, rng))
 
 
@@ -215,9 +228,9 @@ def archetypal(table: CountTable, shape: ShapeTest, s: float) -> Finding:
     words, feeble = strength(table.auc), round(table.auc, 3) < 0.6
     found = finding(
         "archetypal",
-        "A regular shape, but little signal" if feeble else "A regular shape",
+        "No fault shows, but there is little signal" if feeble else "No fault shows in the curve",
         f"The score is {words}: it puts a random positive ahead of a random negative {show_share(table.auc)} of the "
-        f"time. The curve agrees with the archetype for s = {s:.2f}: the largest distance seen is "
+        f"time. The curve has a regular shape, like the archetype for s = {s:.2f}: the largest distance seen is "
         f"{shape.distance:.3f}, and the data rule out one above {shape.precision:.3f}.",
         "So the area sums this curve up, though very low error rates must be read from the curve itself. That is no "
         "clean bill of health: a leak in every row, or scoring the training rows, can give the same shape.",
@@ -257,9 +270,9 @@ def inconclusive(table: CountTable, interval: Interval, shape: ShapeTest | None)
     elif table.in_doubt.any() and shape.precision <= LOOSEST_PRECISION:
         title = "No fault shows in the binned curve"
         sample, advice = "With binned scores", "Diagnose the scores without bins, or a random sample of them."
-        limit = "the curve agrees with its archetype, but a filler, a cap or copied rows would not show"
+        limit = "the shape agrees with its archetype, but a filler, a cap or copied rows would not show"
     else:
-        title = "No fault shows in the shape, but it is not pinned down"
+        title = "No fault shows, but the sample is too small to rule one out"
         limit = f"no departure from the archetype shows, but one as large as {shape.precision:.2f} could be hidden"
     sizes = {"n_pos": table.n_pos, "n_neg": table.n_neg}
     return finding(

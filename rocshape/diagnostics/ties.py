@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from ..base.results import Floats, Mask
-from .findings import Finding, ScoreRange, finding, score_at, share_of, show_score
+from .findings import Finding, ScoreRange, as_note, finding, score_at, share_of, show_score
 from .shape import TOLERANCE
 from ..display.words import show_area, show_share
 from ..table.counting import sums
@@ -19,8 +20,9 @@ from ..table.counts import CountTable
 from ..table.sampling import Design, Members, Tally
 
 # %% auto #0
-__all__ = ['FEW_LEVELS', 'FEWEST_TIED_PAIRS', 'LARGE_TIE', 'LARGEST_REGULAR_TIE', 'has_ties', 'without', 'Spike', 'find_spikes',
-           'spike', 'Repeats', 'find_repeats', 'repeated_rows', 'hard_labels', 'coarse', 'tie_findings']
+__all__ = ['FEW_LEVELS', 'Cause', 'FEWEST_TIED_PAIRS', 'LARGE_TIE', 'LARGEST_REGULAR_TIE', 'has_ties', 'without', 'is_stepwise',
+           'Spike', 'find_spikes', 'spike', 'Repeats', 'find_repeats', 'repeated_rows', 'confidence_score',
+           'hard_labels', 'coarse', 'tie_findings']
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #86496aba
 def _draws(tally: Tally) -> Floats:
@@ -63,14 +65,81 @@ def without(table: CountTable, rows: list[int]) -> CountTable | None:
     design = Design(_without(table.design.pos, kept), _without(table.design.neg, kept))
     return replace(table, score=table.score[kept], design=design)
 
-# %% ../../nbs/lib/diagnostics/ties.ipynb #43080098
+# %% ../../nbs/lib/diagnostics/ties.ipynb #b8f50f78
+Cause = Literal["filler", "cap", "underflow"]
+
 _STANDS_OUT = 5  # A spike is this many times its rival tie. Honest ties shrink more gently than that.
 _LEAST_SHARE = 0.004  # A filler in one case of 200 passes this, with room for chance.
 _FOREST_LEVELS = 1500  # More levels than a forest's votes have
 _HIDDEN_SHARE = 0.02  # A costly spike holds this much of each class.
-_UNDERFLOW = 1e-6  # A zero next to a score this small was a number too small to hold.
+_UNDERFLOW = 1e-6  # A score this close to 0 or 1 is no share of a vote.
+_NEAR = 30  # The scores beside a spike that show how dense they are; their span varies by a fifth
 
 
+def is_stepwise(table: CountTable) -> bool:
+    """Whether the score looks like a count of votes or a tree's leaves: few levels, or ties at both 0 and 1."""
+    ends = table.pos[[0, -1]] + table.neg[[0, -1]]
+    unanimous = sorted(table.score[[0, -1]].tolist()) == [0, 1] and ends.min() > 1
+    cases = table.n_pos + table.n_neg - np.max(table.pos + table.neg)  # One spike does not make a score stepwise.
+    return bool(unanimous or 3 * len(table) <= cases)
+
+
+def _log_odds_gap(table: CountTable, row: int, others: slice) -> float:
+    """By how many standard errors the log odds of a positive in one row exceed those in the rows around it."""
+    cells = []
+    for tally in (table.design.pos, table.design.neg):
+        worth = tally.size / tally.total.sum()
+        cells += [tally.total[row] * worth, max(tally.total[others].sum() - tally.total[row], 0) * worth]
+    pos, other_pos, neg, other_neg = np.array(cells) + 0.5  # Haldane's correction, for an empty cell
+    error = np.sqrt(1 / pos + 1 / other_pos + 1 / neg + 1 / other_neg)
+    return float(np.log(pos * other_neg / (neg * other_pos)) / error)
+
+
+def _is_filler(table: CountTable, row: int, at_limit: bool) -> bool:
+    """Whether a spike's cases look like a random pick, or its value like a person's choice."""
+    reach = max(len(table) // 10, 3)
+    from_all = _log_odds_gap(table, row, slice(None))
+    from_near = _log_odds_gap(table, row, slice(max(row - reach, 0), row + reach + 1))
+    if at_limit:  # Votes end here, so it must be out of order too: no better than a random pick, unlike its neighbours.
+        wrong = -1 if row == 0 else 1
+        return wrong * from_all > -3 and wrong * from_near > 3
+    value, sample = table.score[row], table.score[:: max(len(table) // 100, 1)].tolist()
+    is_round = [score == float(f"{score:.2g}") for score in (value, *sample)]
+    return abs(from_all) < 3 or (is_round[0] and np.mean(is_round) < 0.5) or abs(from_near) > 6
+
+
+def _is_cap(table: CountTable, row: int, draws: Floats, at_limit: bool) -> bool:
+    """Whether the scores beside a spike at an end are untied, and dense right up to where they stop."""
+    if len(table) <= 2 * _NEAR + 1:
+        return False
+    inwards = slice(1, 2 * _NEAR + 2) if row == 0 else slice(-2, -2 * _NEAR - 3, -1)
+    edge, middle, far = table.score[inwards][::_NEAR].astype(float).tolist()
+    if at_limit:  # Cases below some score were set to 0, or above it to 1.
+        return abs(middle - edge) < 1.5 * abs(far - middle) and abs(far - edge) < abs(edge - table.score[row]) / 3
+    return bool(np.median(draws[inwards]) == 1 and abs(edge - float(table.score[row])) <= abs(middle - edge))
+
+
+def _underflows(table: CountTable, row: int) -> bool:
+    """Whether the scores run all the way to a spike at 0 or 1. A neighbour at no distance leaves a gap instead."""
+    distances = np.abs(np.delete(table.score, row).astype(float) - table.score[row])
+    beyond = distances[distances >= _UNDERFLOW]
+    return bool(len(beyond) < len(distances) and (not len(beyond) or beyond.min() < 100 * _UNDERFLOW))
+
+
+def _cause(table: CountTable, row: int, draws: Floats, costly: bool) -> Cause | None:
+    """The fault whose mark a spike bears, if any."""
+    at_end, value = row in (0, len(table) - 1), table.score[row]
+    at_limit = bool(value in (0, 1) and table.score.min() >= 0 and table.score.max() <= 1)
+    both_classes = table.pos[row] > 0 and table.neg[row] > 0
+    if at_end and value in (0, 1) and costly and _underflows(table, row):
+        return "underflow"
+    if at_limit and is_stepwise(table):
+        return None
+    if at_end and (costly or (row == 0 and not at_limit)) and _is_cap(table, row, draws, at_limit):
+        return "cap"
+    return "filler" if (both_classes or costly) and _is_filler(table, row, at_limit) else None
+
+# %% ../../nbs/lib/diagnostics/ties.ipynb #b075e473
 @dataclass(frozen=True)
 class Spike:
     """One score that holds many cases.
@@ -79,15 +148,18 @@ class Spike:
     ----------
     auc_without
         None if that leaves one class
+    cause
+        None for an honest tie
     """
 
     row: int
     auc_without: float | None  # None if that leaves one class
     costly: bool
+    cause: Cause | None  # None for an honest tie
 
 
 def find_spikes(table: CountTable) -> list[Spike]:
-    """The spikes, with the costly first, and then those whose loss would help the area most."""
+    """The spikes: the faults first, then the costly, and then those whose loss would help the area most."""
     if not has_ties(table) or len(table) < 4:
         return []
     neg = _draws(table.design.neg)
@@ -108,10 +180,18 @@ def find_spikes(table: CountTable) -> list[Spike]:
         hides = min(of_pos, of_neg) >= _HIDDEN_SHARE or (row == 0 and of_pos >= 0.1 and neg[row] >= 10)
         underflow = table.score[row] == 0 and 0 < table.score[abs(row - 1)] < _UNDERFLOW
         if fine or (row in (0, last) and ((many and misplaced) or underflow)):
-            spikes.append(Spike(row, rest.auc if rest else None, bool(misplaced or hides)))
-    return sorted(spikes, key=lambda spike: (not spike.costly, -(spike.auc_without or 0)))
+            costly = bool(misplaced or hides)
+            spikes.append(Spike(row, rest.auc if rest else None, costly, _cause(table, row, draws, costly)))
+    return sorted(spikes, key=lambda spike: (not spike.cause, not spike.costly, -(spike.auc_without or 0)))
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #70505e1e
+_CAUSES = {
+    "filler": "a filler or a default for missing data. Find where the value comes from, and give those cases scores.",
+    "cap": "a cap or a floor. Find where the scores are cut off, and keep them as they were before that.",
+    "underflow": "underflow or saturation. Save log odds, in float64, in place of probabilities.",
+}
+
+
 def spike(table: CountTable, spikes: Sequence[Spike]) -> Finding:
     """One value, or a few, with many cases. The evidence is that of the first."""
     mass, seen, facts = table.pos + table.neg, [], []
@@ -124,21 +204,14 @@ def spike(table: CountTable, spikes: Sequence[Spike]) -> Finding:
             f"{share_of(table, share)} score exactly {show_score(value)}, and {show_share(rate)} of those are "
             f"positive, against {show_share(table.prevalence)} overall. Without them {rest}."
         )
-    at_end = spikes[0].row in (0, len(table) - 1) and (spikes[0].auc_without or 0) < table.auc + 0.01
-    cause = "a cap, underflow, a unanimous vote, or a filler" if at_end else "a filler or a default for missing data"
+    cause, value = spikes[0].cause, show_score(facts[0]["value"])
     cost = "No threshold can tell those cases apart." if spikes[0].costly else "It costs the area next to nothing."
-    advice = f"That looks like {cause}. {cost} Find where the value comes from, and give those cases real scores."
-    if at_end:
-        advice += " Log odds in float64 do not saturate."
-    found = finding(
-        "spike",
-        f"Many cases score exactly {show_score(facts[0]['value'])}",
-        " ".join(seen),
-        advice,
-        [ScoreRange("cases", fact["value"], fact["value"]) for fact in facts],
-        **facts[0],
-    )
-    return found if spikes[0].costly else replace(found, level="note")
+    where = [ScoreRange("cases", fact["value"], fact["value"]) for fact in facts]
+    advice = f"That looks like {_CAUSES[cause]}" if cause else ""
+    title = f"Many cases score exactly {value}"
+    found = finding("spike", title, " ".join([*seen, cost]), advice, where, **facts[0], cause=cause)
+    honest = "Sound models do this, through unanimous votes, a large leaf or cases with the same inputs."
+    return found if cause else as_note(found, f"{honest} It bears no mark of a fault in the pipeline.")
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #ef196630
 _MARGIN = 4.5  # Standard errors. It is wide, since neighbouring ties share their comparisons.
@@ -156,7 +229,7 @@ class Repeats:
     shares
         Of the positives and of the negatives, in those rows
     copies
-        Each class's cases for each score that it has
+        For each class, the mean size of a case's tie, which is the design effect
     mixed
         How often two cases with one score differ in their labels
     expected
@@ -165,7 +238,7 @@ class Repeats:
 
     rows: Mask  # The ties with one class
     shares: tuple[float, float]  # Of the positives and of the negatives, in those rows
-    copies: tuple[float, float]  # Each class's cases for each score that it has
+    copies: tuple[float, float]  # For each class, the mean size of a case's tie, which is the design effect
     mixed: float  # How often two cases with one score differ in their labels
     expected: float  # And two with neighbouring scores
 
@@ -186,7 +259,7 @@ def find_repeats(table: CountTable) -> Repeats | None:
         return None
     rows = (draws > 1) & (pos * neg == 0)
     shares = float(pos[rows].sum() / pos.sum()), float(neg[rows].sum() / neg.sum())
-    copies = float(pos[pos > 0].mean()), float(neg[neg > 0].mean())
+    copies = float(pos @ pos / pos.sum()), float(neg @ neg / neg.sum())
     if max(shares) < _COPIED_SHARE:
         return None
     return Repeats(rows, shares, copies, float(mixed.mean()), float(expected.mean()))
@@ -210,6 +283,38 @@ def repeated_rows(table: CountTable, repeats: Repeats) -> Finding:
         expected=repeats.expected,
     )
     return replace(found, _scores=table.score[repeats.rows])
+
+# %% ../../nbs/lib/diagnostics/ties.ipynb #0067b40c
+_FOLDED_AREA = 0.65  # A fold leaves more only where nearly all the sure cases are positive, and so does little harm.
+_FOLDED_GAP = 0.25  # Between the upper half's mean score and its share of positives
+
+
+def confidence_score(table: CountTable) -> Finding | None:
+    """The finding, if the score seems to be the confidence in whichever of two classes was predicted."""
+    table = table if table.direction == "higher" else table.reversed()
+    high, low = table.score[[0, -1]].tolist()
+    unit = 100 if high > 1 else 1  # Percentages
+    if len(table) < 10 or table.levels or not (0.5 <= low / unit < 0.6 and 0.9 < high / unit <= 1):
+        return None
+    mass = table.pos + table.neg
+    upper = slice(int(np.cumsum(mass).searchsorted(mass.sum() / 2)) + 1)
+    said, rate = np.average(table.score[upper], weights=mass[upper]) / unit, table.pos[upper].sum() / mass[upper].sum()
+    noise = np.sqrt(said * (1 - said) / (sum(table.design.sizes) / 2))
+    if table.auc >= _FOLDED_AREA or said - rate < max(_FOLDED_GAP, 4 * noise):
+        return None
+    return finding(
+        "confidence_score",
+        "The score seems to be the confidence in the predicted class",
+        f"Every score is from {show_score(low, 3)} to {show_score(high, 3)}. The higher half of them average "
+        f"{show_share(said)}, and yet {show_share(rate)} of those cases are positive. So sure negatives seem to score "
+        "as high as sure positives, and the area says little about the model.",
+        f"Use the probability of the positive class: the confidence where the model predicts positive, and {unit} "
+        "minus the confidence elsewhere. Reversing the score will not help.",
+        lowest=low,
+        highest=high,
+        upper_mean_score=float(said),
+        upper_positive_rate=float(rate),
+    )
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #f7e33f78
 def hard_labels(table: CountTable) -> Finding:

@@ -5,21 +5,25 @@
 # %% ../../nbs/lib/plots/diagnoses.ipynb #7cb05837
 from __future__ import annotations
 
+import math
+from collections.abc import Collection, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
-from ..diagnostics.diagnosis import Diagnosis
+from ..base.results import Interval
+from ..diagnostics.diagnosis import GROUP_COLUMNS, Diagnosis, group_order
+from ..diagnostics.group_table import GroupTable
 from ..diagnostics.shape import TOLERANCE
-from ..display.words import counted, show_names
 from ..inference.fits import signed_distance
 from ..measured.empirical import EmpiricalCurve
 from .curves import Panel, low_end_panels, plot_overlay, plot_panels, plot_roc, ranking_panels
 from .scores import plot_densities
-from .style import add_legend, add_title, chance_style, ink, line_style, tidy
+from .style import POSITIVE, add_legend, add_title, chance_style, ink, line_style, name_labels, tidy
 from .views import is_rare
 from ..table.geometry import turn
 from ..theory.archetype import Archetype
@@ -76,31 +80,76 @@ def shape_panels(diagnosis: Diagnosis, threshold: Any = None) -> list[Panel]:
         ),
     ]
 
-# %% ../../nbs/lib/plots/diagnoses.ipynb #37552783
-def group_panels(diagnosis: Diagnosis) -> list[Panel]:
-    """The groups' curves and their areas: ranked, and then those that are too small to judge."""
-    groups = {value: diagnosis.groups[value] for value in (*diagnosis.ranked_groups, *diagnosis.groups)}
-    if not groups:
-        return []
-    ranked, outliers = list(groups), [value for value in diagnosis.outliers if value in groups]
-    best_and_worst = diagnosis.ranked_groups or ranked
-    named = (
-        ranked if len(groups) <= 6 else list(dict.fromkeys([*best_and_worst[:1], *outliers[:4], *best_and_worst[-1:]]))
+# %% ../../nbs/lib/plots/diagnoses.ipynb #2f1502f4
+_REFERENCE_LINES = {"observed_expected": 1, "psi": 0.25}
+_CAPTIONS = {
+    "auc": "Each group's area",
+    "prevalence": "Each group's share of positives",
+    "mean_score": "Each group's mean score",
+    "observed_expected": "Positives observed over those that the scores expect; the dotted line is at 1",
+    "psi": "How far the scores have shifted from the first group's; above the dotted line is a large shift",
+    "flag_rate": "The share of cases that the threshold flags",
+    "sensitivity": "The share of positives that it catches",
+    "specificity": "The share of negatives that it passes",
+    "ppv": "The share of its flags that are right",
+}
+
+
+def _draw_series(values: Mapping[Any, Any], key: str, marked: Collection[Any], ax: Axes) -> None:
+    ends = [(it.estimate, *it) if isinstance(it, Interval) else (it, np.nan, np.nan) for it in values.values()]
+    (middle, low, high), at = np.array(ends, dtype=float).T, np.arange(len(values))
+    color, odd = line_style(ax, 0)["color"], np.array([name in marked for name in values])
+    ax.vlines(at, low, high, color=color, linewidth=1, alpha=0.5)
+    ax.plot(at, middle, "o-", color=color, linewidth=1.2, markersize=3.5 if len(at) <= 40 else 1.5)
+    ax.plot(at[odd], middle[odd], "D", color=POSITIVE, markersize=5.5)
+    if key in _REFERENCE_LINES:
+        ax.axhline(_REFERENCE_LINES[key], color=ink(ax, 0.6), linestyle=":", linewidth=1)
+    ticks = at[:: math.ceil(len(at) / 12)]
+    labels = list(name_labels([list(values)[tick] for tick in ticks], ax).values())
+    slant: dict[str, Any] = (
+        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len("".join(labels)) > 30 else {}
     )
-    curves = {value: group.curve for value, group in groups.items()}
-    caption = "Each group's ROC curve."
-    if one_class := list(diagnosis.skipped_groups):
-        caption += f" With one class only, there is no curve for {show_names(one_class, 10)}."
-    areas = {value: group.auc_interval for value, group in groups.items()}
-    key = "Each group's area and its interval, best first."
-    if small := len(groups) - len(diagnosis.ranked_groups):
-        key += f" Last and unranked: {counted(small, 'group')} with too few to judge."
+    ax.set_xticks(ticks, labels, fontsize="small", **slant)
+    heading, style = GROUP_COLUMNS[key]
+    ax.set(ylabel=heading, xlim=(-0.5, len(at) - 0.5))
+    if style == "share":
+        ax.yaxis.set_major_formatter(PercentFormatter(1))
+    tidy(ax)
+
+
+def _series_panels(table: GroupTable, marked: Collection[Any]) -> list[Panel]:
+    """A panel for each number that some group has, with the groups in their own order."""
+    panels: list[Panel] = []
+    for key, caption in _CAPTIONS.items():
+        values = {name: table.rows.get(name, {}).get(key, math.nan) for name in table.groups}
+        if any(isinstance(value, Interval) or not math.isnan(value) for value in values.values()):
+            diamonds = " A diamond marks a group to look at." if marked and not panels else ""
+            panels.append(Panel(partial(_draw_series, values, key, marked), f"{caption}.{diamonds}", 2.6))
+    return panels
+
+
+def group_panels(diagnosis: Diagnosis) -> list[Panel]:
+    """The groups' numbers as a series if they have an order, or else their curves and their ranked areas."""
+    table, outliers = diagnosis._table, diagnosis.outliers
+    if table is None or not table.known:
+        return []
+    if table.is_series:
+        return _series_panels(table, outliers)
+    names = [name for name in group_order(diagnosis) if name in table.known]
+    ranked = diagnosis.ranked_groups or names
+    named = names if len(names) <= 6 else list(dict.fromkeys([ranked[0], *outliers[:4], ranked[-1]]))
+    curves = {name: table.known[name].curve for name in names}
+    caption, key = "Each group's ROC curve.", "Each group's area and its interval."
+    if len(names) > len(diagnosis.groups):
+        caption += " A group with one class is set against all of the other class."
+    if diagnosis.ranked_groups:
+        key += " The best come first"
+        key += "." if len(ranked) == len(names) else ", and last are those whose curves cannot be judged."
     if outliers:
         key += " A diamond marks a group to look at."
-    return [
-        Panel(lambda ax: plot_overlay(curves, ax, named=named), caption),
-        *ranking_panels(areas, outliers, key, diagnosis.auc),
-    ]
+    areas = {name: table.rows[name]["auc"] for name in names}
+    overlay = Panel(lambda ax: plot_overlay(curves, ax, named=named), caption)
+    return [overlay, *ranking_panels(areas, outliers, key, diagnosis.auc)]
 
 # %% ../../nbs/lib/plots/diagnoses.ipynb #54794537
 def _draw_slice(rule: str, sides: dict[str, EmpiricalCurve], ax: Axes) -> None:
