@@ -66,6 +66,7 @@ def lab(tmp_path_factory):
     command = [sys.executable, "-m", "jupyterlab", *options, "--no-browser", "--ip=127.0.0.1", "--port=0"]
     command += ["--expose-app-in-browser", "--LabApp.extension_manager=readonly", "--ServerApp.allow_root=True"]
     environment = {**os.environ, **folders, "JUPYTER_TOKEN": token}
+    environment["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # Or the kernel's debugger writes a warning of its own.
     with log.open("w") as file:
         server = subprocess.Popen(command, cwd=home, env=environment, stdout=file, stderr=file)
     try:

@@ -1,20 +1,20 @@
-"""The code that a reader sees on each page runs when pasted in order, with only what the site says to install."""
+"""A page's download has the code that the page shows. It runs outside the checkout, with only the `book` extra."""
 
 import os
 import subprocess
 import sys
 from pathlib import Path
 
-import nbformat
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT / "scripts"))
-from website.cells import is_hidden  # noqa: E402
+from website.pages import can_download, for_download  # noqa: E402
 
 pytestmark = pytest.mark.install
 NBS = ROOT / "nbs"
-PAGES = [NBS / "index.ipynb", *sorted(NBS.glob("book/*.ipynb")), *sorted(NBS.glob("guides/*.ipynb"))]
+NOTEBOOKS = sorted(path for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
+PAGES = [path for path in NOTEBOOKS if can_download(path.relative_to(NBS))]
 OUTSIDE = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {"MPLBACKEND": "agg"}
 
 
@@ -29,8 +29,8 @@ def programs(tmp_path_factory):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.relative_to(NBS).as_posix())
 def test_visible_code_runs(programs, page, tmp_path):
-    cells = [cell.source for cell in nbformat.read(page, as_version=4).cells if cell.cell_type == "code"]
-    (tmp_path / "pasted.py").write_text("\n\n".join(cell for cell in cells if not is_hidden(cell)), encoding="utf-8")
+    cells = [cell.source for cell in for_download(page).cells if cell.cell_type == "code"]
+    (tmp_path / "pasted.py").write_text("\n\n".join(cells), encoding="utf-8")
     environment = OUTSIDE | {"PATH": f"{programs}{os.pathsep}{OUTSIDE['PATH']}"}
     run = subprocess.run(
         [programs / "python", "pasted.py"], cwd=tmp_path, env=environment, capture_output=True, text=True

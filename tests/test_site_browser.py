@@ -26,6 +26,10 @@ PAGES = [
 PHONE = {"width": 375, "height": 700}
 # The bytes of the page and of all that it loads, from a server that compresses nothing
 WEIGHT = "performance.getEntries().reduce((sum, entry) => sum + (entry.decodedBodySize ?? 0), 0)"
+UNDER_A_FINGER = """control => {
+    const box = control.getBoundingClientRect();
+    return document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2) == control;
+}"""
 
 FAULTS = r"""() => {
     const main = document.querySelector("main");
@@ -154,7 +158,7 @@ def test_a_phone_keeps_columns_whole_and_controls_in_view(page):
     widget = explorer(page, "book/curve_family.html")
     for part in [".panels img", ".readout"]:
         widget.locator(part).first.evaluate("part => part.scrollIntoView({behavior: 'instant'})")
-        assert 0 < widget.get_by_role("slider").last.bounding_box()["y"] < PHONE["height"]
+        assert all(slider.evaluate(UNDER_A_FINGER) for slider in widget.get_by_role("slider").all())
     table = page.locator(".cell-output pre code", has_text="equal error rate")
     assert table.evaluate("code => getComputedStyle(code).whiteSpace") == "pre"
     page.get_by_role("link", name="Twelve nested").click()
@@ -175,18 +179,42 @@ def test_no_code_is_cut_off_on_a_laptop(page):
     {
         "compare two models": "guides/comparing.html",
         "compare models": "guides/comparing.html",
+        "How do I compare two models?": "guides/comparing.html",
+        "several rows per patient": "guides/diagnostic_study.html",
+        "How many cases do I need for my sample size?": "guides/diagnostic_study.html",
+        "ROC curve": "book/roc_curve.html",
+        "wild shapes": "book/wild_shapes.html",
+        "archetype": "book/",
+        "installation": "index.html",
         "pip install": "index.html",
         "difference_sample_size": "reference/intervals.html",
         **{code: f"guides/field_guide.html#{code}" for code in LEVEL_OF},
     }.items(),
 )
 def test_search_leads_to_the_answer(page, query, first):
-    page.goto("guides/validation.html", wait_until="networkidle")
+    page.goto("guides/validation.html")
     page.locator("#quarto-search input").fill(query)
     hits = page.locator(".aa-Item a[href]")
     hits.first.wait_for()
     links = hits.evaluate_all("all => all.map(link => link.pathname + link.hash)")
     assert links[0].startswith(f"/roc-book/{first}") and not any("/lib/" in link for link in links)
+
+
+@pytest.mark.parametrize("hit", ["book/other_views.html?q=precision", "book/beta_family.html?q=beta"])
+def test_a_search_hit_is_marked_and_leaves_formulas_whole(page, hit):
+    def formulas(name):
+        page.goto(name, wait_until="networkidle")
+        return page.locator(".math").all_inner_texts()
+
+    assert formulas(hit.partition("?")[0]) == formulas(hit)
+    assert page.locator("main mark").count() and not page.evaluate(FAULTS)
+
+
+def test_wide_formulas_wrap_on_a_phone(page):
+    page.set_viewport_size(PHONE)
+    page.goto("book/curve_family.html", wait_until="networkidle")
+    overflows = page.locator(".math.display").evaluate_all("all => all.map(box => box.scrollWidth - box.clientWidth)")
+    assert overflows and max(overflows) <= 2  # KaTeX's own boxes overhang by that much.
 
 
 def explorer(page, name):

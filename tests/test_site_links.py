@@ -1,14 +1,17 @@
-"""The site links to its repository and to Colab only where the workflow says what their addresses are."""
+"""What a page offers: links to the repository and to Colab where their addresses are known, and its notebook."""
 
 import re
 import sys
 from pathlib import Path
 
+import nbformat
 import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
 from website import pages  # noqa: E402
 
+NBS = Path(__file__).resolve().parents[1] / "nbs"
+PAGES = [NBS / "index.ipynb", *sorted(NBS.glob("book/*.ipynb")), *sorted(NBS.glob("guides/*.ipynb"))]
 FILE = "someone/roc-book/blob/trunk/nbs/book/a.ipynb"
 LINKS = {
     "": [],
@@ -27,3 +30,18 @@ def test_links_follow_the_workflows_address(monkeypatch, server):
         monkeypatch.setenv(f"GITHUB_{name}", value)
     links = re.findall('href="(.*?)"', pages.offers("book/a.ipynb").source)
     assert links == ["/notebooks/book/a.ipynb", *LINKS[server]]
+
+
+def pictures(cells):
+    bundles = [output.get("data", {}) for cell in cells for output in cell.get("outputs", [])]
+    bundles += [attached for cell in cells for attached in cell.get("attachments", {}).values()]
+    return sorted(bundle["image/png"] for bundle in bundles if "image/png" in bundle)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
+def test_a_download_keeps_its_figures_and_each_has_alt_text(page):
+    cells, download = nbformat.read(page, as_version=4).cells, pages.for_download(page)
+    nbformat.validate(download)
+    assert pictures(download.cells) == pictures(cells)
+    assert not any(cell.cell_type == "code" and pages.is_hidden(cell.source) for cell in download.cells)
+    assert not [cell.source for cell in cells if pictures([cell]) and not pages.alt_text(cell)]

@@ -131,14 +131,17 @@ def offers(name: str) -> NbCell:
     return mk_cell(f'```{{=html}}\n<nav class="offers" aria-label="This page">{"".join(links)}</nav>\n```', "markdown")
 
 
+def alt_text(cell: Any) -> str:
+    return mk_cell(cell.source, metadata=cell.metadata).directives.get("fig-alt", "").strip('"')
+
+
 def as_prose(cell: Any) -> Iterator[Any]:
     """A cell's outputs as Markdown cells, which stay when the notebook is run again."""
-    alt = mk_cell(cell.source, metadata=cell.metadata).directives.get("fig-alt", "").strip('"')
     for output in cell.outputs:
         data = output.get("data") or {"text/plain": output.text}
         if "image/png" in data:
             picture = {"figure.png": {"image/png": data["image/png"]}}
-            yield nbformat.v4.new_markdown_cell(f"![{alt}](attachment:figure.png)", attachments=picture)
+            yield nbformat.v4.new_markdown_cell(f"![{alt_text(cell)}](attachment:figure.png)", attachments=picture)
         else:
             text = data.get("text/markdown") or data.get("text/html") or f"```text\n{data['text/plain']}\n```"
             yield nbformat.v4.new_markdown_cell(text)
