@@ -238,7 +238,7 @@ def _figures(table: MarkerTable) -> dict[str, Sequence[str]]:
     if "n_clusters" in rows[0]:
         figures["Patients (with a positive)"] = [f"{row['n_clusters']:,} ({row['n_pos_clusters']:,})" for row in rows]
     if any(of("n_dropped")):
-        figures["Rows left out"] = [f"{count:,}" for count in of("n_dropped")]
+        figures["Rows missing a value"] = [f"{count:,}" for count in of("n_dropped")]
     figures["AUC"] = show_intervals(of("auc"))
     figures["Cut-off"] = list(map(_cutoff_cell, points, of("threshold")))
     counts = zip(*map(show_counts, points), strict=True)
@@ -281,6 +281,7 @@ def _notes(table: MarkerTable) -> str:
         words.append("A patient is one cluster of cases, such as visits, and every interval and test allows for that.")
     if any(point.counted == "weights" for point in points):
         words.append("The rates and the prevalence are weighted, and the four counts are sums of weights.")
+        words.append("A case with a weight of 0 is not counted.")
     return " ".join(words)
 
 

@@ -501,8 +501,8 @@ def _gate_message(ranking: AimRanking, gate: Gate, baseline: Any) -> str:
     lines = []
     for name, gain in gate.intervals.items():
         shown = show_differences([gain])[0].replace("(", f"({show_percent(gain.confidence_level)} interval ")
-        verb = "saves" if gate.measure == "cost" else "gains"
-        lines.append(f"{quoted(name)} {words[gate.outcomes[name]]}: it {verb} {shown}.")
+        amount = "saving" if gate.measure == "cost" else "difference"
+        lines.append(f"{quoted(name)} {words[gate.outcomes[name]]}, with a {amount} of {shown}.")
     return " ".join([headline, *lines])
 
 

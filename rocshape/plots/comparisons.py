@@ -117,8 +117,8 @@ def plot_costs(
         draw_faintly(ax, [(stakes * odds, cost) for cost in costs.values()], ink(ax), counted(len(costs), "other"))
     for model, _, low, high in _top_pair(comparison).cheaper(prevalence=share).ranges:
         label = _once(f"{labels[model]} is cheaper", ax)
-        style = _style(comparison, model, ax)
-        ax.plot([low, high], [1.04, 1.04], label=label, linewidth=5, alpha=0.6, solid_capstyle="butt", **style)
+        color = _style(comparison, model, ax)["color"]  # Dashes would look like gaps in the range.
+        ax.plot([low, high], [1.04, 1.04], label=label, linewidth=5, alpha=0.6, solid_capstyle="butt", color=color)
     for ratio in given:
         ax.axvline(ratio, color=ink(ax), linewidth=1, linestyle=(0, (6, 2)), label="The given costs")
     ax.set_xlabel(f"Cost of a miss, in false alarms\nat a prevalence of {show_share(share)}")
