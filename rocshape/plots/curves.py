@@ -158,6 +158,7 @@ def plot_overlay(
     intervals: bool = False,  # Add to the legend the 95% interval of each area, or of the view's own summary
     band: bool = False,  # Shade each measured curve's simultaneous 95% confidence band
     named: Iterable[Any] | None = None,  # The curves to name, in order; the rest are drawn faintly
+    among: Iterable[Any] = (),  # The names of a larger set, in order, for each curve to keep its colour there
 ) -> Axes:
     """Draw several curves on the same axes.
 
@@ -179,6 +180,8 @@ def plot_overlay(
         Shade each measured curve's simultaneous 95% confidence band
     named
         The curves to name, in order; the rest are drawn faintly
+    among
+        The names of a larger set, in order, for each curve to keep its colour there
     """
     if not isinstance(curves, Mapping) or not curves:
         raise InputError(f'`curves` is {list_values([curves])}. Give named curves, such as `{{"old": a, "new": b}}`.')
@@ -197,10 +200,11 @@ def plot_overlay(
     rest = [trace(curve, view, prevalence, usual=usual) for name, curve in curves.items() if name not in named]
     texts = summaries(paths, intervals)
     ax = view_axes(ax, view, paths[0].prevalence, paths[0].smallest, paths[0].reach)
-    # A curve's style goes by its place in `curves`, and so is the same in every figure, whichever are named.
-    by_place = len(curves) <= _MOST_NAMED and next_style(ax) == line_style(ax, 0)
-    for path, (name, label), summary in zip(paths, name_labels(named, ax, curves).items(), texts, strict=True):
-        style = line_style(ax, list(curves).index(name)) if by_place else {}
+    # A curve's style goes by its place among the curves, and so is the same in every figure, whichever are named.
+    places = list(dict.fromkeys([*among, *curves]))
+    by_place = len(places) <= _MOST_NAMED and next_style(ax) == line_style(ax, 0)
+    for path, (name, label), summary in zip(paths, name_labels(named, ax, places).items(), texts, strict=True):
+        style = line_style(ax, places.index(name)) if by_place else {}
         _draw_trace(ax, path, _entry(label, summary), **style)
     if rest:
         draw_faintly(ax, [path.points for path in rest], ink(ax), counted(len(rest), "other"))

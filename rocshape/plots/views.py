@@ -22,6 +22,7 @@ from ..base.errors import Argument, InputError
 from ..base.parameters import check_choice
 from ..base.results import Floats, Interval
 from ..display.words import show_amounts, show_column, show_intervals, show_share
+from ..inference.calibration import smooth_rates
 from ..measured.empirical import EmpiricalCurve
 from .scores import distributions_of, read_threshold
 from .style import axes_or_new, chance_style, ink, roc_axes, tidy
@@ -228,10 +229,8 @@ def _probability_scores(curve: Curve) -> tuple[Continuous, Continuous]:
 
 class _Reliability(ViewRecord):
     def frame(self, ax: Axes, prevalence: float, reach: float, is_new: bool) -> None:
-        super().frame(ax, prevalence, reach, is_new)
-        if is_new and is_rare(prevalence):
-            root_scale(ax, "x")
-            root_scale(ax, "y")
+        top = max(reach, 0 if is_new else ax.get_xlim()[1] / 1.02)
+        ax.set(xlim=(-0.02 * top, 1.02 * top), ylim=(-0.02 * top, 1.02 * top))
 
     def read(self, path: Trace, band: bool) -> Trace:
         if not isinstance(path.curve, EmpiricalCurve):
@@ -244,7 +243,9 @@ class _Reliability(ViewRecord):
             )
         found = path.curve.calibration()
         region = _between(found.score, found.low, found.high) if band else None
-        return replace(path, points=(found.score, found.observed), band=region, brier=found.brier)
+        score, rate = smooth_rates(path.curve.table)
+        reach = min(1.05 * max(score.max(), rate.max()), 1)
+        return replace(path, points=(score, rate), band=region, brier=found.brier, reach=reach)
 
     def place(self, path: Trace, score: Any, fpr: float, tpr: float) -> tuple[Any, Any]:
         return score, np.interp(score, *path.points)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # A diagnosis in the terminal should not wait for this.
     from rocshape.comparing.comparison import Comparison
 
 # %% auto #0
-__all__ = ['answer_blocks']
+__all__ = ['is_optimistic', 'answer_blocks']
 
 # %% ../../nbs/lib/report/answers.ipynb #f409bf48
 def _outcome(point: OperatingPoint) -> str:
@@ -110,6 +110,11 @@ def _model_offers(comparison: Comparison) -> list[Block]:
     return [Paragraph(opening), _rates_table("Model", points), _OPTIMISTIC]
 
 # %% ../../nbs/lib/report/answers.ipynb #f4d26be8
+def is_optimistic(aim: Aim) -> bool:
+    """Whether the labels choose the aim's threshold. A budget does not look at them."""
+    return aim.threshold is None and aim.flag_rate is None
+
+
 def _advice(curve: EmpiricalCurve, aim: Aim, name: Any = None, opening: str = "") -> list[Block]:
     """The threshold that meets the aim. `opening` names the model, if there are several."""
     point, how = aim.choose(curve, name)
@@ -118,16 +123,19 @@ def _advice(curve: EmpiricalCurve, aim: Aim, name: Any = None, opening: str = ""
         whom = "nobody" if point.flags_nobody else "everybody"
         why = "costs less" if aim.has_costs and not aim.rates else "meets the aim"
         limit = " within the limit on false alarms" if aim.max_fpr is not None and why == "costs less" else ""
-        reason = f"In these data, no threshold that makes use of the score {why}{limit}."
+        reason = point.shortfall or f"In these data, no threshold that makes use of the score {why}{limit}."
         details = [reason, _outcome(point), *([_cost(point)] if aim.has_costs else [])]
         return [Paragraph(f"Flag {whom}.", "lead"), Paragraph(" ".join(details))]
     rule = f"{opening} flag when its score is {point.cutoff}" if opening else point.rule[0].upper() + point.rule[1:]
     details = [f"This is {how}.", _outcome(point)]
     if not point.flags_nobody:
         details += [] if aim.prevalence is None else [_in_use(point)]
-        details.append(f"{'Then' if aim.prevalence else 'So'} {show_share(point.ppv)} of the flags are right.")
+        flagged = f"{show_share(point.flag_rate)} of the cases are flagged"
+        details.append(
+            f"{'Then' if aim.prevalence else 'So'} {show_share(point.ppv)} of the flags are right, and {flagged}."
+        )
     details += [_cost(point)] if aim.has_costs else []
-    return [Paragraph(f"{rule}.", "lead"), Paragraph(" ".join(details)), *([_OPTIMISTIC] if chosen else [])]
+    return [Paragraph(f"{rule}.", "lead"), Paragraph(" ".join(details)), *([_OPTIMISTIC] if is_optimistic(aim) else [])]
 
 
 def _model_advice(comparison: Comparison) -> list[Block]:

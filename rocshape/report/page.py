@@ -5,6 +5,7 @@
 # %% ../../nbs/lib/report/page.ipynb #98fb133b
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -15,16 +16,27 @@ from string import Template
 from typing import TYPE_CHECKING, Any
 
 from ..base.errors import Argument, InputError
+from ..base.parameters import check_number
 from ..comparing.comparison import Comparison
+from ..comparing.markers import MarkerTable
 from ..diagnostics.class_diagnosis import ClassDiagnosis
 from ..diagnostics.diagnosis import Diagnosis
+from ..diagnostics.gates import Gate
 from ..display.blocks import Block, Paragraph, Table, as_html, sentence_html, to_markup
 from ..display.words import quoted, show_share
 from ..measured.aims import Aim
+from ..measured.averages import WithinArea
 from ..measured.empirical import EmpiricalCurve
 from ..plots.curves import Panel
 from ..plots.style import picture
-from .sections import Section, class_sections, comparison_sections, diagnosis_sections
+from rocshape.report.sections import (
+    Section,
+    class_sections,
+    comparison_sections,
+    diagnosis_sections,
+    marker_sections,
+    within_sections,
+)
 
 if TYPE_CHECKING:
     from rocshape.io.scans import Source
@@ -37,7 +49,8 @@ _TERMS = {
     r"\bAUC\b|\barea": "The area under the ROC curve (AUC) is the chance that a positive outranks a negative: "
     "0.5 is a guess, and 1 is perfect.",
     r"95% interval": "A 95% interval is made so that 95 of 100 such hold the true value.",
-    r"\bnoise\b": "Noise is what would change by luck in another sample of this size.",
+    r"\bnoise\b": "Noise is what would change by luck in another sample of this size: "
+    "“beyond noise” means statistically significant.",
     r"\bp [=<≤]|Adjusted p": "A p-value is the chance that luck alone would give so large a difference.",
     r"\bslice": "A slice is the cases that meet a rule on the other columns.",
     r"\bhull\b": "The hull is the curve with its dents bridged by straight lines.",
@@ -55,6 +68,11 @@ _TERMS = {
     r"standardized": "A standardized area is rescaled so that 0.5 is a guess and 1 is perfect.",
     r"average precision": "Average precision is the mean of the precision at each positive's score.",
     r"equal error": "At the equal error rate, the same share of each class is misjudged.",
+    r"\bO/E\b": "O/E is the observed number of positives over the number that the scores expect, and should be 1.",
+    r"calibration slope": "The calibration slope should be 1: below that, the risks are too extreme.",
+    r"\bPSI\b": "PSI, the population stability index, grows as the scores shift: 0 is no shift.",
+    r"net benefit": "Net benefit is the positives caught for each case, less the false alarms. At a threshold of 10%, "
+    "nine false alarms cancel one positive.",
     r"\bGini\b": "Gini is twice the area, less 1.",
     r"\bKS\b": "KS is the largest gap between the true and the false positive rate.",
 }
@@ -90,11 +108,14 @@ def _describe(curve: EmpiricalCurve, n_dropped: int | None, two_classes: bool = 
 
 def data_lines(result: Any, curves: Mapping[Any, EmpiricalCurve], n_dropped: int | None) -> list[str]:
     """The rows behind a result's curves, and the direction of their scores."""
+    if not curves:
+        return []
     sizes = {curve.n_pos + curve.n_neg for curve in curves.values()}
     if isinstance(result, Comparison) and not result.paired:
         said = [f"{quoted(name)}: {_describe(curve, n_dropped)}" for name, curve in curves.items()]
     elif len(sizes) > 1:
-        said = [f"Each label keeps the cases that have it: from {min(sizes):,} to {max(sizes):,}."]
+        column = "marker" if isinstance(result, MarkerTable) else "label"
+        said = [f"Each {column} keeps the cases that have it: from {min(sizes):,} to {max(sizes):,}."]
     else:
         said = [_describe(next(iter(curves.values())), n_dropped, not isinstance(result, ClassDiagnosis))]
     lower = [quoted(name) for name, curve in curves.items() if curve.direction == "lower"]
@@ -109,9 +130,12 @@ def method_blocks(methods: Mapping[str, str], curves: Mapping[Any, EmpiricalCurv
     clustered = any(curve.table.design.clustered for curve in curves.values())
     opening = (
         "The ROC curve plots the share of positives flagged against the share of negatives flagged, at every "
-        "threshold. Ties count half in its area. The direction of a score is never chosen from the data. "
-        f"Intervals and tests assume that {'clusters' if clustered else 'cases'} are independent of each other."
+        "threshold. Ties count half in its area. The direction of a score is never chosen from the data."
     )
+    if curves:
+        opening += (
+            f" Intervals and tests assume that {'clusters' if clustered else 'cases'} are independent of each other."
+        )
     uses: dict[str, list[str]] = {}
     for what, method in methods.items():
         uses.setdefault(method, []).append(what)
@@ -138,7 +162,8 @@ def _figure(panel: Panel, number: int, key: dict[str, str]) -> tuple[str, dict[s
     return element, used
 
 # %% ../../nbs/lib/report/page.ipynb #cbb13f2b
-def _section(section: Section, known: set[str], numbers: Iterator[int], key: dict[str, str]) -> str:
+def _section(section: Section, known: set[str], numbers: Iterator[int], key: dict[str, str], above: str) -> str:
+    """A section, which ends by explaining its own new terms, and those of the text `above` it."""
     heading, blocks, panels, name, _ = section
     lead = ""
     if blocks and isinstance(blocks[0], Paragraph) and blocks[0].role == "lead":  # It comes before the panels.
@@ -147,24 +172,52 @@ def _section(section: Section, known: set[str], numbers: Iterator[int], key: dic
     top = lead + (f'<div class="panels">{"".join(element for element, _ in figures)}</div>' if figures else "")
     if used := {number: text for _, part in figures for number, text in part.items()}:
         top += to_markup([Table([(number, used[number]) for number in key.values() if number in used], name="key")])
-    terms = [] if name == "method" else explain(re.sub(r"<[^>]*>", " ", top + to_markup(blocks)), known)
+    terms = [] if name == "method" else explain(re.sub(r"<[^>]*>", " ", f"{above} {top}{to_markup(blocks)}"), known)
     opening = f'<section id="{as_html(name)}">' if name else "<section>"
     return f"{opening}<h2>{sentence_html(heading)}</h2>{top}{to_markup([*blocks, *terms])}</section>"
 
 
 def _page(title: str, verdict: str, sections: Sequence[Section]) -> str:
     known: set[str] = set()
-    parts, numbers = [to_markup(explain(verdict, known))], count(1)
     key: dict[str, str] = {}
-    parts += [_section(section, known, numbers, key) for section in sections if section.blocks or section.panels]
+    numbers, above = count(1), as_html(verdict)
+    parts = [_section(section, known, numbers, key, above) for section in sections if section.blocks or section.panels]
     page = Template((files("rocshape") / "data" / "report.html").read_text(encoding="utf-8")).substitute(
         title=as_html(title), verdict=sentence_html(verdict), sections="\n".join(parts), version=version("rocshape")
     )
     return page.encode("ascii", "xmlcharrefreplace").decode()  # So that it can be saved in any encoding
 
 
+def _contents(result: Any, aim: Aim) -> tuple[str, list[Section], Mapping[Any, EmpiricalCurve]]:
+    """What kind of report it is, its sections, and the curves that it is about."""
+    if isinstance(result, Diagnosis):
+        return "ROC diagnosis", diagnosis_sections(result, aim), {None: result.curve}
+    if isinstance(result, Comparison):
+        return "ROC comparison", comparison_sections(result), result.curves
+    if not isinstance(result, ClassDiagnosis | MarkerTable | WithinArea):
+        makers = "`diagnose`, `compare`, `marker_table` or `within_auc`"
+        raise InputError(f"`result` is a {type(result).__name__}. Pass what {makers} returned.")
+    if aim.given:
+        way_out = "Give it to `marker_table`." if isinstance(result, MarkerTable) else "Diagnose one curve for that."
+        raise InputError(Argument(next(iter(aim.given))), f" is about one curve. {way_out}")
+    if isinstance(result, ClassDiagnosis):
+        return "ROC diagnosis of each class", class_sections(result), result.classes.curves
+    if isinstance(result, MarkerTable):
+        return "Table of markers", marker_sections(result), result.curves
+    return "ROC area within groups", within_sections(result), {}
+
+
+def _outcome_section(horizon: Any) -> Section:
+    said = (
+        f"A positive is a case whose event came by time {horizon:,.10g}. Cases that were censored earlier are left "
+        "out, and the others are weighted to make up for them. Censoring is taken to be independent of the score."
+    )
+    how = "inverse probability of censoring weights, by Kaplan and Meier's curve (Uno and others, 2007)"
+    return Section("The outcome", [Paragraph(said)], name="outcome", methods={"Censoring": how})
+
+
 def html_report(
-    result: Diagnosis | Comparison | ClassDiagnosis,  # From `diagnose` or `compare`
+    result: Diagnosis | Comparison | ClassDiagnosis | MarkerTable | WithinArea,  # What to report on
     *,
     title: str | None = None,  # The page's heading
     cost_fp: float | None = None,  # The cost of one false positive. With either cost, the other is 1
@@ -177,6 +230,8 @@ def html_report(
     flag_rate: float | None = None,  # Or on the threshold that flags at most this share of the cases
     max_fpr: float | None = None,  # Focus the report on false positive rates up to this
     all_pairs: bool | None = None,  # In a comparison, list every pair as well as the leader's
+    gate: Gate | None = None,  # The result's `.gate(...)`, whose outcome then opens the page
+    horizon: float | None = None,  # The horizon that was given to `at_horizon`, to say what the labels mean
     source: Source | None = None,  # The `.source` of `read_predictions`, to say which file and rows were used
     notes: str | Sequence[str] = (),  # Plain text to add about the data, such as its credit
 ) -> str:
@@ -185,7 +240,7 @@ def html_report(
     Parameters
     ----------
     result
-        From `diagnose` or `compare`
+        What to report on
     title
         The page's heading
     cost_fp
@@ -208,6 +263,10 @@ def html_report(
         Focus the report on false positive rates up to this
     all_pairs
         In a comparison, list every pair as well as the leader's
+    gate
+        The result's `.gate(...)`, whose outcome then opens the page
+    horizon
+        The horizon that was given to `at_horizon`, to say what the labels mean
     source
         The `.source` of `read_predictions`, to say which file and rows were used
     notes
@@ -215,21 +274,17 @@ def html_report(
     """
     if source is not None and not hasattr(source, "n_rows"):
         raise InputError("`source` takes the `.source` of `read_predictions`. For your own words, use `notes`.")
-    curves: Mapping[Any, Any]
+    if gate is not None and not isinstance(gate, Gate):
+        raise InputError("`gate` takes what the `.gate` of a diagnosis or of a comparison returned.")
     aim = Aim(cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, threshold=threshold, max_fpr=max_fpr)
     aim = replace(aim, sensitivity=sensitivity, specificity=specificity, ppv=ppv, flag_rate=flag_rate)
-    if isinstance(result, Diagnosis):
-        kind, sections, curves = "ROC diagnosis", diagnosis_sections(result, aim), {None: result.curve}
-    elif isinstance(result, Comparison):
+    if isinstance(result, Comparison):
         result = result.given(**aim.given, all_pairs=all_pairs)
-        kind, sections, curves = "ROC comparison", comparison_sections(result), result.curves
-    elif not isinstance(result, ClassDiagnosis):
-        raise InputError(f"`result` is a {type(result).__name__}. Pass what `diagnose` or `compare` returned.")
-    elif given := [name for name, value in vars(aim).items() if value is not None]:
-        raise InputError(Argument(given[0]), " is about one curve. Diagnose one class for that, from `.curves`.")
-    else:
-        kind, sections = "ROC diagnosis of each class", class_sections(result)
-        curves = result.classes.curves
+    kind, sections, curves = _contents(result, aim)
+    if horizon is not None:
+        sections.insert(0, _outcome_section(check_number(horizon, "horizon", "one time, such as 5", 0, math.inf)))
+    if gate is not None:
+        sections.insert(0, Section("The gate", gate._blocks(), name="gate"))
     data = data_lines(result, curves, source.n_dropped if source else None) + list(source.describe() if source else [])
     data += notes if isinstance(notes, list | tuple) else [str(notes)]
     methods = {what: method for section in sections for what, method in section.methods.items()}

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 from ..base.results import Interval, method_name
 from ..comparing.comparison import Comparison
+from ..comparing.markers import MarkerTable
 from ..diagnostics.class_diagnosis import ClassDiagnosis
 from ..diagnostics.diagnosis import Diagnosis
-from ..display.blocks import Block, Heading, Paragraph, Table
+from ..display.blocks import Block, Heading, Notice, Paragraph, Table
 from rocshape.display.words import (
-    counted,
     distinct_names,
     quoted,
     show_amounts,
@@ -26,21 +26,23 @@ from rocshape.display.words import (
     show_percent,
     show_share,
 )
-from ..inference.calibration import is_probability
+from ..inference.calibration import Calibration, is_probability
+from ..inference.net_benefit import usual_thresholds
 from ..inference.operating_points import OperatingPoint, show_counts
 from ..inference.rate_intervals import Band
 from ..inference.thresholds import coin_toss
 from ..measured.aims import Aim
+from ..measured.averages import WithinArea
 from ..measured.empirical import EmpiricalCurve
 from ..plots.classes import class_panels
 from ..plots.comparisons import draw_models, model_panels
-from ..plots.curves import Panel, low_end_panels, plot_roc
+from ..plots.curves import Panel, low_end_panels, plot_overlay, plot_roc
 from ..plots.diagnoses import group_panels, shape_panels, slice_panels
 from ..plots.views import is_rare
-from .answers import answer_blocks
+from .answers import answer_blocks, is_optimistic
 
 # %% auto #0
-__all__ = ['Section', 'diagnosis_sections', 'comparison_sections', 'class_sections']
+__all__ = ['Section', 'diagnosis_sections', 'comparison_sections', 'class_sections', 'marker_sections', 'within_sections']
 
 # %% ../../nbs/lib/report/sections.ipynb #2ff23a0d
 class Section(NamedTuple):
@@ -71,15 +73,15 @@ def _without_footnotes(blocks: Iterable[Block]) -> list[Block]:
     return [block for block in blocks if not (isinstance(block, Paragraph) and block.role == "footnote")]
 
 
-def _own_sections(result: Any, title: str, **panels: Sequence[Panel]) -> list[Section]:
-    """A result's blocks after its verdict, cut at each heading. Panels join the table whose name they have."""
+def _own_sections(blocks: Sequence[Block], title: str, **panels: Sequence[Panel]) -> list[Section]:
+    """A result's blocks, cut at each heading. Panels join the table whose name they have."""
     parts: list[tuple[str, list[Block]]] = [(title, [])]
-    for block in _without_footnotes(result._blocks()[1:]):
+    for block in _without_footnotes(blocks):
         if isinstance(block, Heading):
             parts.append((block.text, []))
         else:
             parts[-1][1].append(block)
-    names = [next((block.name for block in blocks if isinstance(block, Table)), "") for _, blocks in parts]
+    names = [next((block.name for block in part if isinstance(block, Table)), "") for _, part in parts]
     return [Section(*part, panels.get(name, ()), name) for part, name in zip(parts, names, strict=True)]
 
 # %% ../../nbs/lib/report/sections.ipynb #1d32a51d
@@ -95,6 +97,7 @@ def _thresholds(heading: str, points: Mapping[str, OperatingPoint], note: str, a
         **dict(zip(["Caught", "Missed", "Wrongly flagged"], counts, strict=True)),
         "Sensitivity": show_intervals(sensitivities, percent=True),
         "Specificity": show_intervals(specificities, percent=True),
+        "Flag rate": show_column((point.flag_rate for point in every), percent=True),
         "PPV": show_column((point.ppv for point in every), percent=True),
         "NPV": show_column((point.npv for point in every), percent=True),
     }
@@ -106,10 +109,12 @@ def _thresholds(heading: str, points: Mapping[str, OperatingPoint], note: str, a
     if aim.has_costs:
         notes.append(f"A false alarm costs {every[0].cost_fp:,.10g} and a miss {every[0].cost_fn:,.10g}.")
     notes.append(
-        f"{'Costs, ' * aim.has_costs}PPV and NPV are for {at}. In brackets are {show_percent(level)} intervals."
+        f"The {'cost, ' * aim.has_costs}flag rate, PPV and NPV are for {at}. In brackets are {show_percent(level)} intervals."
     )
-    if any(point.given_threshold is None for point in every):
-        notes.append("The rates of a threshold that these data chose are optimistic, and its intervals allow for that.")
+    if heading == "Aim" or is_optimistic(aim):
+        notes.append(
+            "The rates of a threshold that these labels chose are optimistic, and its intervals allow for that."
+        )
     if weighted:
         notes.append("The three counts are sums of weights.")
     blocks: list[Block] = [Table.of_columns(columns, "thresholds"), Paragraph(" ".join(notes).strip(), "aside")]
@@ -134,54 +139,109 @@ def _usual_points(curve: EmpiricalCurve, aim: Aim) -> dict[str, OperatingPoint]:
     return {name: aim.priced(curve, point) for name, point in points.items()}
 
 # %% ../../nbs/lib/report/sections.ipynb #c5097b7c
+def _glance(diagnosis: Diagnosis, aim: Aim, calibration: Calibration | None) -> Section:
+    curve, level = diagnosis.curve, diagnosis.auc_interval.confidence_level
+    figures = {"AUC": diagnosis.auc_interval, "Gini": curve.gini_interval(level), "KS": curve.ks_interval(level)}
+    if is_rare(aim.prevalence or curve.prevalence):
+        figures["Average precision"] = curve.average_precision_interval(level, prevalence=aim.prevalence)
+    methods = {name: method_name(figures[name].method) for name in list(figures)[1:]}
+    rows = list(zip(figures, show_intervals(figures.values()), strict=True))
+    notes = [f"In brackets are {show_percent(level)} intervals."]
+    if calibration:
+        fits = {"O/E": calibration.observed_expected, "Calibration slope": calibration.slope}
+        rows += [
+            (name, "{:.2f} ({:.2f} to {:.2f})".format(fit.estimate, *fit))
+            for name, fit in fits.items()
+            if math.isfinite(fit.estimate)
+        ]
+        notes += (
+            [f"As probabilities, the scores are {calibration.fault}: see Calibration."] if calibration.is_off else []
+        )
+    blocks: list[Block] = [Table(rows, name="glance"), Paragraph(" ".join(notes), "aside")]
+    return Section("At a glance", blocks, name="glance", methods=methods)
+
+
 def _readings(diagnosis: Diagnosis, aim: Aim) -> Section:
-    curve, share = diagnosis.curve, aim.prevalence or diagnosis.curve.prevalence
+    curve, level = diagnosis.curve, diagnosis.auc_interval.confidence_level
+    share = aim.prevalence or curve.prevalence
     limit = aim.max_fpr or (0.01 if is_rare(share) else 0.1)
     specificity, sensitivity = aim.specificity or 1 - limit, aim.sensitivity or 0.9
     at = {
         f"Sensitivity at a specificity of {specificity:.10g}": {"specificity": specificity},
         f"Specificity at a sensitivity of {sensitivity:.10g}": {"sensitivity": sensitivity},
     }
-    precision = curve.average_precision_interval(prevalence=aim.prevalence)
+    rates = curve.sensitivity_at(specificity, level), curve.specificity_at(sensitivity, level)
+    partial_area = curve.partial_auc_interval(limit, True, confidence_level=level)
+    precision = curve.average_precision_interval(level, prevalence=aim.prevalence)
     readings = {
-        "Area under the curve (AUC)": diagnosis.auc_interval,
-        f"Area up to a false positive rate of {limit:g}, standardized": curve.partial_auc_interval(limit, True),
-        **dict(zip(at, [curve.sensitivity_at(specificity), curve.specificity_at(sensitivity)], strict=True)),
+        f"Area up to a false positive rate of {limit:g}, standardized": partial_area,
+        **dict(zip(at, rates, strict=True)),
         f"Average precision at a prevalence of {show_share(share)}": precision,
-        "Equal error rate": curve.equal_error_rate_interval(),
-        "Gini": curve.gini_interval(),
-        "KS": curve.ks_interval(),
+        "Equal error rate": curve.equal_error_rate_interval(level),
     }
     rows = list(zip(readings, show_intervals(readings.values()), strict=True))
     if diagnosis.archetype:
-        low, high = curve.s_interval()
+        low, high = curve.s_interval(level)
         between = f"{low:.3f} to {high:.3f}" if high < math.inf else f"{low:.3f} or more"
         rows.append(("Archetype's s", f"{diagnosis.archetype.s:.3f} ({between})"))
     tosses = [Paragraph(f"{name}. {toss}") for name, rate in at.items() if (toss := coin_toss(curve.table, **rate))]
-    table = Table(rows, ["Measure", "Estimate (95% interval)"], "intervals")
-    methods = {name: method_name(interval.method) for name, interval in list(readings.items())[1:]}
+    table = Table(rows, ["Measure", f"Estimate ({show_percent(level)} interval)"], "intervals")
+    methods = {name: method_name(interval.method) for name, interval in readings.items()}
     return Section("Other measures", [table, *tosses], name="intervals", methods=methods)
-
-# %% ../../nbs/lib/report/sections.ipynb #b48cb80b
-def _calibration(curve: EmpiricalCurve, title: str, aim: Aim) -> Section:
-    if curve.is_hull or len(curve.table) <= 2 or not is_probability(curve.table):  # Two scores are labels.
-        return Section(title)
-    if curve.auc_interval().high < 0.5:  # No recalibration mends a score that runs backwards.
-        return Section(title)
-    note = "A score need not be a probability. If this one is only used to rank, this section does not matter."
-    if aim.prevalence is not None:
-        note += " It holds at the sample's own prevalence."
-    panel = Panel(partial(plot_roc, curve, view="calibration"), "True probabilities would follow the diagonal.")
-    found = curve.calibration()
-    blocks = [*_without_footnotes(found._blocks()), Paragraph(note, "aside")]
-    return Section(title, blocks, [panel], "calibration", found.methods)
 
 
 def _low_end(plot: Any, share: float, aim: Aim) -> Section:
     wanted = is_rare(share) or aim.max_fpr is not None
     return Section("The low end", (), low_end_panels(plot, aim.prevalence, aim.max_fpr) if wanted else (), "low-end")
 
-# %% ../../nbs/lib/report/sections.ipynb #22ea7141
+# %% ../../nbs/lib/report/sections.ipynb #ebf033bf
+def _is_risk(curve: EmpiricalCurve) -> bool:
+    return len(curve.table) > 2 and is_probability(curve.table) and curve.auc_interval().high >= 0.5
+
+
+def _calibration(found: Calibration, title: str, aim: Aim) -> Section:
+    note = "A score need not be a probability. If this one only ranks, this section and the next do not matter."
+    if aim.prevalence is not None:
+        note += " Calibration is measured at the sample's own prevalence."
+    panel = Panel(found.plot, "True probabilities would follow the diagonal.", 4.2, 4.2)
+    blocks = [*_without_footnotes(found._blocks()), Paragraph(note, "aside")]
+    return Section(title, blocks, [panel], "calibration", found.methods)
+
+
+def _calibration_table(found: Mapping[Any, Calibration]) -> Table:
+    columns = {
+        "Model": list(distinct_names(found).values()),
+        "As probabilities": [each.fault or "not shown to be off" for each in found.values()],
+        "O/E": show_intervals((each.observed_expected for each in found.values()), least=2),
+        "Intercept": show_intervals((each.intercept for each in found.values()), least=2),
+        "Slope": show_intervals((each.slope for each in found.values()), least=2),
+        "Brier score": show_amounts(each.brier for each in found.values()),
+    }
+    return Table.of_columns(columns, "calibrations")
+
+
+def _net_benefit(curves: Mapping[Any, EmpiricalCurve], plot: Any, aim: Aim, level: float) -> Section:
+    """Each model's net benefit at a few thresholds, and at one that was given."""
+    usual = usual_thresholds(next(iter(curves.values())).table)
+    given = [aim.threshold] if isinstance(aim.threshold, float) and 0 < aim.threshold < 1 else []
+    cuts = sorted({*usual[[9, 24, 49]].tolist(), *given})  # A tenth, a quarter and a half of the way
+    found = {name: curve.decision_curve(cuts, level, prevalence=aim.prevalence) for name, curve in curves.items()}
+    first, labels = next(iter(found.values())), distinct_names(curves)
+    style = f"z.{2 - math.floor(math.log10(first.prevalence))}f"  # No net benefit exceeds the prevalence.
+    rows = []
+    for name, each in found.items():
+        ends = zip(each.net_benefit, each.low, each.high, strict=True)
+        rows.append([labels[name], *(f"{mid:{style}} ({low:{style}} to {high:{style}})" for mid, low, high in ends)])
+    if len({each.prevalence for each in found.values()}) == 1:
+        rows.append(["Flag all", *(format(value, style) for value in first.flag_all)])
+    table = Table(rows, ["Net benefit", *(f"At {show_percent(cut)}" for cut in cuts)], "net-benefit")
+    note = f"Flagging none has a net benefit of 0. In brackets are {show_percent(level)} intervals."
+    caption = "The decision curve. A model is worth using at the thresholds where it is above both grey lines."
+    panel = Panel(lambda ax: plot(ax, view="benefit", prevalence=aim.prevalence), caption, 4, 4.2)
+    methods = {"Net benefit": f"Vickers and Elkin (2006), with {method_name(first.method)}"}
+    return Section("Net benefit", [table, Paragraph(note, "aside")], [panel], "net-benefit", methods)
+
+# %% ../../nbs/lib/report/sections.ipynb #874fd793
 _ARCHETYPE = {
     "Archetype": "the curve y = 1 − (1 − x^(1/s))^s, from John Mount's “On The Shapes of ROC plots”. "
     "Many sound models depart from it"
@@ -189,31 +249,39 @@ _ARCHETYPE = {
 
 
 def _answer(result: Diagnosis | Comparison, aim: Aim) -> Section:
-    return Section(
-        "What there is to choose from" if aim.is_open else "What to do", answer_blocks(result, aim), name="answer"
-    )
+    title = "What there is to choose from" if aim.is_open else "What to do"
+    return Section(title, answer_blocks(result, aim), name="answer")
 
 
 def diagnosis_sections(diagnosis: Diagnosis, aim: Aim) -> list[Section]:
     """The report on one score."""
-    curve = diagnosis.curve
+    curve, level = diagnosis.curve, diagnosis.auc_interval.confidence_level
     point, how = (None, "") if aim.is_open else aim.choose(curve)
-    findings, *own = _own_sections(diagnosis, "Findings", groups=group_panels(diagnosis))
+    if point and not point.flags_nobody:
+        diagnosis = diagnosis.at_threshold(point.threshold)
+    calibration = curve.calibration(level) if _is_risk(curve) else None
+    first, *own = _own_sections(diagnosis._blocks()[1:], "Findings", groups=group_panels(diagnosis))
+    findings = [
+        first._replace(name="findings", methods=diagnosis.methods),
+        Section("Slices", (), [panel for row in slice_panels(diagnosis) for panel in row], "slices"),
+    ]
+    summary = [_glance(diagnosis, aim, calibration), _answer(diagnosis, aim)]
     drawn = {"The band around the curve": method_name(Band.method)} | (_ARCHETYPE if diagnosis.archetype else {})
     moved = f"“As asked” is {how}." if point and point.moved else ""
-    return [
-        _answer(diagnosis, aim),
-        findings._replace(name="findings", methods=diagnosis.methods),
-        Section("Slices", (), [panel for row in slice_panels(diagnosis) for panel in row], "slices"),
+    sections = [
+        *(findings + summary if diagnosis.findings[0].grave else summary + findings),
+        *own,
         Section("The curve", (), shape_panels(diagnosis, point), "curve", drawn),
         _low_end(partial(plot_roc, curve, threshold=point), aim.prevalence or curve.prevalence, aim),
-        *own,
-        _thresholds("Aim", _usual_points(curve, aim), moved, aim, diagnosis.auc_interval.confidence_level),
+        _thresholds("Aim", _usual_points(curve, aim), moved, aim, level),
         _readings(diagnosis, aim),
-        _calibration(curve, "Calibration", aim),
     ]
+    if calibration:
+        sections.append(_calibration(calibration, "Calibration", aim))
+        sections.append(_net_benefit({"The model": curve}, partial(plot_roc, curve), aim, level))
+    return sections
 
-
+# %% ../../nbs/lib/report/sections.ipynb #baf68b02
 def _model_thresholds(comparison: Comparison) -> Section:
     aim, labels, points = comparison.aim, distinct_names(comparison.curves), {}
     ways: dict[str, list[Any]] = {}
@@ -230,26 +298,55 @@ def _model_thresholds(comparison: Comparison) -> Section:
     return _thresholds("Model", points, note, aim, comparison.confidence_level)
 
 
-def comparison_sections(comparison: Comparison) -> list[Section]:
-    """The report on several models, at the comparison's own aim."""
-    aim, leader = comparison.aim, comparison.curves[comparison.leader]
+def _model_risks(comparison: Comparison) -> list[Section]:
+    """The calibration and the net benefit of those models that give probabilities, the first of them in full."""
+    aim, level = comparison.aim, comparison.confidence_level
+    risks = {name: comparison.curves[name] for name in comparison.ranking if _is_risk(comparison.curves[name])}
+    if not risks:
+        return []
+    found, first = {name: curve.calibration(level) for name, curve in risks.items()}, next(iter(risks))
+    plot = partial(plot_overlay, risks, named=list(risks)[:6], among=comparison.curves)
+    panel = Panel(partial(plot, view="calibration"), "True probabilities would follow the diagonal.", 4, 4.2)
     return [
-        _answer(comparison, aim),
-        *_own_sections(comparison, "The models"),
-        Section("The curves", (), model_panels(comparison), "curves", comparison.methods),
-        _low_end(partial(draw_models, comparison), comparison.prevalence, aim),
-        _model_thresholds(comparison),
-        _calibration(leader, f"Calibration of {quoted(comparison.leader)}", aim),
+        *([Section("Calibration", [_calibration_table(found)], [panel], "calibrations")] if len(risks) > 1 else []),
+        _calibration(found[first], f"Calibration of {quoted(first)}", aim),
+        _net_benefit(risks, plot, aim, level),
     ]
 
 
+def comparison_sections(comparison: Comparison) -> list[Section]:
+    """The report on several models, at the comparison's own aim."""
+    aim, own = comparison.aim, _own_sections(comparison._blocks()[1:], "The models")
+    early = [part for part in own if aim.is_open or any(isinstance(block, Notice) for block in part.blocks)]
+    return [
+        *early,
+        _answer(comparison, aim),
+        *(part for part in own if part not in early),
+        Section("The curves", (), model_panels(comparison), "curves", comparison.methods),
+        _low_end(partial(draw_models, comparison), comparison.prevalence, aim),
+        _model_thresholds(comparison),
+        *_model_risks(comparison),
+    ]
+
+# %% ../../nbs/lib/report/sections.ipynb #3c53fe4d
 def class_sections(diagnosis: ClassDiagnosis) -> list[Section]:
     """The report on many classes."""
     panels, curves = class_panels(diagnosis.classes, diagnosis.order), diagnosis.classes.curves
-    left_out = len(curves) - len(panels)
-    rest = [Paragraph(f"Not drawn: {counted(left_out, 'more curve')}.", "aside")] if left_out else []
-    methods = {
-        "A class's area": method_name(next(iter(curves.values())).auc_interval().method),
-        **diagnosis.methods,
-    }
-    return [*_own_sections(diagnosis, "The classes"), Section("The curves", rest, panels, "curves", methods)]
+    which = f"These are the first {len(panels)} classes of the table."
+    rest = [Paragraph(which, "aside")] if len(panels) < len(curves) else []
+    own = _own_sections(diagnosis._blocks()[1:], "Findings")
+    return [*own, Section("The curves", rest, panels, "curves", diagnosis.methods)]
+
+
+def marker_sections(table: MarkerTable) -> list[Section]:
+    """The report on a table of markers, whose footnote stays with it, to be pasted with it."""
+    panel = Panel(table.plot, "Each marker's ROC curve. A dot marks its cut-off.", 4.6, 4.6)
+    return [
+        *_own_sections(table._paper_blocks(), "The markers"),
+        Section("The curves", (), [panel], "curves", table.methods),
+    ]
+
+
+def within_sections(area: WithinArea) -> list[Section]:
+    """The report on the area within users."""
+    return [Section("The area within groups", _without_footnotes(area._blocks()[1:]), (), "within", area.methods)]
