@@ -204,26 +204,30 @@ def _risks(design: str, n: int, prevalence: float, spread: float, rng: Rng) -> t
 
 
 def calibration(rng: Rng) -> Rows:
-    """The true log odds are normal. The scores are right, or have them doubled, or shifted by 1."""
+    """The true log odds are normal. The scores are right, or have them stretched, doubled, or shifted by 1."""
     faults = {"calibrated": (1, 0), "doubled": (2, 0), "raised": (1, 1), "lowered": (1, -1)}
     cells = [("plain", n, median, spread) for n in (40, 300, 5000) for median, spread in [(0.5, 1.5), (0.1, 1)]]
-    cells += [("plain", 5000, 0.5, 0.4), ("plain", 5000, 0.01, 1)]
+    cells += [("plain", 5000, 0.5, 0.4), ("plain", 5000, 0.01, 1), ("plain", 800, expit(-1.5), 0.6)]
     cells += [
         (design, n, 0.3, 1.5) for design in ["random weights", "negatives heavy", "clusters"] for n in (300, 5000)
     ]
     for cell in cells:
         outcomes = []
+        flattened = {"flattened": (1 / 0.6, logit(cell[2]) * (1 - 1 / 0.6))}  # A true slope of 0.6 about the median
+        tried = (faults if cell[1] == 5000 else {"calibrated": (1, 0)}) | flattened
         for y, log_odds, options in (_risks(*cell, rng) for _ in range(SAMPLES * 2 // 5)):
             if y.any() and not y.all():
-                tried = list(faults.items())[: None if cell[1] == 5000 else 1]
-                results = {name: rs.roc(y, expit(a * log_odds + b), **options).calibration() for name, (a, b) in tried}
+                results = {name: rs.roc(y, expit(a * log_odds + b), **options).calibration() for name, (a, b) in tried.items()}
                 right = results["calibrated"]
                 held = ((right.low <= right.score) & (right.score <= right.high)).all()
-                band = {
+                coverage = {
+                    "oe_coverage": 1 in right.observed_expected,
+                    "intercept_coverage": 0 in right.intercept,
+                    "slope_coverage": 1 in right.slope,
                     "band_coverage": held,
                     "band_width": np.interp(expit(log_odds), right.score, right.high - right.low).mean(),
                 }
-                outcomes.append({name: result.is_off for name, result in results.items()} | band)
+                outcomes.append({name: result.is_off for name, result in results.items()} | coverage)
         yield summed_up(dict(zip(["design", "n", "median_risk", "spread"], cell, strict=True)), outcomes)
 
 
