@@ -55,7 +55,7 @@ if TYPE_CHECKING:
     from rocshape.plots.views import PlotView
 
 # %% auto #0
-__all__ = ['BASIC_TERMS', 'Comparison', 'methods_block', 'compare']
+__all__ = ['Comparison', 'methods_block', 'compare']
 
 # %% ../../nbs/lib/comparing/comparison.ipynb #d9519952
 @dataclass(frozen=True, eq=False, repr=False)
@@ -294,7 +294,10 @@ class Comparison(Result):
         if baseline not in list(self.curves):
             names = list_values([*self.curves], 20)
             raise InputError(Argument("baseline"), f" is {list_values([baseline])}. Give one of the models: {names}.")
-        areas = {name: self._oriented[name][baseline].interval for name in self.curves if name != baseline}
+        areas = {
+            pair.first: replace(pair.interval, low=-1.0, high=1.0) if pair._too_few else pair.interval
+            for pair in (self._oriented[name][baseline] for name in self.curves if name != baseline)
+        }
         return baseline_gate(self._by_aim, baseline, margin, areas)
 
     @property
@@ -497,7 +500,7 @@ def _pairs_table(comparison: Comparison) -> Table:
     return Table.of_columns(columns, "pairs")
 
 # %% ../../nbs/lib/comparing/comparison.ipynb #b3bfe859
-BASIC_TERMS = Paragraph(  # A report leaves this out, since it explains each term where it first appears.
+_BASIC_TERMS = Paragraph(  # A report leaves this out, since it explains each term where it first appears.
     "AUC, the area under the curve, is the chance that a positive outranks a negative. "
     "“Within noise” means that another sample could well reverse the order.",
     "footnote",
@@ -519,7 +522,7 @@ def _comparison_blocks(comparison: Comparison) -> list[Block]:
     for standing in comparison._by_aim.standings.values():
         blocks += standing_blocks(comparison._by_aim, standing)
     blocks += [Heading("Areas and curves"), models]
-    blocks += [BASIC_TERMS, Paragraph(" ".join([*notes, _terms(models)]), "aside")]
+    blocks += [_BASIC_TERMS, Paragraph(" ".join([*notes, _terms(models)]), "aside")]
     blocks += [Paragraph(words) for words in _cost_ranges(comparison)]
     if comparison.all_pairs:
         pairs = _pairs_table(comparison)

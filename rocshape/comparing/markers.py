@@ -275,6 +275,8 @@ def _notes(table: MarkerTable) -> str:
         elif aim.rates:
             rule = f"is the best with {aim.requirement}"
         words.append(f"Each cut-off that these data chose {rule}.")
+    if not all(point.meets_aim for point in points):
+        words.append("Where nobody is flagged, no cut-off reaches that.")
     if _is_optimistic(table):
         words.append("That makes its rates optimistic, and the corrected rates are those to expect on new cases.")
     if "n_clusters" in table._rows[0]:

@@ -499,7 +499,7 @@ def _gate_message(ranking: AimRanking, gate: Gate, baseline: Any) -> str:
     }[gate.outcome]
     words = {"passed": "passes", "worse": "is worse", "too few": "is not shown to pass"}
     lines = []
-    for name, gain in gate.intervals.items():
+    for name, gain in sorted(gate.intervals.items(), key=lambda item: item[1].low):  # Those that fail come first.
         shown = show_differences([gain])[0].replace("(", f"({show_percent(gain.confidence_level)} interval ")
         amount = "saving" if gate.measure == "cost" else "difference"
         lines.append(f"{quoted(name)} {words[gate.outcomes[name]]}, with a {amount} of {shown}.")

@@ -109,7 +109,7 @@ def plot_costs(
     ends = [odds / 100, odds * 100, 1, *given]
     stakes = np.sort(np.r_[np.geomspace(min(ends), max(ends), 400) / odds, 1])
     costs = {name: least_cost(curve.table, stakes) / np.minimum(stakes, 1) for name, curve in comparison.curves.items()}
-    ax.set(xscale="log", xlim=(min(ends), max(ends)), ylim=(0, 1.07), ylabel="Cost, as a share of having no model")
+    ax.set(xscale="log", xlim=(min(ends), max(ends)), ylim=(0, 1.07), ylabel="Cost, as a share of\nhaving no model")
     labels = name_labels(_named(comparison), ax, among=comparison.curves)
     for name, label in labels.items():
         ax.plot(stakes * odds, costs.pop(name), linewidth=1.8, label=label, **_style(comparison, name, ax))
