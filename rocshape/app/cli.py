@@ -65,8 +65,8 @@ def _demo(out: str) -> None:
 _READING = "label score direction weight count drop_missing missing as_json"
 _READING += " header sheet delimiter decimal encoding quotes ragged"
 _FILE = "FILE is CSV, TSV or JSON (plain or gzipped), Parquet (a file or a folder) or xlsx; - is standard input."
-_THRESHOLD = "positive levels cluster cost_fp cost_fn prevalence threshold sensitivity specificity ppv points"
-_THRESHOLD += " flag_rate"
+_TWO_CLASSES = "positive levels time horizon"
+_AIM = "cost_fp cost_fn prevalence threshold sensitivity specificity ppv flag_rate"
 
 
 def _add_command(name: str, about: str, fields: str, *examples: str) -> None:
@@ -84,24 +84,27 @@ def _add_command(name: str, about: str, fields: str, *examples: str) -> None:
 _add_command(
     "diagnose",
     "Diagnose one model's scores in a file.",
-    f"{_THRESHOLD} by columns max_fpr report plot fail_on bins max_scores",
+    f"{_TWO_CLASSES} {_AIM} cluster points by columns max_fpr report plot fail_on min_auc bins max_scores",
     "scores.csv --label y --score p --columns all",
     "trial.xlsx --label outcome --positive sick --score albumin --direction lower",
     "loans.csv --label default --score grade --levels A,B,C,D --count loans",
     "scores.csv --label y --score p --by site --cost-fn 10 --report out.html",
+    "alerts.csv --label fraud --score p --by month --flag-rate 0.01 --min-auc 0.8",
+    "cohort.csv --label died --time years --horizon 5 --score risk --report out.html",
     "big.parquet --label y --score p --bins 10000 --json --fail-on problem",
 )
 _add_command(
     "compare",
     "Compare several models' scores of the same cases.",
-    f"{_THRESHOLD} max_fpr method all_pairs report plot fail_on",
+    f"{_TWO_CLASSES} {_AIM} cluster points max_fpr method all_pairs report plot fail_on baseline margin",
     "scores.csv --label y --score old --score new",
+    "scores.csv --label y --score old --score new --baseline old --margin 0.01",
     "scores.csv --label y --score a --score b --score c --cost-fn 10 --report out.html",
 )
 _add_command(
     "table",
     "Make a paper's table: each marker's area, cut-off, rates and intervals.",
-    f"{_THRESHOLD} pairwise method all_pairs csv",
+    f"{_TWO_CLASSES} {_AIM} cluster points pairwise method all_pairs report plot csv",
     "study.csv --label sick --score crp --score albumin --direction albumin=lower",
     "study.csv --label sick --score crp --sensitivity 0.9 --pairwise --csv table.csv",
 )
@@ -116,7 +119,7 @@ _add_command(
 _add_command(
     "within",
     "Measure the area among pairs from the same user, query or stratum.",
-    "positive levels by average",
+    f"{_TWO_CLASSES} by average report",
     "clicks.parquet --label clicked --score p --by user",
 )
 

@@ -21,10 +21,11 @@ from ..base.errors import Argument, InputError
 from ..base.results import json_safe
 from ..diagnostics.diagnosis import Diagnosis, diagnose
 from ..diagnostics.findings import LEVEL_OF, LEVELS
+from ..diagnostics.gates import Gate
 from ..display.blocks import Block, Heading, Paragraph, Table
 from ..display.words import show_intervals
 from ..inference.thresholds import typed_threshold
-from ..io.cells import Layout, find_named
+from ..io.cells import Layout, count_matches, find_named
 from ..io.datasets import load_demo
 from ..io.files import FileCases, hold, hold_or_count
 from ..io.formats import FileSource
@@ -63,7 +64,8 @@ def _scan_of(job: Job, **changes: Any) -> Scan:
     request = Request(
         job.label[0],
         job.score,
-        **job.pick("weight count by cluster decimal"),
+        **job.pick("weight count cluster time horizon decimal"),
+        by=list(dict.fromkeys(job.by)),
         columns="all" if columns == ["all"] else columns,
         pos_label=job.positive,
         nan_policy="pairwise" if job.pairwise else nan_policy,
@@ -120,6 +122,8 @@ class Outcome(NamedTuple):
         For `--fail-on`; each has `findings` and `skipped_checks`
     aim
         For the report
+    gate
+        From `--min-auc` or `--baseline`
     summary
         Adds to the result's JSON
     """
@@ -130,6 +134,7 @@ class Outcome(NamedTuple):
     curves_are: str | None = None  # The heading for their names there
     diagnoses: Sequence[Any] = ()  # For `--fail-on`; each has `findings` and `skipped_checks`
     aim: Mapping[str, Any] = {}  # For the report
+    gate: Gate | None = None  # From `--min-auc` or `--baseline`
     more_blocks: Callable[[], list[Block]] = list
     summary: Callable[[dict[str, Any]], dict[str, Any]] = dict  # Adds to the result's JSON
 
@@ -147,7 +152,8 @@ def _save(job: Job, outcome: Outcome) -> list[str]:
     def write_report(file: Any) -> None:
         from rocshape.report.page import html_report
 
-        file.write(html_report(result, source=outcome.source, **outcome.aim).encode())
+        page = html_report(result, source=outcome.source, gate=outcome.gate, horizon=job.horizon, **outcome.aim)
+        file.write(page.encode())
 
     writers: dict[str, Writer] = {
         "report": write_report,
@@ -160,7 +166,7 @@ def _save(job: Job, outcome: Outcome) -> list[str]:
     return saved + [f"In the plot, {number} is {name}" for number, name in key.items()]
 
 # %% ../../nbs/lib/app/commands.ipynb #d94c3ab7
-def _gate(level: str, diagnoses: Sequence[Any]) -> list[str]:
+def _fail_on(level: str, diagnoses: Sequence[Any]) -> list[str]:
     """Why `--fail-on` fails: a finding has reached its level, or a check that could have was not run."""
     grave = LEVELS[LEVELS.index(level) :]
     found = dict.fromkeys(item.code for each in diagnoses for item in each.findings if item.level in grave)
@@ -183,13 +189,17 @@ def run(command: Callable[[Job, Doing], Outcome], job: Job) -> None:
         doing("Writing")
         result, source, saved = outcome.result, outcome.source, _save(job, outcome)
         shown = outcome.summary(result.to_dict()) if job.as_json else [*result._blocks(), *outcome.more_blocks()]
+    gate = outcome.gate
     if isinstance(shown, dict):
+        shown |= {} if gate is None else {"gate": gate}
         print(json.dumps(json_safe(shown | {"source": source}), indent=2, allow_nan=False))
         if source.n_dropped:
             warn(f"Dropped {source.n_dropped:,} of {source.n_rows:,} rows for a missing cell.")
     else:
-        show([*shown, *source._blocks()], saved)
-    if job.fail_on and (failures := _gate(job.fail_on, outcome.diagnoses)):
+        show([*shown, *source._blocks(), *([] if gate is None else [Paragraph(gate.message, "lead")])], saved)
+    failures = _fail_on(job.fail_on, outcome.diagnoses) if job.fail_on else []
+    failures += [] if gate is None or gate.passed else [gate.message]
+    if failures:
         for failure in failures:
             warn(failure)
         raise GateFailed(1)
@@ -233,13 +243,16 @@ def run_diagnose(job: Job, doing: Doing) -> Outcome:
         aim["threshold"] = given[scan.scores[0]]
     curves = {"": result.curve} | {name: group.curve for name, group in result.groups.items()}
     point = Aim(**aim).choose(result.curve)[0]
+    if job.by and not Aim(**aim).is_open:
+        result = result.at_threshold(point.threshold)
     return Outcome(
         result,
         read.source,
         curves=curves,
-        curves_are=None if job.by is None else "group",
+        curves_are="group" if job.by else None,
         diagnoses=[result],
         aim=aim,
+        gate=None if job.min_auc is None else result.gate(job.min_auc),
         more_blocks=lambda: answer_blocks(result, Aim(**aim)),
         summary=lambda found: found | {"threshold": point},
     )
@@ -247,6 +260,11 @@ def run_diagnose(job: Job, doing: Doing) -> Outcome:
 # %% ../../nbs/lib/app/commands.ipynb #b24d69b0
 def run_compare(job: Job, doing: Doing) -> Outcome:
     """Compare several columns of scores."""
+    if (job.baseline is None) != (job.margin is None):
+        example = Argument("margin", 0.01)
+        raise InputError("Give ", Argument("baseline"), " with a margin, such as ", example, ", or neither.")
+    if job.baseline is not None and not count_matches(job.score, [job.baseline]):
+        job = replace(job, score=[job.baseline, *job.score])
     if not 2 <= len(job.score) <= MAX_MODELS:
         found = f" once for each of 2 to {MAX_MODELS} models, not {len(job.score)}."
         raise InputError("Give ", Argument("score"), found, " For one model, use `rocshape diagnose`.")
@@ -254,6 +272,10 @@ def run_compare(job: Job, doing: Doing) -> Outcome:
     aim["threshold"] = _thresholds_of(job, cases.scores)
     result = rs.compare(cases.y, cases.scores, **sample, **aim, **job.pick("all_pairs method"))
     points = {name: Aim(**aim).choose(curve, name)[0] for name, curve in result.curves.items()}
+    gate = None
+    if job.baseline is not None and job.margin is not None:
+        names = cases.source.scores
+        gate = result.gate(names[find_named(names, job.baseline, "score")[0]], job.margin)
 
     def summary(found: dict[str, Any]) -> dict[str, Any]:
         for model, name in zip(found["models"], points, strict=True):
@@ -267,6 +289,7 @@ def run_compare(job: Job, doing: Doing) -> Outcome:
         curves_are="model",
         diagnoses=list(result.diagnoses.values()),
         aim=aim,
+        gate=gate,
         more_blocks=lambda: answer_blocks(result, Aim(**aim)),
         summary=summary,
     )
@@ -314,7 +337,7 @@ def run_classes(job: Job, doing: Doing) -> Outcome:
 
 def run_within(job: Job, doing: Doing) -> Outcome:
     """The area among pairs from the same group."""
-    if len(job.score) > 1 or job.by is None:
+    if len(job.score) > 1 or not job.by:
         raise InputError("Give one ", Argument("score"), ", and the column of users or strata as ", Argument("by"), ".")
     cases, sample = _read(job, doing, many_groups=True)
     (score,) = cases.scores.values()

@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -20,14 +20,15 @@ from ..base.columns import Column, group_rows, read_column
 from ..base.errors import Argument, InputError
 from ..base.results import Direction, Floats
 from .engines import Profile, Rows, fetch, first_rows, profile_frame
+from ..diagnostics.group_table import OneClass
 from ..display.words import printable
 from ..measured.empirical import EmpiricalCurve
-from ..table.counts import CountTable, count_sums
-from ..table.sampling import Design
+from ..table.counts import CountTable, add_up, count_sums
+from ..table.sampling import Design, Tally
 
 # %% auto #0
-__all__ = ['Buckets', 'MAX_SCORES', 'TooManyScores', 'too_many_scores', 'roc_from_frame', 'rocs_by_group', 'disjoint',
-           'into_bins', 'places', 'grids', 'finer_grids']
+__all__ = ['Buckets', 'MAX_SCORES', 'TooManyScores', 'too_many_scores', 'count_frame', 'roc_from_frame', 'rocs_by_group',
+           'disjoint', 'into_bins', 'places', 'grids', 'finer_grids']
 
 # %% ../../nbs/lib/dataframes/frames.ipynb #86c0d9a6
 Buckets = dict[str, NDArray[Any]]  # Columns: each class's sums, and the lowest and highest score
@@ -61,8 +62,8 @@ def _column(table: nw.DataFrame[Any], role: str, profile: Profile) -> Column:
     return column._replace(levels=column.levels or (declared.categories if isinstance(declared, nw.Enum) else None))
 
 
-def _split(table: nw.DataFrame[Any], profile: Profile) -> tuple[Buckets, dict[Any, Buckets | None]]:
-    """The engine's answer as arrays: all together, and for each group. A group with one class has None."""
+def _split(table: nw.DataFrame[Any], profile: Profile) -> tuple[Buckets, dict[Any, Buckets]]:
+    """The engine's answer as arrays: all together, and for each group."""
     buckets = {name: table[name].to_numpy() for name in set(table.columns) - {"by", "key", "rows", "score", "top"}}
     for name in {"score", "top"}.intersection(table.columns):
         buckets[name] = as_numbers(_column(table, name, profile), profile.score_name)
@@ -70,7 +71,7 @@ def _split(table: nw.DataFrame[Any], profile: Profile) -> tuple[Buckets, dict[An
     groups = {}
     for rows in group_rows(_column(table, "by", profile)).values() if profile.n_groups else ():
         part = {name: values[rows] for name, values in buckets.items()}
-        groups[table["by"][[int(rows[0])]].to_list()[0]] = part if part["pos"].any() and part["neg"].any() else None
+        groups[table["by"][[int(rows[0])]].to_list()[0]] = part
     return buckets, groups
 
 # %% ../../nbs/lib/dataframes/frames.ipynb #389d9ccb
@@ -105,14 +106,28 @@ def _exact_table(profile: Profile, limit: int) -> nw.DataFrame[Any]:
     return table
 
 # %% ../../nbs/lib/dataframes/frames.ipynb #874f66ca
+def _flagged_from(buckets: Buckets, direction: Direction) -> NDArray[Any]:
+    """The score that stands for each bucket. A bin is flagged whole from the last score in it."""
+    return buckets["score"] if direction == "higher" else buckets.get("top", buckets["score"])
+
+
+def _one_class(buckets: Buckets, direction: Direction, weight_unit: float) -> OneClass:
+    side = "pos" if buckets["pos"].any() else "neg"
+    sums = [buckets[name] for name in (side, f"{side}_sq") if name in buckets]
+    order = slice(None, None, 1 if direction == "higher" else -1)
+    score, total, *squares = (column[order] for column in add_up(_flagged_from(buckets, direction), *sums))
+    cases = int(buckets[f"n_{side}"].sum())
+    mean = float(total.sum() / cases)
+    tally = Tally(total / mean, cases, squares[0] / mean**2 if squares else None, unit=mean * weight_unit)
+    return OneClass(side == "pos", score, tally)
+
+
 def _count_table(
-    buckets: Buckets, bins: int | None, levels: tuple[Any, ...] | None, direction: Direction, weight_unit: float
+    buckets: Buckets, levels: tuple[Any, ...] | None, direction: Direction, weight_unit: float
 ) -> CountTable:
-    buckets = buckets if bins is None else into_bins(buckets, bins)
-    top = buckets.get("top", buckets["score"])
-    mixed = buckets["score"] != top
+    mixed = buckets["score"] != buckets.get("top", buckets["score"])
     table = count_sums(
-        buckets["score"] if direction == "higher" else top,  # A bin is flagged whole from the last score in it.
+        _flagged_from(buckets, direction),
         buckets["pos"],
         buckets["neg"],
         squares=(buckets["pos_sq"], buckets["neg_sq"]) if "pos_sq" in buckets else None,
@@ -125,7 +140,7 @@ def _count_table(
     return table if direction == "higher" else table.reversed()
 
 
-def _curves(
+def count_frame(
     frame: Any,
     columns: dict[str, Any],
     pos_label: Any,
@@ -133,7 +148,8 @@ def _curves(
     direction: Direction,
     bins: int | None,
     limit: int,
-) -> tuple[EmpiricalCurve, dict[Any, EmpiricalCurve | None]]:
+) -> tuple[EmpiricalCurve, dict[Any, EmpiricalCurve | OneClass]]:
+    """The curve of a frame's rows, and each group's curve or, if it has one class, its scores."""
     check_direction(direction)
     if not isinstance(limit, Integral) or not 2 <= limit < 2**30:
         raise InputError(Argument("max_scores"), f" is {limit!r}. Give a whole number from 2 to a billion.")
@@ -146,14 +162,18 @@ def _curves(
         (buckets, groups), levels = _binned_buckets(profile, int(bins), int(limit)), None
     else:
         table = _exact_table(profile, int(limit))
-        (buckets, groups), levels, bins = _split(table, profile), _column(table, "score", profile).levels, None
+        (buckets, groups), levels = _split(table, profile), _column(table, "score", profile).levels
 
     def curve(part: Buckets, n_dropped: int = 0) -> EmpiricalCurve:
         return EmpiricalCurve(
-            _count_table(part, bins, levels, direction, profile.weight_unit), n_dropped, name=str(columns["score"])
+            _count_table(part, levels, direction, profile.weight_unit), n_dropped, name=str(columns["score"])
         )
 
-    return curve(buckets, profile.n_dropped), {value: curve(part) if part else None for value, part in groups.items()}
+    def counted(part: Buckets) -> EmpiricalCurve | OneClass:
+        both = part["pos"].any() and part["neg"].any()
+        return curve(part) if both else _one_class(part, direction, profile.weight_unit)
+
+    return curve(buckets, profile.n_dropped), {value: counted(part) for value, part in groups.items()}
 
 # %% ../../nbs/lib/dataframes/frames.ipynb #4576e4af
 def roc_from_frame(
@@ -195,7 +215,7 @@ def roc_from_frame(
         The longest table to bring back; more distinct scores are refused
     """
     columns = {"label": label, "score": score, "weight": weight, "count": count}
-    return _curves(frame, columns, pos_label, nan_policy, direction, bins, max_scores)[0]
+    return count_frame(frame, columns, pos_label, nan_policy, direction, bins, max_scores)[0]
 
 
 def rocs_by_group(
@@ -209,7 +229,7 @@ def rocs_by_group(
     pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1, true/false or yes/no
     nan_policy: NanPolicy = "raise",  # "omit" drops rows with a null or a NaN
     direction: Direction = "higher",  # "lower" if low scores point to a positive
-    bins: int | None = None,  # Merge each curve's scores into at most this many ranges
+    bins: int | None = None,  # Merge the scores into at most this many ranges, which all the groups share
     max_scores: int = MAX_SCORES,  # The longest table to bring back, over all groups
 ) -> tuple[EmpiricalCurve, dict[Any, EmpiricalCurve | None]]:
     """The curve of all the rows, and each group's, from one query. A group with one class has None.
@@ -235,12 +255,13 @@ def rocs_by_group(
     direction
         "lower" if low scores point to a positive
     bins
-        Merge each curve's scores into at most this many ranges
+        Merge the scores into at most this many ranges, which all the groups share
     max_scores
         The longest table to bring back, over all groups
     """
     columns = {"label": label, "score": score, "weight": weight, "count": count, "by": by}
-    return _curves(frame, columns, pos_label, nan_policy, direction, bins, max_scores)
+    whole, groups = count_frame(frame, columns, pos_label, nan_policy, direction, bins, max_scores)
+    return whole, {name: group if isinstance(group, EmpiricalCurve) else None for name, group in groups.items()}
 
 # %% ../../nbs/lib/dataframes/frames.ipynb #90964c08
 def _merge(buckets: Buckets, starts: NDArray[np.intp]) -> Buckets:
@@ -272,6 +293,13 @@ def into_bins(buckets: Buckets, bins: int) -> Buckets:
         bins -= 2
     number = np.minimum((np.cumsum(mass) - mass / 2) * bins, bins - 1).astype(np.intp)
     return _merge(buckets, np.flatnonzero(cuts[:-1] | (np.diff(number, prepend=-1) > 0)))
+
+
+def _into_same_bins(part: Buckets, whole: Buckets) -> Buckets:
+    """A group's buckets, merged into the bins of all the rows."""
+    part = disjoint(part)
+    number = whole["score"].searchsorted(part["score"], side="right")
+    return _merge(part, np.flatnonzero(np.diff(number, prepend=-1)))
 
 # %% ../../nbs/lib/dataframes/frames.ipynb #f898f131
 _HUGE, _TINY = 8e307, 1e-307  # The difference of any two places is finite, and their logarithms are too.
@@ -318,45 +346,35 @@ def grids(left: Floats, right: Floats, steps: float) -> list[nw.Expr]:
 _BUCKETS_PER_BIN = 16
 
 
-def _crowded(buckets: Buckets, bins: float) -> Floats:
-    """The places of the buckets that keep one curve from having `bins` even bins."""
-    pos, neg = _shares(buckets)
-    mass = np.where(buckets["left"] < buckets["right"], (pos + neg) / 2, 0)
-    return buckets["left"][(mass > 0.25 / bins) & (mass @ mass > 0.5 / bins)]
-
-
 def finer_grids(
-    everyone: Buckets,  # Disjoint buckets of all the rows
-    groups: Iterable[Buckets],  # The same for each group that has both classes
+    buckets: Buckets,  # Disjoint
     steps: float,  # About how many cuts to add
 ) -> list[nw.Expr]:
     """Grids over the crowded buckets, in at most four windows. None, if the buckets are fine enough.
 
     Parameters
     ----------
-    everyone
-        Disjoint buckets of all the rows
-    groups
-        The same for each group that has both classes
+    buckets
+        Disjoint
     steps
         About how many cuts to add
     """
-    found = np.concatenate([_crowded(buckets, steps / _BUCKETS_PER_BIN) for buckets in (everyone, *groups)])
-    crowded = np.unique(everyone["left"].searchsorted(found, side="right") - 1)
-    crowded = crowded[everyone["left"][crowded] < everyone["right"][crowded]]
+    pos, neg = _shares(buckets)
+    mass, bins = np.where(buckets["left"] < buckets["right"], (pos + neg) / 2, 0), steps / _BUCKETS_PER_BIN
+    crowded = np.flatnonzero((mass > 0.25 / bins) & (mass @ mass > 0.5 / bins))  # Enough to spoil even bins
     if not len(crowded):
         return []
     gaps = np.diff(crowded)
     widest = np.sort(gaps.argsort()[-3:])
     windows = [slice(run[0], run[-1] + 1) for run in np.split(crowded, widest[gaps[widest] > 1] + 1)]
-    return [r for cut in windows for r in grids(everyone["left"][cut], everyone["right"][cut], steps / len(windows))]
+    return [r for cut in windows for r in grids(buckets["left"][cut], buckets["right"][cut], steps / len(windows))]
 
 # %% ../../nbs/lib/dataframes/frames.ipynb #f5de9e95
 _MAX_PASSES = 4  # Each reads the rows again.
 _FEWEST_STEPS = 4096  # So that a few bins are even too
 
 
-def _binned_buckets(profile: Profile, bins: int, limit: int) -> tuple[Buckets, dict[Any, Buckets | None]]:
+def _binned_buckets(profile: Profile, bins: int, limit: int) -> tuple[Buckets, dict[Any, Buckets]]:
     lows, highs = zip(*profile.ranges, strict=True)
     place, place_of = places(min(lows), max(highs), profile.rows.collect_schema()["score"])
     left, right = np.array([place_of(min(lows))]), np.array([place_of(max(highs))])
@@ -371,10 +389,11 @@ def _binned_buckets(profile: Profile, bins: int, limit: int) -> tuple[Buckets, d
         if (table := _add_up(profile, rows, "key", limit, *extremes)) is None:
             break
         buckets, groups = _split(table, profile)
-        found = disjoint(buckets), {value: part and disjoint(part) for value, part in groups.items()}
-        if not (finer := finer_grids(found[0], filter(None, found[1].values()), steps)):
+        found = disjoint(buckets), groups
+        if not (finer := finer_grids(found[0], steps)):
             break
         parts += finer
     if found is None:
         raise TooManyScores(Argument("max_scores", limit), " leaves no room for the bins. Raise it.")
-    return found
+    whole = into_bins(found[0], bins)
+    return whole, {value: _into_same_bins(part, whole) for value, part in found[1].items()}

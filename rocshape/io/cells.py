@@ -7,13 +7,11 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
-from functools import partial
 from itertools import islice
 from typing import Any, Literal, NamedTuple, NoReturn
 
@@ -31,7 +29,7 @@ from ..display.words import did_you_mean, list_values
 # %% auto #0
 __all__ = ['BATCH_ROWS', 'MISSING_WORDS', 'Layout', 'Batch', 'FileTable', 'in_batches', 'to_numpy', 'cell_text', 'folded',
            'find_named', 'select', 'top_rows', 'count_matches', 'find_header', 'headed', 'could_be_score',
-           'NumberColumn', 'series_order', 'CategoryColumn', 'missing_labels', 'RatingColumn']
+           'NumberColumn', 'CategoryColumn', 'missing_labels', 'RatingColumn']
 
 # %% ../../nbs/lib/io/cells.ipynb #dd7110dd
 BATCH_ROWS = 50_000  # Of rows that pass through Python: enough to spread the cost of each batch
@@ -198,6 +196,7 @@ _NOT_NUMBERS = {  # What else a column of scores is often found to hold, and the
     ),
     r"[\w.]*[\[(]+[-+.\de]+[\])]+": "a number inside brackets. Save the column as bare numbers.",
     r"\*[.\d]+": "with the star that WEKA puts on the predicted class's probability. Remove every star.",
+    r"\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4}": "which is a date. Give a number, such as days since each case's start.",
     r":?-{3,}:?": "the rule of a Markdown table. Delete that row.",
 }
 
@@ -367,36 +366,18 @@ class NumberColumn:
         self.marks[self.name] = mark
         return mark
 
-# %% ../../nbs/lib/io/cells.ipynb #3e64b600
-_DATE_FORMATS = ["%Y-%m", "%Y/%m", "%Y/%m/%d", "%m/%Y", "%b", "%B", "%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%d-%b-%Y"]
-_DATE_FORMATS += [
-    f"{order}{mark}{year}" for mark in "/.-" for order in (f"%d{mark}%m", f"%m{mark}%d") for year in ("%Y", "%y")
-]
+# %% ../../nbs/lib/io/cells.ipynb #d441b241
+_DATE_FORMATS = ["%m/%Y", "%m-%Y", "%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%d-%b-%Y", "%d-%b-%y", "Q%m %Y", "Q%m-%Y"]
+_DATE_FORMATS += ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"]
 
 
-def _number(text: str) -> float:
-    if not re.fullmatch(r"-?(0|[1-9]\d*)([.,]\d+)?|0[1-9]", text):  # 01 to 09 may be months or hours.
-        raise ValueError(text)
-    return float(text.replace(",", "."))
-
-
-def _period(text: str) -> tuple[int, int]:
-    """A year, and its quarter, half or week."""
-    if found := re.fullmatch(r"(?P<year>\d{4})[ -]?[QHW](?P<part>\d\d?)", text) or re.fullmatch(
-        r"[QHW](?P<part>\d\d?)[ -](?P<year>\d{4})", text
-    ):
-        return int(found["year"]), int(found["part"])
-    raise ValueError(text)
-
-
-def series_order(texts: Sequence[str]) -> tuple[str, ...] | None:
-    """The texts in order, if they are all numbers or all dates."""
-    readings: list[Callable[[str], Any]] = [_number, _period, datetime.fromisoformat]
-    readings += [partial(lambda form, text: datetime.strptime(text, form), form) for form in _DATE_FORMATS]
+def _date_order(texts: Sequence[str]) -> tuple[str, ...] | None:
+    """The texts from earliest to latest, if they are dates that have only one order."""
     orders = set()
-    for reading in readings:
-        with suppress(ValueError, TypeError):  # Times with and without a zone cannot be compared.
-            orders.add(tuple(sorted(texts, key=reading)))
+    for form in _DATE_FORMATS:
+        with suppress(ValueError):
+            dates = {text: datetime.strptime(text, form) for text in texts}
+            orders.add(tuple(sorted(dates, key=dates.__getitem__)))
     return orders.pop() if len(orders) == 1 else None
 
 # %% ../../nbs/lib/io/cells.ipynb #22bed0e9
@@ -440,7 +421,7 @@ class CategoryColumn:
         """The values in their order, if they have one."""
         if self.ordered:
             return tuple(self.found)
-        return series_order(list(self.found)) if self.holds == "groups" else None
+        return _date_order(list(self.found)) if self.holds == "groups" else None
 
     def read(self, cells: Any, rows: NDArray[np.int64]) -> Column:
         """The number of each cell's value, and where there is none."""
@@ -478,13 +459,6 @@ class CategoryColumn:
                 self.words_missing = bool(others) and all(re.fullmatch(r"-?\d[\d.,/:T -]*", text) for text in others)
             self.missing_word = min(words) if self.words_missing else None
         return words if self.words_missing else set()
-
-    def look_alikes(self) -> list[str]:
-        """A warning about values that may be one, written in two ways."""
-        plain = {text: unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in self.found}
-        counts = Counter(plain.values())
-        alike = [text for text, key in plain.items() if counts[key] > 1]
-        return [f"In {self.name!r}, {list_values(alike)} look alike, but were kept apart."] if alike else []
 
 # %% ../../nbs/lib/io/cells.ipynb #fb628117
 def missing_labels(labels: Sequence[str], pos_label: Any = None) -> list[str]:

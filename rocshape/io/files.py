@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..base.cases import NanPolicy, check_nan_policy
-from ..base.columns import Column, in_order
+from ..base.censoring import at_horizon
+from ..base.columns import MAX_GROUPS, Column, Crossed, crossed, in_order
 from ..base.errors import Argument, InputError
 from ..base.results import Direction, FrozenDict, Record, read_only
 from ..display.words import list_values
@@ -92,6 +93,25 @@ class FileCases(NamedTuple):
     source: Source
 
 
+def _at_horizon(time: Column, event: Column, weight: Column | None, source: Source) -> tuple[Column, Column, Source]:
+    """The labels and the weights at the source's horizon, and the source with a note of what became of the cases."""
+    horizon = cast(float, source.horizon)
+    y, weights = at_horizon(time, event, horizon, sample_weight=weight, nan_policy="omit")
+    gaps = np.isnan(weights)
+    censored = ~gaps & ~event.values & (time.values <= horizon)
+    note = (
+        f"By {source.time!r} = {horizon:g}, {y.sum():,} had the event (positive), {((weights > 0) & ~y).sum():,} were "
+        f"followed beyond it (negative), and {censored.sum():,} were censored earlier. The others are weighted to "
+        "stand in for those, which takes censoring to be independent of the score."
+    )
+    labels = Column(y, name=event.name)
+    return (
+        labels,
+        Column(weights, gaps if gaps.any() else None, name=time.name),
+        replace(source, notes=(note, *source.notes)),
+    )
+
+
 def hold(scan: Scan, batches: Iterable[Parsed], limit: float = MAX_HELD) -> FileCases:
     """The cases of all of a scan's batches."""
     held: list[dict[Any, Any]] = []
@@ -123,8 +143,12 @@ def hold(scan: Scan, batches: Iterable[Parsed], limit: float = MAX_HELD) -> File
     y = column("label", sides, object if scan.request.classes else bool)
     scores = {name: column(at, scan.readers[at].levels) for at, name in enumerate(source.scores)}
     sampling = {role: column(role, scan.texts(role)) for role in ("by", "cluster") if role in parts}
+    if "and_by" in parts:
+        sampling["by"] = crossed([sampling["by"], column("and_by", scan.texts("and_by"))])
     if "weight" in parts:
         sampling["sample_weight"] = column("weight")
+    if "time" in parts:
+        y, sampling["sample_weight"], source = _at_horizon(column("time"), y, sampling.get("sample_weight"), source)
     return FileCases(y, scores, sampling, _other_columns(scan, rows) if scan.others else None, source)
 
 # %% ../../nbs/lib/io/files.ipynb #cb9b44a6
@@ -173,10 +197,10 @@ class Predictions(Record):
     def _items(self) -> dict[str, Any]:
         return {"cases": self.to_frame().to_dict("list"), "source": self.source}
 
-    def _frame_rows(self) -> dict[str, Any]:
+    def _frame_rows(self) -> dict[Any, Any]:
         source = self.source
-        sampling = {source.weight: self.weight, source.by: self.by, source.cluster: self.cluster}
-        named = {name: column for name, column in sampling.items() if name is not None}
+        sampling = {source.weight or "weight": self.weight, source.by: self.by, source.cluster: self.cluster}
+        named = {name: column for name, column in sampling.items() if column is not None}
         others = {} if self.columns is None else dict(self.columns.items())
         return others | named | {source.label: self.y, **self.scores}
 
@@ -194,8 +218,10 @@ def read_predictions(
     levels: Any = None,  # If the scores are ratings, a list of their levels, lowest first; or lists by column name
     weight: str | None = None,  # A column of sampling weights
     count: str | None = None,  # A column that says how many cases each row stands for; they are written out
-    by: str | None = None,  # A column of groups
+    by: str | Sequence[str] | None = None,  # A column of groups, or two to cross
     cluster: str | None = None,  # A column of patients or users, whose rows are not independent
+    time: str | None = None,  # A column of follow-up times; `label` then says whether each ended in the event
+    horizon: float | None = None,  # With `time`: labels and weights are those of `at_horizon` at this time
     columns: str | Sequence[str] | None = None,  # Other columns to read, for `diagnose` to search, or "all"
     nan_policy: NanPolicy = "raise",  # "omit" drops rows with a missing cell, and counts them
     missing: Any = None,  # A code for a missing value, such as -9; a list of codes; or codes by column name
@@ -226,9 +252,13 @@ def read_predictions(
     count
         A column that says how many cases each row stands for; they are written out
     by
-        A column of groups
+        A column of groups, or two to cross
     cluster
         A column of patients or users, whose rows are not independent
+    time
+        A column of follow-up times; `label` then says whether each ended in the event
+    horizon
+        With `time`: labels and weights are those of `at_horizon` at this time
     columns
         Other columns to read, for `diagnose` to search, or "all"
     nan_policy
@@ -258,6 +288,8 @@ def read_predictions(
         count=count,
         by=by,
         cluster=cluster,
+        time=time,
+        horizon=horizon,
         columns=columns,
         pos_label=pos_label,
         nan_policy=nan_policy,
@@ -274,7 +306,7 @@ def read_predictions(
             keep &= ~column.missing
 
     def kept(column: Column | None) -> Any:
-        if column and column.levels:
+        if column and column.levels and not isinstance(column.levels[0], Crossed):
             import pandas as pd
 
             return pd.Categorical(column.values[keep], column.levels, ordered=True)
@@ -283,7 +315,9 @@ def read_predictions(
     return Predictions(
         y=kept(y),
         scores=FrozenDict({name: kept(column) for name, column in scores.items()}),
-        weight=None if weight is None else read_only(kept(sampling["sample_weight"]).astype(np.float64)),
+        weight=None
+        if "sample_weight" not in sampling
+        else read_only(kept(sampling["sample_weight"]).astype(np.float64)),
         by=kept(sampling.get("by")),
         cluster=kept(sampling.get("cluster")),
         columns=None if others is None else others[keep].reset_index(drop=True),
@@ -340,36 +374,50 @@ class FileCurves(NamedTuple):
     Attributes
     ----------
     groups
-        By name, in order; None for a group with one class
+        By name, in order: a curve, or the scores of a group with one class
     """
 
     curve: EmpiricalCurve
-    groups: dict[str, EmpiricalCurve | None]  # By name, in order; None for a group with one class
+    groups: dict[Any, Any]  # By name, in order: a curve, or the scores of a group with one class
     source: Source
 
 
-def _count(scan: Scan, batches: Iterable[Parsed], **options: Any) -> FileCurves:
-    from rocshape.dataframes.frames import roc_from_frame, rocs_by_group
+def _group_names(scan: Scan, codes: Sequence[int]) -> dict[Any, int]:
+    """The code of each group, by its name, in order."""
+
+    def column(role: str, places: Any) -> Column:
+        return Column(np.array(scan.texts(role), dtype=object)[places], levels=scan.readers[role].levels)
+
+    if "and_by" in scan.roles:
+        first, second = np.divmod(codes, MAX_GROUPS)
+        names = crossed([column("by", first), column("and_by", second)])
+    else:
+        names = column("by", list(codes))
+    by_name = dict(zip(names.values, codes, strict=True))
+    return {name: by_name[name] for name in in_order(by_name, names.levels)}
+
+
+def _count(scan: Scan, batches: Iterable[Parsed], direction: Direction, bins: int | None, limit: int) -> FileCurves:
+    from rocshape.dataframes.frames import count_frame
 
     with _database() as database:
         _store(database, batches)
         source, classes = scan.finish()
         known, positive = list(classes), [code for code, side in classes.items() if side]
         cases = database.sql(f"SELECT * REPLACE (label IN {positive} AS label) FROM cases WHERE label IN {known}")
-        options |= {role: role for role in ("weight", "count") if role in cases.columns}
-        by_code: Mapping[Any, EmpiricalCurve | None] = {}
-        if source.by is None:
-            curve = roc_from_frame(cases, "label", "score", **options)
-        else:
-            curve, by_code = rocs_by_group(cases, "label", "score", "part", **options)
+        if "and_by" in cases.columns:
+            cases = cases.project(f"* REPLACE (part * {MAX_GROUPS} + and_by AS part)")
+        columns = {role: role for role in ("label", "score", "weight", "count") if role in cases.columns}
+        columns |= {} if source.by is None else {"by": "part"}
+        curve, by_code = count_frame(cases, columns, None, "raise", direction, bins, limit)
 
     def named(curve: Any) -> Any:
-        return curve and replace(
-            curve, name=source.scores[0], table=replace(curve.table, levels=scan.readers[0].levels)
-        )
+        if not isinstance(curve, EmpiricalCurve):
+            return curve
+        return replace(curve, name=source.scores[0], table=replace(curve.table, levels=scan.readers[0].levels))
 
-    groups = {scan.texts("by")[code]: named(group) for code, group in by_code.items()}
-    groups = {name: groups[name] for name in in_order(groups, scan.readers["by"].levels if groups else None)}
+    codes = _group_names(scan, list(by_code)) if by_code else {}
+    groups = {name: named(by_code[code]) for name, code in codes.items()}
     n_dropped = source.n_dropped if source.count is None else scan.account.n_cases - curve.n_pos - curve.n_neg
     return FileCurves(replace(named(curve), n_dropped=n_dropped), groups, source)
 
@@ -394,7 +442,7 @@ def hold_or_count(
     max_scores
         As for `roc_from_frame`
     """
-    if needing := [name for name in ("cluster", "columns") if getattr(scan.request, name)]:
+    if needing := [name for name in ("cluster", "columns", "time") if getattr(scan.request, name)]:
         if bins is not None:
             raise InputError(Argument(needing[0]), " needs each case, so leave out ", Argument("bins"), ".")
         return hold(scan, batches)
@@ -412,6 +460,4 @@ def hold_or_count(
         raise too_many_scores(scan.scores[0], max_scores)
     del scores
     batches = chain((first.pop() for _ in range(len(first))), rest)
-    return _count(
-        scan, batches, direction=direction, bins=None if scan.readers[0].levels else bins, max_scores=max_scores
-    )
+    return _count(scan, batches, direction, None if scan.readers[0].levels else bins, max_scores)

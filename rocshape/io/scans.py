@@ -23,7 +23,7 @@ from rocshape.base.cases import (
     label_key,
     validate,
 )
-from ..base.columns import Column, check_group_count
+from ..base.columns import Column, check_group_count, look_alikes
 from ..base.errors import Argument, InputError
 from ..base.results import Result
 from ..display.blocks import Block, Paragraph
@@ -44,10 +44,11 @@ from rocshape.io.cells import (
 from .formats import FileSource, name_of, open_table
 
 # %% auto #0
-__all__ = ['OPTIONAL_ROLES', 'Parsed', 'Request', 'as_list', 'Source', 'Account', 'Scan']
+__all__ = ['GROUPINGS', 'Parsed', 'Request', 'as_list', 'Source', 'Account', 'Scan']
 
 # %% ../../nbs/lib/io/scans.ipynb #16c7631b
-OPTIONAL_ROLES = ("weight", "count", "by", "cluster")
+GROUPINGS = ("by", "and_by")  # The roles of up to two columns of groups, which are crossed
+_OPTIONAL_ROLES = ("weight", "count", "cluster", "time")
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,10 @@ class Request:
     scores: Sequence[str]
     weight: str | None = None
     count: str | None = None
-    by: str | None = None
+    by: str | Sequence[str] | None = None
     cluster: str | None = None
+    time: str | None = None
+    horizon: float | None = None
     columns: str | Sequence[str] | None = None
     pos_label: Any = None
     nan_policy: str = "raise"  # Or "pairwise", under which a missing score costs no other score its row
@@ -93,7 +96,14 @@ class Request:
         """The name that was given for each role."""
         roles: dict[Any, str] = {"label": self.label}
         roles |= dict(enumerate(self.scores))
-        roles |= {role: getattr(self, role) for role in OPTIONAL_ROLES if getattr(self, role) is not None}
+        roles |= {role: getattr(self, role) for role in _OPTIONAL_ROLES if getattr(self, role) is not None}
+        roles |= dict(zip(GROUPINGS, as_list(self.by), strict=False))
+        if len(as_list(self.by)) > len(GROUPINGS):
+            raise InputError(
+                Argument("by"), f" names {list_values(as_list(self.by))}. Give one column, or two to cross."
+            )
+        if (self.time is None) != (self.horizon is None):
+            raise InputError("Give both ", Argument("time"), " and ", Argument("horizon"), ", or neither.")
         if not self.scores or not all(isinstance(name, str) for name in roles.values()):
             raise InputError("Name each column as text, and at least one `score`. `score` may be a list.")
         if "weight" in roles and "count" in roles:
@@ -140,7 +150,7 @@ class Source(Result):
     count
         The column of counts
     by
-        The column of groups
+        The column of groups, or two that were crossed, as "site / sex"
     cluster
         The column of clusters
     positive
@@ -153,6 +163,10 @@ class Source(Result):
         Rows with a missing cell
     notes
         What the reader skipped or had to decide
+    time
+        The column of follow-up times
+    horizon
+        The time by which an event counts as positive
     """
 
     file: str  # Its name, without the folder
@@ -160,19 +174,29 @@ class Source(Result):
     scores: tuple[str, ...]  # The columns of scores
     weight: str | None  # The column of weights
     count: str | None  # The column of counts
-    by: str | None  # The column of groups
+    by: str | None  # The column of groups, or two that were crossed, as "site / sex"
     cluster: str | None  # The column of clusters
     positive: str | None  # The positive class; None among many classes
     negative: str | None  # The negative class
     n_rows: int  # Below the header, not counting blank rows
     n_dropped: int  # Rows with a missing cell
     notes: tuple[str, ...]  # What the reader skipped or had to decide
+    time: str | None = None  # The column of follow-up times
+    horizon: float | None = None  # The time by which an event counts as positive
 
     def describe(self) -> list[str]:
         """The same facts, as sentences."""
-        roles = {"weights": self.weight, "counts": self.count, "groups": self.by, "clusters": self.cluster}
+        roles = {
+            "weights": self.weight,
+            "counts": self.count,
+            "groups": self.by,
+            "clusters": self.cluster,
+            "times": self.time,
+        }
         more = "".join(f", {role} {name!r}" for role, name in roles.items() if name is not None)
         sides = "" if self.positive is None else f" (positive {self.positive!r}, negative {self.negative!r})"
+        if self.time is not None:
+            sides = f" (event {self.positive!r})"
         columns = f"labels {self.label!r}{sides}, scores {', '.join(map(repr, self.scores))}{more}"
         return [f"Read {counted(self.n_rows, 'row')} of {self.file!r}: {columns}.", *self.notes]
 
@@ -346,9 +370,16 @@ class Scan:
                 for batches, held in zip(self.others.values(), cells[len(batch) :], strict=True):
                     batches.append(held)
                 self.account.add(batch, rows, self.texts("label"))
-                if "by" in batch and not self.request.many_groups:
-                    check_group_count(len(self.readers["by"].found))
+                self._check_batch(batch, rows)
                 yield batch
+
+    def _check_batch(self, batch: Parsed, rows: NDArray[np.int64]) -> None:
+        if not self.request.many_groups:
+            for role in batch.keys() & GROUPINGS:
+                check_group_count(len(self.readers[role].found))
+        if (time := batch.get("time")) and (early := (time.values < 0) & ~np.asarray(time.missing)).any():
+            found = f"{time.values[early.argmax()]:g} in {self.table.unit} {rows[early.argmax()]}"
+            raise InputError(f"The time {self.names['time']!r} is {found}. Times must be 0 or more: mend or drop it.")
 
     def _prepare(self, table: FileTable) -> list[list[int]]:
         """Set up a reader for each role, and return the positions of the columns to read."""
@@ -392,7 +423,7 @@ class Scan:
         table, codes = self.table, self.request.codes(name, self.table.header)
         if role == "label":
             return _OneClass(name) if self.request.multilabel else CategoryColumn(name, table, codes)
-        if role in ("by", "cluster"):
+        if role in (*GROUPINGS, "cluster"):
             holds_ids = role == "cluster" or self.request.many_groups
             return CategoryColumn(name, table, codes, holds="ids" if holds_ids else "groups")
         if role in (ratings := self.request.ratings()):
@@ -418,6 +449,17 @@ class Scan:
             if any(name not in request.classes for name in classes.values()) and all(map(str.isdecimal, classes)):
                 classes = {text: int(text) for text in classes}  # So that they sort as numbers
             return classes, [None, None]
+        if request.time is not None and (n_codes := len(set(map(label_key, account.labels)))) != 2:
+            check_rows(account.summary(), policy)
+            codes = list(account.labels)
+            if n_codes > 2:
+                raise InputError(
+                    f"The events {self.names['label']!r} have more than two codes: {list_values(codes)}. Competing "
+                    "events are not handled. Make a column that says whether the event of interest came."
+                )
+            events = (1, "true", "yes") if request.pos_label is None else (label_key(request.pos_label),)
+            if label_key(codes[0]) in events:  # Nobody was censored, and the horizon makes the two classes.
+                return dict.fromkeys(codes, True), [codes[0], None]
         positive, negative = validate(account.summary(), request.pos_label, policy)
         return {text: text in positive for text in account.labels}, [positive[0], negative[0]]
 
@@ -434,7 +476,7 @@ class Scan:
         ):
             seen, before = account.labels.pop(word), account.gaps.get(names["label"], Sighting(None, 0))
             account.gaps[names["label"]] = Sighting(word, seen.rows + before.rows, before.where or seen.where)
-        for role in {"by", "cluster"}.intersection(names):
+        for role in {*GROUPINGS, "cluster"}.intersection(names):
             if word := self.readers[role].missing_word:
                 account.gaps[names[role]] = account.gaps[names[role]]._replace(value=word)
         try:
@@ -442,12 +484,24 @@ class Scan:
         except InputError as error:
             raise InputError(account.odd_ends(), *error.args) from None
         n_dropped = account.n_rows - sum(seen.rows for seen in account.labels.values())
-        alike = [note for role in ("by", "cluster") if role in names for note in self.readers[role].look_alikes()]
+        alike = [
+            f"In {names[role]!r}, {list_values(texts)} look alike, but were kept apart."
+            for role in (
+                ("cluster", "by") if request.many_groups else ("cluster",)
+            )  # A diagnosis speaks of its groups.
+            if role in names
+            for texts in look_alikes(self.texts(role))[:3]
+        ]
         source = Source(
             file=PurePath(name_of(self.file)).name,
             label=names["label"],
             scores=self.scores,
-            **{role: names.get(role) for role in OPTIONAL_ROLES},
+            weight=names.get("weight"),
+            count=names.get("count"),
+            by=" / ".join(names[role] for role in GROUPINGS if role in names) or None,
+            cluster=names.get("cluster"),
+            time=names.get("time"),
+            horizon=request.horizon,
             positive=sides[0],
             negative=sides[1],
             n_rows=account.n_rows,
