@@ -23,6 +23,7 @@ PAGES = [
     for path in sorted(NBS.rglob("*.ipynb"))
     if ".ipynb_checkpoints" not in path.parts
 ]
+LEFT_THE_PAGE = "net::ERR_ABORTED"  # Leaving cancels what is still loading. A request that we block is ERR_FAILED.
 PHONE = {"width": 375, "height": 700}
 # The bytes of the page and of all that it loads, from a server that compresses nothing
 WEIGHT = "performance.getEntries().reduce((sum, entry) => sum + (entry.decodedBodySize ?? 0), 0)"
@@ -82,7 +83,7 @@ def page(context):
     page, errors = context.new_page(), []
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
     page.on("pageerror", lambda error: errors.append(str(error)))
-    page.on("requestfailed", lambda request: errors.append(request.url))
+    page.on("requestfailed", lambda request: request.failure != LEFT_THE_PAGE and errors.append(request.url))
     page.on("response", lambda response: response.status >= 400 and errors.append(response.url))
     yield page
     assert not errors
@@ -174,30 +175,36 @@ def test_no_code_is_cut_off_on_a_laptop(page):
     )
 
 
-@pytest.mark.parametrize(
-    ("query", "first"),
-    {
-        "compare two models": "guides/comparing.html",
-        "compare models": "guides/comparing.html",
-        "How do I compare two models?": "guides/comparing.html",
-        "several rows per patient": "guides/diagnostic_study.html",
-        "How many cases do I need for my sample size?": "guides/diagnostic_study.html",
-        "ROC curve": "book/roc_curve.html",
-        "wild shapes": "book/wild_shapes.html",
-        "archetype": "book/",
-        "installation": "index.html",
-        "pip install": "index.html",
-        "difference_sample_size": "reference/intervals.html",
-        **{code: f"guides/field_guide.html#{code}" for code in LEVEL_OF},
-    }.items(),
-)
-def test_search_leads_to_the_answer(page, query, first):
-    page.goto("guides/validation.html")
-    page.locator("#quarto-search input").fill(query)
-    hits = page.locator(".aa-Item a[href]")
-    hits.first.wait_for()
-    links = hits.evaluate_all("all => all.map(link => link.pathname + link.hash)")
-    assert links[0].startswith(f"/roc-book/{first}") and not any("/lib/" in link for link in links)
+HITS_ARE_FOR = """query => {
+    const link = document.querySelector(".aa-Item a[href]");
+    return link && new URL(link.href).searchParams.get("q") == query;
+}"""
+ANSWERS = {
+    "compare two models": "guides/comparing.html",
+    "compare models": "guides/comparing.html",
+    "How do I compare two models?": "guides/comparing.html",
+    "several rows per patient": "guides/diagnostic_study.html",
+    "How many cases do I need for my sample size?": "guides/diagnostic_study.html",
+    "ROC curve": "book/roc_curve.html",
+    "wild shapes": "book/wild_shapes.html",
+    "archetype": "book/",
+    "installation": "index.html",
+    "pip install": "index.html",
+    "difference_sample_size": "reference/intervals.html",
+    **{code: f"guides/field_guide.html#{code}" for code in LEVEL_OF},
+}
+
+
+def test_search_leads_to_the_answer(page):
+    page.goto("guides/validation.html", wait_until="networkidle")
+    wrong = {}
+    for query, first in ANSWERS.items():
+        page.locator("#quarto-search input").fill(query)
+        page.wait_for_function(HITS_ARE_FOR, arg=query)
+        links = page.locator(".aa-Item a[href]").evaluate_all("all => all.map(link => link.pathname + link.hash)")
+        if not links[0].startswith(f"/roc-book/{first}") or any("/lib/" in link for link in links):
+            wrong[query] = links[0]
+    assert not wrong
 
 
 @pytest.mark.parametrize("hit", ["book/other_views.html?q=precision", "book/beta_family.html?q=beta"])

@@ -24,11 +24,10 @@ for (const image of document.querySelectorAll(".cell-output-display img[alt]:not
   link.append(image);
 }
 
-// On opening a search hit, Quarto marks the word in all text, which would cut a formula's source in pieces before
-// KaTeX reads it. The marking passes over a comment, and KaTeX reads one just as well.
-for (const formula of document.querySelectorAll(".math")) {
-  if (!formula.children.length) formula.replaceChildren(document.createComment(formula.textContent));
-}
+// On opening a search hit, Quarto marks the word in all the text that this function of its own finds. That would cut
+// a formula's source in pieces before KaTeX reads it, and a table's style too.
+const allLeaves = window.getLeafNodes;
+window.getLeafNodes = (root) => allLeaves(root).filter((leaf) => !leaf.parentElement.closest(".math, style"));
 
 // Quarto searches with Fuse, which wants the query as one phrase. This stands in for the two methods that Quarto
 // calls, and takes a plain question. It ranks by Okapi BM25: a rare word counts for more, and so does one in a heading.
@@ -38,7 +37,6 @@ const FILLERS = new Set(
 const stem = (word) => word.replace(/(?<=\w{4})(ations?|isons?|ating|ated?|ing|ed|es|e|s)$|(?<=\w\w[^s])s$/, "");
 const words = (text) => text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
 const terms = (text) => words(text).filter((word) => !FILLERS.has(word)).map(stem);
-const phrase = (text) => words(text).join(" ");
 
 window.Fuse = class {
   entries = [];
@@ -68,7 +66,7 @@ window.Fuse = class {
       hit.score *= (hit.matched / wanted.length) * (href.startsWith("reference/") ? 0.6 : 1);
       // The very name of a page, a finding or a function comes before all else.
       if (!section && String(terms(title)) === String(terms(query))) hit.score += 200;
-      if ([phrase(query), `rs ${phrase(query)}`].includes(phrase(section))) hit.score += 100;
+      if ([query.trim(), `rs.${query.trim()}`].includes(section)) hit.score += 100;
     }
     return hits.filter((hit) => hit.matched).sort((a, b) => b.score - a.score).slice(0, limit);
   }

@@ -98,6 +98,16 @@ def inline_html(cell: NbCell) -> None:
             output["data"] = {"text/markdown": f"``````{{=html}}\n{html}\n``````"}
 
 
+def keep_equations_whole(cell: NbCell) -> None:
+    """On a phone, a line of several equations then breaks between them, and not inside one."""
+
+    def grouped(line: re.Match[str]) -> str:
+        return "$$" + r"\quad\allowbreak\quad".join(f"{{{part}}}" for part in line[1].split(r"\qquad")) + "$$"
+
+    if cell.cell_type == "markdown":
+        cell.source = re.sub(r"\$\$([^$\n]+\\qquad[^$\n]+)\$\$", grouped, cell.source)
+
+
 def link_repository_files(cell: NbCell, folder: Path, nbs: Path) -> None:
     """The site has no file from outside nbs/. A link to one goes to the repository, or else only its words stay."""
 
@@ -175,7 +185,7 @@ def prepare(name: Path, nbs: Path, stage: Path, addresses: dict[str, str]) -> No
     split_title(notebook.cells)
     index_opening(notebook.cells)
     notebook.cells.insert(1, offers(name.as_posix()))
-    steps = [FrontmatterProc, hide_, hide_line, strip_ansi, clean_magics, inline_html]
+    steps = [FrontmatterProc, hide_, hide_line, strip_ansi, clean_magics, inline_html, keep_equations_whole]
     steps += [partial(link_repository_files, folder=(nbs / name).parent, nbs=nbs), set_options]
     steps += [partial(add_reference, addresses=addresses, with_entries=name.parts[0] == "reference")]
     NBProcessor(nb=notebook, procs=steps).process()
