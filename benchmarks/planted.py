@@ -64,11 +64,13 @@ def with_origins(scored: Scored, rng: Rng) -> pd.DataFrame:
 
 def untouched(scored: Scored, score: np.ndarray) -> Iterator[Trial]:
     has_copies = scored.features.assign(label=scored.y).duplicated().any()
-    for name, target, columns in [("without `columns=`", "≤ 5%", None), ("with its own columns", "≤ 10%", scored.features)]:
+    ways = [("without `columns=`", "≤ 5%", None), ("with its own columns", "≤ 10%", scored.features)]
+    for name, target, columns in ways:
         findings = rs.diagnose(scored.y, score, columns=columns).findings
         alarm = any(found.grave and not (has_copies and found.code == "repeated_rows") for found in findings)
         yield Trial(f"Nothing, {name}", "A check or a problem", target, alarm)
-    yield Trial("Nothing, with its own columns", "A weak spot", "", any(found.code == "weak_spot" for found in findings))
+    has_weak_spot = any(found.code == "weak_spot" for found in findings)
+    yield Trial("Nothing, with its own columns", "A weak spot", "", has_weak_spot)
 
 
 def noise_columns(y: np.ndarray, score: np.ndarray, rng: Rng) -> Iterator[Trial]:
@@ -107,7 +109,8 @@ def value_faults(y: np.ndarray, score: np.ndarray, rng: Rng) -> Iterator[Trial]:
 def some_range(column: pd.Series, share: float, rng: Rng) -> np.ndarray:
     """The rows in a random range. Where ties make a range far wider than was asked, the narrowest of ten is taken."""
     starts = rng.uniform(0, 1 - share, 10)
-    ranges = [column.between(*column.quantile([start, start + share], interpolation="nearest")).to_numpy() for start in starts]
+    ends = [column.quantile([start, start + share], interpolation="nearest") for start in starts]
+    ranges = [column.between(low, high).to_numpy() for low, high in ends]
     return next((rows for rows in ranges if rows.mean() < 2 * share), min(ranges, key=np.mean))
 
 

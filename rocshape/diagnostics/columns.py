@@ -22,8 +22,9 @@ from ..table.counting import area_of_rows, score_rows, sums
 from ..table.counts import area_of, run_starts, running_share
 
 # %% auto #0
-__all__ = ['FEWEST_ROWS', 'MAX_COLUMNS', 'MAX_CELLS', 'Bins', 'bin_columns', 'is_mostly_rare', 'made_from', 'clusters_of',
-           'placement_errors', 'repeated_id', 'telling_area', 'column_name', 'Condition', 'Menu', 'menu_of']
+__all__ = ['FEWEST_ROWS', 'MAX_COLUMNS', 'MAX_CELLS', 'FROM_SCORE', 'MOST_CATEGORIES', 'Bins', 'bin_columns', 'is_mostly_rare',
+           'made_from', 'clusters_of', 'placement_errors', 'repeated_id', 'telling_area', 'column_name', 'Condition',
+           'Menu', 'menu_of']
 
 # %% ../../nbs/lib/diagnostics/columns.ipynb #ec8a4ef5
 FEWEST_ROWS = 20  # In a slice, and out of it. Below this the tests' normal tails cannot be trusted.
@@ -192,14 +193,15 @@ def bin_columns(cases: Cases, columns: Any, y: Any) -> tuple[list[Bins], dict[An
     return [bins for bins in binned.values() if isinstance(bins, Bins)], skipped
 
 # %% ../../nbs/lib/diagnostics/columns.ipynb #e246cd76
-_MOST_CATEGORIES = 50  # In a small sample, a short list of true categories is mostly rare too.
+FROM_SCORE = "follows from the score"
+MOST_CATEGORIES = 50  # In a small sample, a short list of true categories is mostly rare too.
 _SHARED_TIES = 0.05  # The share of cases whose tie may straddle two bins, as rounding the score makes it
 
 
 def is_mostly_rare(bins: Bins) -> bool:
     """Whether a column has many categories, and most cases are in ones too small to be a slice."""
     counts = sums(bins.codes, None, bins.size + 1)[:-1]
-    return not bins.ordered and bins.size > _MOST_CATEGORIES and counts[counts >= FEWEST_ROWS].sum() < counts.sum() / 2
+    return not bins.ordered and bins.size > MOST_CATEGORIES and counts[counts >= FEWEST_ROWS].sum() < counts.sum() / 2
 
 
 def _follows(bins: Bins, row: Positions, among: Mask) -> bool:
@@ -222,7 +224,7 @@ def made_from(bins: Bins, row: Positions, positive: Mask) -> str | None:
         return None
     if not any(np.ptp(bins.codes[side]) for side in (positive, ~positive)):
         return None  # A copy of the label is a finding.
-    return "follows from the score" if _follows(bins, row, positive | True) else "follows from the label and the score"
+    return FROM_SCORE if _follows(bins, row, positive | True) else "follows from the label and the score"
 
 # %% ../../nbs/lib/diagnostics/columns.ipynb #dc9c5f55
 _FEWEST_IDS = 20  # Fewer are more likely sites or kinds than people.
@@ -239,7 +241,7 @@ def clusters_of(bins: Bins) -> Positions:
 def _looks_like_id(bins: Bins) -> bool:
     if bins.ordered or bins.size < _FEWEST_IDS:
         return False
-    stems = {re.subn(r"\d+", "", str(value)) for value in bins.lows[:_MOST_CATEGORIES]}
+    stems = {re.subn(r"\d+", "", str(value)) for value in bins.lows[:MOST_CATEGORIES]}
     serial = len(stems) == 1 and stems.pop()[1] > 0  # Such as p1, p2, p3
     return _named_as_id(bins.name) or serial or is_mostly_rare(bins)
 

@@ -233,7 +233,8 @@ def _log_factor(edge: Edge, sizes: Floats) -> float:
 def changes(edge: Edge) -> list[Change]:
     """The other columns that are in other units in a slice, beyond what its mix of cases explains, or are stuck."""
     own = [condition.bins for condition in edge.rule.conditions]
-    steady, moved, stuck = [bins for bins in own if bins.ordered and not bins.is_time], [], []
+    steady = [bins for bins in own if bins.ordered and not bins.is_time]
+    moved, stuck = list[Bins](), list[Change]()
     for bins in edge.searched.columns:
         if bins.is_time or any(bins is mine for mine in own):
             continue
@@ -364,16 +365,18 @@ def is_rescaled(edge: Edge) -> bool:
     return -np.sign(edge.jump) * lifted >= (_LIKE_MIX if edge.in_time else _RANK_JUMP)
 
 
+def _is_gross(edge: Edge, change: Change) -> bool:
+    bins, factor, code = change
+    if code is None:
+        return abs(math.log(factor)) >= math.log(_OTHER_UNITS)
+    is_default = code == bins.size or bins.lows[code] in (0, -1)
+    return is_default and edge.near.mean(bins.codes == code) <= _SLIVER and _jumps(edge)
+
+
 def has_broken_input(edge: Edge) -> bool:
-    """At one site, another column is in other units, or is stuck on a rare value and the labels' odds jump."""
-    if edge.share > _HALF or len(edge.rule.conditions) > 1 or edge.rule.conditions[0].bins.ordered:
-        return False
-    return any(
-        abs(math.log(factor)) >= math.log(_OTHER_UNITS)
-        if code is None
-        else bins.ordered and edge.near.mean(bins.codes == code) <= _SLIVER and _jumps(edge)
-        for bins, factor, code in changes(edge)
-    )
+    """At one site, another column is in other units, or is stuck on a rare default and the labels' odds jump."""
+    (bins, _, _), *others = edge.rule.conditions
+    return not others and not bins.ordered and edge.share <= _HALF and any(_is_gross(edge, it) for it in changes(edge))
 
 # %% ../../nbs/lib/diagnostics/slice_faults.ipynb #82d30fbc
 _ODDS_LATE = 1.75  # Of rare positives, about two in five are then missing.
@@ -500,7 +503,8 @@ def _foreign_scores(searched: Searched, spikes: Sequence[Mask]) -> Iterator[Faul
         inside, rule = edge.inside.rows, _against_labels(searched, edge.rule)
         has_probabilities = min(beyond[inside].mean(), beyond[~inside].mean()) < _STRAYS
         if has_probabilities and rule.p_value <= FALSE_ALARMS:
-            yield Fault("filled" if edge.inside.tied >= _STUCK else "rescaled", edge._replace(rule=rule))
+            kind = "backwards" if edge.inside.interval.high < 0.5 else "rescaled"
+            yield Fault("filled" if edge.inside.tied >= _STUCK else kind, edge._replace(rule=rule))
     for spike in spikes:
         if edge := _describing(searched, spike):
             yield Fault("leak" if is_leak(edge) else "filled", edge)

@@ -15,6 +15,8 @@ import numpy as np
 from ..base.cases import Cases
 from ..base.results import FrozenDict, Mask, Result
 from rocshape.diagnostics.columns import (
+    FROM_SCORE,
+    MOST_CATEGORIES,
     Bins,
     Condition,
     bin_columns,
@@ -22,6 +24,7 @@ from rocshape.diagnostics.columns import (
     column_name,
     is_mostly_rare,
     made_from,
+    menu_of,
     repeated_id,
     telling_area,
 )
@@ -38,7 +41,7 @@ from rocshape.diagnostics.slice_faults import (
     edge_of,
     find_fault,
 )
-from .slice_scan import Searched, SliceRule, fitted_rates, sharpened
+from .slice_scan import Searched, SliceRule, best_rules, fitted_rates, sharpened
 from ..display.blocks import Block, Paragraph
 from ..display.words import counted, show_area, show_names, show_share
 from ..inference.area_intervals import auc_interval
@@ -456,6 +459,16 @@ class Search(Result):
         return [Paragraph(words, "aside")]
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #9756be18
+def _why_skipped(whole: Searched, bins: Bins) -> str | None:
+    """Why a column is not searched. A site whose scores have a range of their own is kept, if they misfit there."""
+    if is_mostly_rare(bins):
+        return "an ID or free text"
+    source = made_from(bins, whole.row, whole.cases.positive)
+    if source == FROM_SCORE and bins.size <= MOST_CATEGORIES and len((menu := menu_of(bins)).costs):
+        return None if any(best_rules(test, [menu]) for test in whole.misfit_tests) else source
+    return source
+
+
 def _slice(cases: Cases, found: Finding, inside: Mask) -> Slice:
     curve, rest = (part_curve(cases.take(side)) for side in (inside, ~inside))
     return Slice(found.evidence["rule"], found, curve, rest)
@@ -484,14 +497,11 @@ def search_columns(
         clustered = cases._replace(cluster=clusters_of(ids))
         about_columns.append(id_finding(cases, clustered, ids))
         cases, skipped[ids.name] = clustered, "an ID that repeats, taken as the cluster"
-    table = count_cases(cases)
+    table, whole = count_cases(cases), Searched(cases, binned)
+    too_few = "too few cases or clusters to judge" if table.design.smallest < FEWEST_CASES else None
     for bins in binned:
-        if is_mostly_rare(bins):
-            skipped.setdefault(bins.name, "an ID or free text")
-        elif table.design.smallest < FEWEST_CASES:
-            skipped.setdefault(bins.name, "too few cases or clusters to judge")
-        elif source := made_from(bins, row, cases.positive):
-            skipped.setdefault(bins.name, source)
+        if why := too_few or _why_skipped(whole, bins):
+            skipped.setdefault(bins.name, why)
     binned = [bins for bins in binned if bins.name not in skipped]
     if telling := {bins.name: area for bins in binned if (area := telling_area(cases, bins, table.auc))}:
         about_columns.append(telling_column(telling))
