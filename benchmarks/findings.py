@@ -1,8 +1,8 @@
 """Measure how often each finding is raised when it should not be, and when it should.
 
 Usage: python benchmarks/findings.py [--only TABLE] [--workers N]
-Writes power.csv, false_alarms.csv, group_false_alarms.csv, many_groups.csv and cluster_false_alarms.csv in
-benchmarks/results/. It takes about 25 minutes of processor time.
+Writes power.csv, false_alarms.csv, group_false_alarms.csv, many_groups.csv, group_table.csv and
+cluster_false_alarms.csv in benchmarks/results/. It takes about 25 minutes of processor time.
 """
 
 import argparse
@@ -112,6 +112,40 @@ def many_groups(cell: tuple[int, int, float, float, int]) -> dict[str, Any]:
         diagnosis = rs.diagnose(y, rng.normal(size=len(y)) + shift * y, by=rng.integers(groups, size=len(y)))
         found.append(diagnosis.findings[0].grave)
     return dict(zip(["groups", "n", "prevalence", "shift", "samples", "any"], [*cell, sum(found)], strict=True))
+
+
+# The groups, the rows in each, what sets them apart, and the first group's O/E
+PERIODS = [(groups, n, "nothing", 1) for groups, n in [(2, 200), (4, 5_000), (24, 100), (24, 1_000)]]
+PERIODS += [(6, 1_000, setting, 1) for setting in ("mix", "mix, miscalibrated", "weights", "clusters", "copies")]
+PERIODS += [(6, 1_000, "nothing", 0.4), (6, 1_000, "nothing", 0.6), (6, 300, "nothing", 0.4), (6, 1_000, "weights", 0.4)]
+
+
+def group_table(cell: tuple[int, int, str, float], samples: int = 200) -> dict[str, Any]:
+    """How often groups' O/E or error rates are said to differ. About a fifth of the cases are positive."""
+    (groups, size, setting, ratio), rng = cell, seeded("table", *cell)
+    counts = {"calibration_differs": 0, "rates_differ": 0, "any": 0}
+    for _ in range(samples):
+        group, draws = np.arange(groups * size) // size, np.arange(groups * size)
+        if setting in ("clusters", "copies"):
+            draws //= 5
+        shift = np.linspace(-1, 1, groups)[group] if "mix" in setting else 0
+        log_odds = 1.3 * rng.normal(size=len(draws))[draws] - 1.8 + shift
+        y = rng.random(len(draws))[draws] < expit(log_odds) * np.where(group == 0, ratio, 1)
+        if setting == "clusters":  # A patient's rows share their outcome, but not their scores.
+            log_odds = log_odds + 0.5 * rng.normal(size=len(y))
+        found = rs.diagnose(
+            y,
+            expit(log_odds / 2 + 0.5 if "miscalibrated" in setting else log_odds),
+            by=group,
+            sample_weight=rng.exponential(size=len(y)) if setting == "weights" else None,
+            cluster=draws if setting == "clusters" else None,
+        ).findings
+        for item in found:
+            counts["calibration_differs"] += "observed_expected" in item.evidence  # Also within `scales_differ`
+            counts["rates_differ"] += item.code == "rates_differ"
+        counts["any"] += any(item.grave and item.code != "repeated_rows" for item in found)
+    names = ["groups", "n", "setting", "observed_expected", "samples"]
+    return dict(zip(names, [*cell, samples], strict=True)) | counts
 
 
 CLUSTERS = [
@@ -254,6 +288,7 @@ def main() -> None:
         false_alarms: [(shape, *size) for shape in shapes for size in SIZES],
         group_false_alarms: [(shape, *size) for shape, size in zip(cycle(shapes), SIZES) if size[0] <= 10_000],
         many_groups: MANY,
+        group_table: PERIODS,
         cluster_false_alarms: CLUSTERS,
     }
     with ProcessPoolExecutor(options.workers) as pool:

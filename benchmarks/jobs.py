@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn.metrics import roc_auc_score
 
 import rocshape as rs
@@ -77,6 +77,18 @@ def within(rng: np.random.Generator) -> Iterator[Job]:
         lambda: rs.within_auc(y, score, by=user, average="groups").estimate,
         grouped,
         rounds=1,
+    )
+
+
+def periods(rng: np.random.Generator) -> Iterator[Job]:
+    risk, month = expit(1.5 * rng.normal(size=10**6) - 3), rng.integers(0, 24, 10**6)
+    y = rng.random(len(risk)) < risk
+    groups = pd.DataFrame({"y": y, "risk": risk, "month": month}).groupby
+    yield Job(
+        "A table of 24 periods, with its findings: 1,000,000 rows",
+        "a pandas groupby with scikit-learn's area alone",
+        lambda: rs.diagnose(y, risk, by=month).to_frame(threshold=0.3)["auc"][1:],
+        lambda: [roc_auc_score(rows["y"], rows["risk"]) for _, rows in groups("month")],
     )
 
 
@@ -143,6 +155,6 @@ def measure(job: Job) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    makers = clustered, classes, within, search, report, process
+    makers = clustered, classes, within, periods, search, report, process
     table = pd.DataFrame(measure(job) for make in makers for job in make(np.random.default_rng(0)))
     table.to_csv(Path(__file__).parent / "results" / "jobs.csv", index=False, float_format="%.4g")

@@ -31,7 +31,7 @@ from rocshape.diagnostics.group_table import (
     count_one_class,
     rates_differ,
 )
-from .groups import group_differs, scales_differ, together
+from .groups import are_bands, group_differs, scales_differ, together, within_band
 from .rules import Examination, examine, skipped_checks
 from .shape import FEWEST_CASES, ShapeTest, discounted
 from ..display.blocks import Block, Heading, Paragraph, Table
@@ -194,8 +194,8 @@ class Diagnosis(Result):
 
     def group_rows(self) -> list[list[str]]:
         """The groups as a table of text, with its heading first; empty without `by`."""
-        tables = [block for block in group_blocks(self) if isinstance(block, Table)]
-        return [list(tables[0].head), *(list(row) for table in tables for row in table.rows)] if tables else []
+        columns = _group_columns(self)
+        return [list(columns), *map(list, zip(*columns.values(), strict=True))] if columns["Group"] else []
 
     def _blocks(self) -> list[Block]:
         facts = Paragraph(" ".join([f"From {sample_in_words(self.curve.table)}.", *details(self)]))
@@ -360,7 +360,8 @@ GROUP_COLUMNS = {  # Each number's heading, and how it is written
 def _cells(values: Sequence[Any], style: str) -> list[str]:
     """One column of the table. A number that a group cannot have is left blank."""
     intervals = [value for value in values if isinstance(value, Interval)]
-    shown = iter(show_intervals(intervals, style == "share", 2 if style == "ratio" else 3))
+    ratios = (f"{it.estimate:.2f} ({it.low:.2f} to {it.high:.2f})" for it in intervals)
+    shown = ratios if style == "ratio" else iter(show_intervals(intervals, style == "share"))
     plain = {"count": ",", "share": ".0%", "score": "#.3g", "ratio": ".2f", "area": ".3f"}[style]
     return [next(shown) if isinstance(it, Interval) else "" if math.isnan(it) else format(it, plain) for it in values]
 
@@ -374,9 +375,6 @@ def _table_note(diagnosis: Diagnosis, table: GroupTable) -> str:
         said.append("O/E is the positives observed over those that the scores expect.")
     reference = quoted(next(iter(table.known))) if table.is_series and table.known else "all the cases"
     said.append(f"PSI, the population stability index, is the scores' shift from {reference}: over 0.25 is large.")
-    if table.threshold is not None:
-        side = "more" if diagnosis.curve.direction == "higher" else "less"
-        said.append(f"The last columns are for flagging scores of {table.threshold} or {side}.")
     if len(table.known) > len(diagnosis.groups):
         said.append("A group with one class has its AUC against all the cases of the other class.")
     if len(diagnosis.ranked_groups) < len(diagnosis.groups):
@@ -385,11 +383,9 @@ def _table_note(diagnosis: Diagnosis, table: GroupTable) -> str:
     return " ".join(said)
 
 
-def group_blocks(diagnosis: Diagnosis) -> list[Block]:
-    """The table of groups, under its heading and above its key."""
+def _group_columns(diagnosis: Diagnosis) -> dict[str, list[str]]:
+    """The table of groups as text, without the columns that no group can fill."""
     table, names = _table_of(diagnosis), group_order(diagnosis)
-    if not names:
-        return []
     columns = {"Group": list(distinct_names(names).values()), "Findings": [_summary(diagnosis, name) for name in names]}
     for key, (heading, style) in GROUP_COLUMNS.items():
         cells = _cells([table.rows.get(name, {}).get(key, math.nan) for name in names], style)
@@ -397,8 +393,22 @@ def group_blocks(diagnosis: Diagnosis) -> list[Block]:
             heading += f" ({show_percent(table.confidence_level)} interval)"
         if any(cells) or style in ("area", "count"):
             columns[heading] = cells
+    return columns
+
+
+def group_blocks(diagnosis: Diagnosis) -> list[Block]:
+    """The table of groups and its key. The rates at a threshold continue below it, since no page is wide enough."""
+    table = _table_of(diagnosis)
+    if not table.groups:
+        return []
+    columns = _group_columns(diagnosis)
+    rates = {name: columns.pop(name) for name in (GROUP_COLUMNS[key][0] for key in RATES) if name in columns}
     heading = "Groups, from the largest area down" if diagnosis.ranked_groups and not table.is_series else "Groups"
-    return [Heading(heading), Table.of_columns(columns, "groups"), Paragraph(_table_note(diagnosis, table), "aside")]
+    blocks: list[Block] = [Heading(heading), Table.of_columns(columns, "groups")]
+    if rates:
+        blocks.append(Paragraph(f"Flagging scores {diagnosis.curve.at_threshold(table.threshold).cutoff}:"))
+        blocks.append(Table.of_columns({"Group": columns["Group"], **rates}, "group-rates"))
+    return [*blocks, Paragraph(_table_note(diagnosis, table), "aside")]
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #d1480c04
 def _as_items(diagnosis: Diagnosis) -> dict[str, Any]:
@@ -487,7 +497,7 @@ def _group(whole: CountTable, part: EmpiricalCurve | OneClass | None) -> Group |
     return None if part is None else Group(part)
 
 
-def _between_groups(pooled: Examination, table: GroupTable) -> list[Finding]:
+def _between_groups(pooled: Examination, table: GroupTable, bands: bool) -> list[Finding]:
     """The findings that compare the groups. Rows that are copies count once in all of them."""
     curves = {name: group.curve.table for name, group in table.known.items() if group.only is None}
     whole, copies = pooled.table, pooled.copies
@@ -495,7 +505,7 @@ def _between_groups(pooled: Examination, table: GroupTable) -> list[Finding]:
         whole, curves = pooled.tested, {name: discounted(own, copies=copies) for name, own in curves.items()}
     tests = [group_differs(curves), scales_differ(whole, curves)]
     tests += [calibration_differs(table, max(copies)), rates_differ(table, copies)]
-    return [found for found in tests if found]
+    return [found for found in tests if found and (not bands or found.code == "calibration_differs")]
 
 
 def _with_groups(
@@ -507,6 +517,8 @@ def _with_groups(
     exam, level = pooled._exam, pooled.auc_interval.confidence_level
     curves = {name: part for name, part in parts.items() if isinstance(part, EmpiricalCurve)}
     groups = {name: diagnose_curve(curve, len(curves), exam, rows.get(name), level) for name, curve in curves.items()}
+    if bands := are_bands(exam.table, [curve.table for curve in curves.values()]):
+        groups = {name: replace(it, findings=tuple(map(within_band, it.findings))) for name, it in groups.items()}
     members = {name: _group(exam.table, part) for name, part in parts.items()}
     table = GroupTable(Group(pooled.curve), members, is_series, level)
     own, skipped = {name: group.findings for name, group in groups.items()}, dict(pooled.skipped_checks)
@@ -514,7 +526,7 @@ def _with_groups(
         skipped["group_differs"] = "fewer than two groups can be judged"
     return replace(
         pooled,
-        findings=together(pooled.findings, own, _between_groups(exam, table)),
+        findings=together(pooled.findings, own, _between_groups(exam, table, bands)),
         groups=FrozenDict(groups),
         skipped_groups=FrozenDict({name: "one class only, so no curve" for name in parts if name not in curves}),
         skipped_checks=FrozenDict(skipped),
@@ -572,8 +584,8 @@ def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Di
     first = [item for item in found if item.code == "repeated_rows" or (item is spike and filled)]
     ordered = [*first, *search.findings, *(item for item in found if item not in first)]
     skipped = dict(diagnosis.skipped_checks)
-    if not search.searched:
-        skipped |= dict.fromkeys(["slice_differs", "telling_column"], "no column could be searched")
+    if not diagnosis.judged:
+        skipped |= dict.fromkeys(["slice_differs", "telling_column"], skipped["not_concave"])
     return replace(diagnosis, findings=gravest_first(ordered), search=search, skipped_checks=FrozenDict(skipped))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #22b54ef2

@@ -121,7 +121,7 @@ class Group:
         if table.levels or table.in_doubt.any() or not np.isfinite(table.score[[0, -1]].astype(float)).all():
             return math.nan
         score = np.ascontiguousarray(table.score, dtype=float)
-        return float(sum(tally.unit * (tally.total @ score) for tally in self.classes.values()) / self.total)
+        return float(sum(tally.total * (tally.unit / self.total) @ score for tally in self.classes.values()))
 
     @property
     def total(self) -> float:

@@ -7,20 +7,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from ..base.parameters import steady_rng
 from ..base.results import Floats, Positions
-from .findings import Finding, finding, grave_in, gravest_first, score_at, show_score
+from .findings import Finding, as_note, finding, grave_in, gravest_first, score_at, show_score
 from .shape import FALSE_ALARMS, FEWEST_CASES, TOLERANCE, discounted, p_value, simulate_like
 from ..display.words import counted, quoted, show_area, show_names
 from ..table.counts import CountTable, running_share
 from ..table.geometry import read_curves, turn
 
 # %% auto #0
-__all__ = ['group_weight', 'group_differs', 'scales_differ', 'together']
+__all__ = ['group_weight', 'group_differs', 'scales_differ', 'are_bands', 'within_band', 'together']
 
 # %% ../../nbs/lib/diagnostics/groups.ipynb #96e2c8c8
 _ALONG = np.linspace(0, 1, 31)
@@ -159,6 +160,20 @@ def scales_differ(whole: CountTable, tables: Mapping[Any, CountTable]) -> Findin
         auc_within=within,
     )
 
+# %% ../../nbs/lib/diagnostics/groups.ipynb #e8144e6e
+def are_bands(whole: CountTable, tables: Sequence[CountTable]) -> bool:
+    """Whether the groups seem to have been cut from the score itself."""
+    spans = sorted(table.score[_landmarks(table)].tolist() for table in tables)
+    apart = len(spans) > 1 and all(lower[-1] <= upper[0] and lower != upper for lower, upper in pairwise(spans))
+    return apart and whole.auc > np.average([it.auc for it in tables], weights=[group_weight(it) for it in tables])
+
+
+def within_band(found: Finding) -> Finding:
+    """A group's finding, given that the group is a band of the score."""
+    if found.code not in ("no_signal", "hard_labels"):
+        return found
+    return as_note(replace(found, title="A narrow band of the score"), "So narrow a band cannot rank its own cases.")
+
 # %% ../../nbs/lib/diagnostics/groups.ipynb #cbfba40e
 def _groups(names: Sequence[Any]) -> str:
     return f"{'group' if len(names) == 1 else 'groups'} {show_names(names, 10)}"
@@ -182,6 +197,13 @@ def _lifted(found: Mapping[Any, Finding]) -> Finding:
 # %% ../../nbs/lib/diagnostics/groups.ipynb #cefa163b
 def _named(findings: Iterable[Finding]) -> set[Any]:
     return {name for item in findings for name in item.evidence.get("groups", ())}
+
+
+def _folded(cause: Finding, echo: Finding) -> Finding:
+    """One finding about groups, with what another saw."""
+    groups = tuple(dict.fromkeys([*echo.evidence["groups"], *cause.evidence["groups"]]))
+    evidence = {**cause.evidence, **echo.evidence, "groups": groups}
+    return replace(cause, title=echo.title, seen=f"{echo.seen} {cause.seen}", evidence=evidence)
 
 
 def together(
@@ -216,7 +238,9 @@ def together(
         known = broken | _named([*lifted, *causes]) if item.code == "rates_differ" else broken
         if item.code == "rates_differ" and any(cause.code == "scales_differ" for cause in causes):
             continue
-        if item.code in ("group_differs", "scales_differ") or not _named([item]) <= known:
+        if item.code == "calibration_differs" and causes and causes[-1].code == "scales_differ":
+            causes[-1] = _folded(causes[-1], item)
+        elif item.code in ("group_differs", "scales_differ") or not _named([item]) <= known:
             causes.append(item)
     culprits = _named(item for item in [*causes, *lifted] if item.grave)
     elsewhere = {item.code for name, found in own.items() if name not in culprits for item in found}

@@ -241,7 +241,8 @@ def apply_rules(exam: Examination) -> tuple[Finding, ...]:
     found += [folded] if folded else _beside_spikes(exam)
     if found[0].code == "coarse" and found[0].evidence["largest_tie"] > LARGEST_REGULAR_TIE:
         found = [item for item in found if item.code != "archetypal"]
-    return gravest_first(replace(it, level="note") if exam.among > 1 and _is_luck(exam, it) else it for it in found)
+    one_of_many = exam.among > 1 or exam.whole is not None
+    return gravest_first(replace(it, level="note") if one_of_many and _is_luck(exam, it) else it for it in found)
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #9e976ec5
 def skipped_checks(exam: Examination) -> dict[str, str]:

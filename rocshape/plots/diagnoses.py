@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
 from ..base.results import Interval
 from ..diagnostics.diagnosis import GROUP_COLUMNS, Diagnosis, group_order
@@ -113,7 +113,7 @@ def _draw_series(values: Mapping[Any, Any], key: str, marked: Collection[Any], a
     heading, style = GROUP_COLUMNS[key]
     ax.set(ylabel=heading, xlim=(-0.5, len(at) - 0.5))
     if style == "share":
-        ax.yaxis.set_major_formatter(PercentFormatter(1))
+        ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.4g}%"))
     tidy(ax)
 
 
