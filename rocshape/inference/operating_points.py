@@ -286,7 +286,10 @@ class OperatingPoint(Result):
         confidence_level
             The share of samples in which it should hold the truth
         """
-        return _interval(self, "flag_rate", confidence_level)
+        level, rate = check_level(confidence_level), self.flag_rate
+        given = self.prevalence if self.prevalence_given else None
+        low, high = flag_rate_limits(self._scale.table, self._corner, given, level)
+        return Interval(min(low, rate), max(high, rate), rate, level, "mover sum" if given else "wilson")
 
     def lr_positive_interval(
         self,
@@ -435,9 +438,6 @@ def _limits(point: OperatingPoint, name: str, z: float) -> tuple[float, float, s
     if name in ("sensitivity", "specificity"):
         trials = rate_and_trials(table, corner, positive=name == "sensitivity")[1]
         return *share_limits(getattr(point, name), trials, z), "wilson"
-    if name == "flag_rate":
-        given = point.prevalence if point.prevalence_given else None
-        return *flag_rate_limits(table, corner, given, z), "mover sum" if given else "wilson"
     flagged = name in ("ppv", "lr_positive")
     if name in ("ppv", "npv") and not point.prevalence_given:
         start, stop = (0, corner) if flagged else (corner, len(table))
@@ -456,7 +456,7 @@ def _interval(point: OperatingPoint, name: str, confidence_level: float) -> Inte
     level, table, estimate = check_level(confidence_level), point._scale.table, getattr(point, name)
     z = table.design.quantile(level)
     low, high, method = _limits(point, name, z)
-    if point._is_lucky and name != "flag_rate":
+    if point._is_lucky:
         wider = _limits(point, name, max(z, simultaneous_z(table, point._searched, 2 * NormalDist().cdf(-z))))
         low, high = (low, wider[1]) if name == "lr_negative" else (wider[0], high)
         method = f"widened {method}"

@@ -22,7 +22,7 @@ from ..display.words import show_percent
 from .area_intervals import unseen_weights, wilson
 from ..table.counts import CountTable
 from ..table.geometry import height, telling_corners
-from ..table.sampling import Design, normal_quantile
+from ..table.sampling import Design, normal_quantile, student_quantile
 
 # %% auto #0
 __all__ = ['share_limits', 'local_size', 'rate_and_trials', 'ratio_limits', 'both_classes', 'cluster_variance', 'Mixture',
@@ -260,10 +260,14 @@ def flagged_sums(
         yield _joined(shares, limits, np.array([1, alarm]), correlation)
 
 
-def flag_rate_limits(table: CountTable, corner: int, given: float | None, z: float) -> tuple[float, float]:
+def flag_rate_limits(table: CountTable, corner: int, given: float | None, level: float) -> tuple[float, float]:
     """An interval for the share of all cases that is flagged. At the sample's own prevalence it is one share."""
+    z = table.design.quantile(level)
     if given:
         return next(flagged_sums(table, np.array([corner]), np.ones(1), given, z))[1:]
+    if table.design.clustered:  # The labels play no part, so every cluster counts, however few hold a positive.
+        _, cluster, weight, _ = both_classes(table.design)
+        z = student_quantile(level, weight.sum() ** 2 / np.square(np.bincount(cluster, weight)).sum() - 1)
     shares, covariance = next(_covariances(table, np.array([corner])))
     return _limits_from(min(float(shares.sum()), 1), float(covariance.sum()), float(_one_case(table).max()), z)
 
