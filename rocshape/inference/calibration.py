@@ -9,6 +9,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from numbers import Integral
 from statistics import NormalDist
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -390,13 +391,14 @@ def _measures(result: Calibration) -> list[Block]:
         places = 3 if interval.high - interval.low < 0.05 else 2
         return f"{interval.estimate:.{places}f} ({interval.low:.{places}f} to {interval.high:.{places}f})"
 
-    brier, constant, gain = show_amounts([result.brier, result.uncertainty, result.recalibration_gain], digits=2)
+    brier, constant = show_amounts([result.brier, result.uncertainty])
+    saving = show_share(round(result.recalibration_gain / (result.brier or 1), 3))
     rows = [
         ("O/E", shown(result.observed_expected), "observed over expected positives; 1 is right"),
         ("Intercept", shown(result.intercept), "0 is right; above it, the risks are too low"),
         ("Slope", shown(result.slope), "1 is right; below it, the risks are too extreme"),
         ("Brier score", brier, f"the mean squared error; a constant guess has {constant}"),
-        ("Gain", gain, "what recalibrating would save on new cases"),
+        ("Recalibration gain", saving, "of the Brier score, on new cases"),
     ]
     head = ["Measure", f"Estimate ({show_percent(result.confidence_level)} interval)", "Meaning"]
     note = f"{show_share(result.certain)} of the cases are scored exactly 0 or 1, and so have no log odds. "
@@ -404,22 +406,30 @@ def _measures(result: Calibration) -> list[Block]:
     return [Table(rows, head, "calibration"), *([Paragraph(note, "aside")] if result.certain else [])]
 
 
-def _groups_table(groups: Mapping[str, NDArray[Any]], level: float, weighted: bool) -> Table:
+def _groups_table(groups: Mapping[str, NDArray[Any]], level: float, weighted: bool) -> list[Block]:
     rates = (
         Interval(*row, level, "wilson") for row in zip(groups["low"], groups["high"], groups["observed"], strict=True)
     )
-    ends = zip(map(show_share, groups["score_min"]), map(show_share, groups["score_max"]), strict=True)
-    flags = zip(groups["off"], groups["out_of_order"], strict=True)
-    amounts = (lambda sums: show_amounts(sums, 2)) if weighted else (lambda sums: [f"{n:,}" for n in sums])
+    least, most, predicted = (
+        show_column(groups[name], percent=True) for name in ("score_min", "score_max", "predicted")
+    )
+    graded = (groups["score_min"] == groups["score_max"]).all()
+    off, dips = groups["off"], groups["out_of_order"] & graded  # Among tenths, a dip is too common to mark.
     columns = {
-        "Scores": [least if least == most else f"{least} to {most}" for least, most in ends],
-        "Weight" if weighted else "Cases": amounts(groups["n"]),
-        "Positive": amounts(groups["positives"]),
-        "Predicted": show_column(groups["predicted"], percent=True),
+        "Grade's score" if graded else "Scores": predicted if graded else map("{} to {}".format, least, most),
+        "Weight" if weighted else "Cases": show_amounts(groups["n"], 2 if weighted else 1),
+        "Positive": show_amounts(groups["positives"], 2 if weighted else 1),
+        "Predicted": [] if graded else predicted,
         f"Observed ({show_percent(level)} interval)": show_intervals(rates, percent=True),
-        "Note": [", ".join(["off"] * int(off) + ["out of order"] * int(dips)) for off, dips in flags],
+        "Note": [", ".join(compress(["off", "out of order"], marks)) for marks in zip(off, dips, strict=True)],
     }
-    return Table.of_columns({name: cells for name, cells in columns.items() if any(cells)}, "calibration-groups")
+    filled = {name: cells for name, column in columns.items() if any(cells := list(column))}
+    keys = [
+        "Off: beyond noise, allowing for the number of groups.",
+        "Out of order: a lower rate than the grade before, perhaps by chance.",
+    ]
+    key = " ".join(compress(keys, [off.any(), dips.any()]))
+    return [Table.of_columns(filled, "calibration-groups"), *([Paragraph(key, "aside")] if key else [])]
 
 # %% ../../nbs/lib/inference/calibration.ipynb #66d22962
 def _rates(table: CountTable, edges: Positions) -> Floats:
@@ -563,18 +573,12 @@ class Calibration(Result):
         return {name: getattr(self, name) for name in ("score", "observed", "low", "high", "fitted")}
 
     def _blocks(self) -> list[Block]:
-        design, groups = self._table.design, self._groups()
-        notes = ["Off: beyond noise, allowing for the number of groups."] * int(groups["off"].any())
-        notes += ["Out of order: a lower rate than the group before, perhaps by chance."] * int(
-            groups["out_of_order"].any()
-        )
-        methods = " ".join(f"{what}: {how}." for what, how in self.methods.items())
+        design = self._table.design
         return [
             Paragraph(self.verdict, "lead"),
             *_measures(self),
-            _groups_table(groups, self.confidence_level, design.weighted or design.unit != 1),
-            *([Paragraph(" ".join(notes), "aside")] if notes else []),
-            Paragraph(methods, "footnote"),
+            *_groups_table(self._groups(), self.confidence_level, design.weighted or design.unit != 1),
+            Paragraph(" ".join(f"{what}: {how}." for what, how in self.methods.items()), "footnote"),
         ]
 
     def __repr__(self) -> str:
