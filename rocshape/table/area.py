@@ -50,6 +50,8 @@ def _twice_wins(keys: NDArray[Any], others: NDArray[Any]) -> int:
 def _counted_area(positive: Mask, score: NDArray[Any], direction: str) -> float:
     """The area without weights. It is NaN if a score is, since NaN sorts last."""
     rows = len(score)
+    if score.dtype == np.float32 and _pays_to_pack(positive, score):
+        return _packed_area(positive, score, direction)
     pos, neg = side_by_side(lambda: sorted_class(score, positive), lambda: sorted_class(score, ~positive), rows)
     if pos[-1] != pos[-1] or neg[-1] != neg[-1]:
         return math.nan
@@ -61,6 +63,56 @@ def _counted_area(positive: Mask, score: NDArray[Any], direction: str) -> float:
         wins = sum(side_by_side(lambda: _twice_wins(first, others), lambda: _twice_wins(second, others), rows))
     pairs = 2 * len(pos) * len(neg)
     return (wins if (keys is pos) == (direction == "higher") else pairs - wins) / pairs
+
+# %% ../../nbs/lib/table/area.ipynb #30425afc
+def _pays_to_pack(positive: Mask, score: NDArray[Any]) -> bool:
+    """Whether the search would be long: many rows, no rare class, and few ties. The limits are from timings."""
+    some = slice(None, None, len(score) // 1000 + 1)
+    return len(score) >= 50_000 and 0.2 < positive[some].mean() < 0.8 and len(np.unique(score[some])) > 900
+
+
+def _packed_keys(positive: Mask, score: NDArray[Any], pivot: Any, below: bool) -> NDArray[np.uint32]:
+    """The scores on one side of `pivot` as sorted integers, whose last bit is the label."""
+    keys, filled = np.empty(len(score), dtype=np.uint32), 0
+    for start in range(0, len(score), 4 * BLOCK):
+        part = score[start : start + 4 * BLOCK]
+        packed = (~part.view(np.uint32) if below and not pivot else part.view(np.uint32)) << 1
+        packed |= positive[start : start + 4 * BLOCK]
+        packed = packed.compress(part < pivot if below else part >= pivot)
+        keys[filled : filled + len(packed)] = packed
+        filled += len(packed)
+    keys[:filled].sort()
+    return keys[:filled]
+
+
+def _packed_wins(keys: NDArray[np.uint32]) -> tuple[int, int, int]:
+    """The positives and the negatives among sorted keys, and twice the pairs that the positives win."""
+    n_pos = ranks = ties = 0
+    for start in range(0, len(keys), 4 * BLOCK):
+        part = keys[start : start + 4 * BLOCK + 1]
+        places = (part[: 4 * BLOCK] & 1).astype(bool).nonzero()[0]
+        n_pos, ranks = n_pos + len(places), ranks + int(places.sum(dtype=np.int64)) + start * len(places)
+        if len(meets := ((part[:-1] ^ part[1:]) == 1).nonzero()[0]):  # The last negative of each mixed tie
+            tied = part[meets]
+            skipped = keys.searchsorted(tied[0])
+            window = keys[skipped : keys.searchsorted(tied[-1] | 1, side="right")]
+            middle = meets.astype(np.int64) + (start + 1 - skipped)
+            ties += int((middle - window.searchsorted(tied)) @ (window.searchsorted(tied | 1, side="right") - middle))
+    return n_pos, len(keys) - n_pos, 2 * ranks - n_pos * (n_pos - 1) - ties
+
+
+def _packed_area(positive: Mask, score: NDArray[Any], direction: str) -> float:
+    pivot = np.sort(score[::1000])[len(score) // 2000] if score.min() >= 0 else 0  # With one sign, share out the work.
+    (low_pos, low_neg, low_wins), (high_pos, high_neg, high_wins) = side_by_side(
+        lambda: _packed_wins(_packed_keys(positive, score, pivot, below=True)),
+        lambda: _packed_wins(_packed_keys(positive, score, pivot, below=False)),
+        len(score),
+    )
+    n_pos, n_neg = low_pos + high_pos, low_neg + high_neg
+    if n_pos + n_neg < len(score):  # NaN lies on neither side.
+        return math.nan
+    wins, pairs = low_wins + high_wins + 2 * high_pos * low_neg, 2 * n_pos * n_neg
+    return (wins if direction == "higher" else pairs - wins) / pairs
 
 # %% ../../nbs/lib/table/area.ipynb #ab33fd87
 def _weighted_area(positive: Mask, score: NDArray[Any], weight: Floats, direction: str) -> float:
