@@ -300,6 +300,8 @@ def _are_shares(values: NDArray[Any]) -> bool:
 def _columns_advice(name: str, values: NDArray[Any]) -> str:
     """What to do about a matrix, given where one column is wanted."""
     width = values.shape[1]
+    if name == "by":
+        return "To cross them, pass them as a data frame."
     if name == "cluster":
         return "Give the one whose values hold the most rows, such as the patient and not the visit."
     classes = " For a curve for each class, use `roc_classes`." if width > 2 else ""
@@ -508,6 +510,8 @@ def _groupings(by: Any, y: Any) -> dict[str, Any]:
         parts = list(named_models(by, "by", least=1, noun="column").values())
     elif isinstance(by, np.ndarray) and by.ndim == 2:
         parts = list(by.T)
+    elif isinstance(by, list) and by and all(isinstance(row, tuple) and len(row) == len(by[0]) > 0 for row in by):
+        parts = list(zip(*by, strict=True))
     elif isinstance(by, list | tuple) and by and hasattr(y, "__len__") and len(by) != len(y):
         parts = list(by) if all(np.ndim(part) == 1 and len(part) == len(y) for part in by[:5]) else [by]
     else:

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 Fault = Literal["too high", "too low", "too extreme", "too timid"]
 
 # %% auto #0
-__all__ = ['Fault', 'FIT_SHARE', 'TYPICAL_ERROR', 'LOCAL_ERROR', 'ROUNDING', 'MOST_GRADES', 'CASES_A_GRADE', 'MOST_BINS', 'SPAN',
+__all__ = ['Fault', 'MOST_GRADES', 'CASES_A_GRADE', 'FIT_SHARE', 'TYPICAL_ERROR', 'LOCAL_ERROR', 'ROUNDING', 'MOST_BINS', 'SPAN',
            'is_probability', 'check_probabilities', 'observed_expected', 'smooth_rates', 'Calibration', 'calibration']
 
 # %% ../../nbs/lib/inference/calibration.ipynb #2b9462b5
@@ -87,6 +87,7 @@ class _Fit(NamedTuple):
     """A logistic regression on the rows of a count table."""
 
     coefficients: Floats
+    scale: float  # What the log odds were divided by, once centred, to keep the fit well conditioned
     risk: Floats  # At each row
     deviance: float  # Saved by the fit, against the scores as they are
     information: Floats
@@ -110,14 +111,19 @@ def _logistic_fit(table: CountTable, score: Floats, with_slope: bool = True) -> 
 
     inside = (score > 0) & (score < 1)
     offset, pos, mass = logit(np.where(inside, score, 0.5)), table.pos * inside, (table.pos + table.neg) * inside
-    terms = np.array([inside, offset][: 1 + with_slope], dtype=np.float64)
+    total = mass.sum() or 1.0
+    centre = mass @ offset / total
+    scale = math.sqrt(mass @ (offset - centre) ** 2 / total) if with_slope and inside.sum() > 1 else 0.0
+    terms = np.array([inside, inside * (offset - centre) / (scale or math.inf)][: 1 + with_slope], dtype=np.float64)
 
     def deviance(coefficients: Floats) -> float:
         log_odds = offset + coefficients @ terms
         return 2 * float(mass @ np.logaddexp(0, log_odds) - pos @ log_odds)
 
-    coefficients = np.zeros(len(terms))
-    start = least = deviance(coefficients)
+    as_given = np.zeros(len(terms))
+    flat = np.array([logit((pos.sum() + 0.5) / (total + 1)) - centre, -scale][: len(terms)])
+    start = deviance(as_given)
+    least, coefficients = min((start, as_given), (deviance(flat), flat), key=lambda tried: tried[0])
     for _ in range(100):  # Newton's method, with each step halved until it helps
         risk = expit(offset + coefficients @ terms)
         information, gradient = (terms * (mass * risk * (1 - risk))) @ terms.T, terms @ (pos - mass * risk)
@@ -130,7 +136,7 @@ def _logistic_fit(table: CountTable, score: Floats, with_slope: bool = True) -> 
             step /= 2
         coefficients, least = coefficients + step, reached
     risk = np.where(inside, expit(offset + coefficients @ terms), score)
-    return _Fit(coefficients, risk, start - least, information, _gradient_variance(table, terms, risk))
+    return _Fit(coefficients, scale, risk, start - least, information, _gradient_variance(table, terms, risk))
 
 # %% ../../nbs/lib/inference/calibration.ipynb #2e0bc6c4
 def _last_coefficient(table: CountTable, fit: _Fit, level: float) -> Interval:
@@ -141,14 +147,15 @@ def _last_coefficient(table: CountTable, fit: _Fit, level: float) -> Interval:
     pos, neg = (np.flatnonzero(inside & (counts > 0)) for counts in (table.pos, table.neg))
     if not (len(pos) and len(neg)) or (with_slope and (pos[-1] <= neg[0] or neg[-1] <= pos[0])):
         return Interval(-math.inf, math.inf, math.nan, level, method)
-    estimate, variance = float(fit.coefficients[-1]) + with_slope, np.linalg.pinv(fit.information)
+    unit, variance = (fit.scale or 1) if with_slope else 1, np.linalg.pinv(fit.information)
+    estimate = float(fit.coefficients[-1]) / unit + with_slope
     if not robust:
         reach = design.quantile(level) * math.sqrt(variance[-1, -1])
     elif design.too_few:
         reach = math.inf
     else:
         reach = student_quantile(level, design.smallest - 1) * math.sqrt((variance @ fit.spread @ variance)[-1, -1])
-    return Interval(estimate - reach, estimate + reach, estimate, level, method)
+    return Interval(estimate - reach / unit, estimate + reach / unit, estimate, level, method)
 
 # %% ../../nbs/lib/inference/calibration.ipynb #7b46b631
 def _fit_p_value(table: CountTable, fit: _Fit) -> float:
@@ -165,6 +172,14 @@ def _fit_p_value(table: CountTable, fit: _Fit) -> float:
     return float(fdtrc(freedom, design.smallest - 1, max(fit.deviance, 0) / effect / freedom))
 
 # %% ../../nbs/lib/inference/calibration.ipynb #a19b37c3
+MOST_GRADES = 40  # A rating scale has up to about 35.
+CASES_A_GRADE = 5  # With fewer on average, equal scores are a coincidence and not a grade.
+
+
+def _is_graded(table: CountTable) -> bool:
+    return len(table) <= min(MOST_GRADES, (table.n_pos + table.n_neg) / CASES_A_GRADE)
+
+
 class _Windows(NamedTuple):
     start: Positions
     stop: Positions
@@ -174,7 +189,7 @@ class _Windows(NamedTuple):
     high: Floats
 
 
-def _spans(score: Floats, mass: Floats, cases: float) -> tuple[Positions, Positions, Floats]:
+def _spans(score: Floats, mass: Floats, cases: float, graded: bool) -> tuple[Positions, Positions, Floats]:
     """Each window's first row, the row after its last, and its share of the risk."""
     spread = mass * score * (1 - score)
     width = mass / mass.sum() + spread / (spread.sum() or 1)
@@ -183,6 +198,9 @@ def _spans(score: Floats, mass: Floats, cases: float) -> tuple[Positions, Positi
     for halves in 2 ** np.arange(1, depth + 2):
         edges = np.r_[along.searchsorted(np.arange(halves) / halves), len(score)]
         spans.append([edges[:-2], edges[2:], np.full(halves - 1, 1 / (halves - 1) / (depth + 1))])
+    if graded:
+        grades = np.arange(len(score))
+        spans.append([grades, grades + 1, np.full(len(score), 1 / len(score))])
     start, stop, share = (np.concatenate(part) for part in zip(*spans, strict=True))
     # Ties make some windows empty, and others the same. Those that remain share all the risk.
     used = start < stop
@@ -195,7 +213,7 @@ def _windows(table: CountTable, score: Floats, *risks: float) -> list[_Windows]:
     from scipy.special import betainccinv, betaincinv  # Here, so that `rs.roc` loads without SciPy.
 
     mass = table.pos + table.neg
-    start, stop, share = _spans(score, mass, sum(table.design.sizes))
+    start, stop, share = _spans(score, mass, sum(table.design.sizes), _is_graded(table))
     held, known = mixture(table, start, stop), not (table.design.clustered and table.design.too_few)
     rows = np.c_[start, stop].ravel()
     total, claimed, found = (np.add.reduceat(np.r_[sums, 0], rows)[::2] for sums in (mass, mass * score, table.pos))
@@ -266,13 +284,7 @@ def _weigh(score: Floats, mass: Floats, isotonic: Floats, windows: _Windows, fit
     return _Evidence(True, "too high" if predicted[at] > high[at] else "too low", at, local=True)
 
 # %% ../../nbs/lib/inference/calibration.ipynb #2bec5c7c
-MOST_GRADES = 40  # A rating scale has up to about 35.
-CASES_A_GRADE = 5  # With fewer on average, equal scores are a coincidence and not a grade.
 MOST_BINS = 1000
-
-
-def _is_graded(table: CountTable) -> bool:
-    return len(table) <= min(MOST_GRADES, (table.n_pos + table.n_neg) / CASES_A_GRADE)
 
 
 def _group_edges(table: CountTable, bins: Any) -> Positions:
@@ -313,7 +325,7 @@ def _group_counts(table: CountTable, edges: Positions) -> dict[str, NDArray[Any]
     }
 
 
-def _grouped(table: CountTable, bins: Any, level: float) -> dict[str, NDArray[Any]]:
+def _grouped(table: CountTable, bins: Any, level: float, beyond_noise: bool) -> dict[str, NDArray[Any]]:
     edges, design = _group_edges(table, bins), table.design
     groups, held = _group_counts(table, edges), mixture(table, edges[:-1], edges[1:])
 
@@ -325,7 +337,7 @@ def _grouped(table: CountTable, bins: Any, level: float) -> dict[str, NDArray[An
         return held.weighted(np.transpose(ends))[:, ::-1]
 
     (low, high), (least, most) = limits(level), limits(1 - (1 - level) / len(held.pos))
-    off = (groups["predicted"] < least) | (groups["predicted"] > most)
+    off = beyond_noise & ((groups["predicted"] < least) | (groups["predicted"] > most))
     return groups | {
         "low": low,
         "high": high,
@@ -509,6 +521,7 @@ class Calibration(Result):
     high: Floats  # The greatest
     confidence_level: float  # The share of samples whose band holds the true probability everywhere
     _table: CountTable
+    _beyond_noise: bool
 
     @cached_property
     def intercept(self) -> Interval:
@@ -532,7 +545,7 @@ class Calibration(Result):
         return pd.DataFrame(self._groups(bins))
 
     def _groups(self, bins: Any = None) -> dict[str, NDArray[Any]]:
-        return _grouped(self._table, bins, self.confidence_level)
+        return _grouped(self._table, bins, self.confidence_level, self._beyond_noise)
 
     def plot(
         self,
@@ -627,4 +640,5 @@ def calibration(table: CountTable, level: float) -> Calibration:
         high=rising(np.maximum(high, isotonic[rows])),
         confidence_level=level,
         _table=table,
+        _beyond_noise=evidence.beyond_noise,
     )

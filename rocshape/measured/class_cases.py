@@ -278,7 +278,7 @@ def _named_matrix(data: Any, argument: str) -> tuple[list[Any], Any]:
     if not is_named(data):
         return [], data.toarray() if hasattr(data, "toarray") else data
     named = named_models(data, argument, least=1, most=np.inf, noun="column")
-    if not isinstance(data, Mapping):
+    if not isinstance(data, Mapping) and (hasattr(data, "iloc") or len(named) == 1):
         return list(named), data
     column = join_pieces(list(read_aligned({f"{argument}[{name!r}]": it for name, it in named.items()}).values()))
     return list(named), Column(column.values.T, None if column.missing is None else column.missing.T)

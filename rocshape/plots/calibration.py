@@ -57,8 +57,9 @@ def plot_calibration(calibration: Calibration, ax: Axes | None = None, bins: Any
     edge = 0.02 * (high - low)
     ax.set(xlim=(low - edge, high + edge), ylim=(low - FOOT * (high - low) - edge, high + edge), aspect="equal")
     ax.set(xlabel="Predicted risk", ylabel="Observed share of positives")
+    ax.locator_params(nbins=6, steps=[1, 2, 5, 10])
     ax.set_yticks([tick for tick in ax.get_xticks() if low <= tick <= high + edge])
     for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_formatter(PercentFormatter(1, decimals=0 if high - low > 0.2 else None))
+        axis.set_major_formatter(PercentFormatter(1, decimals=0 if high - low > 0.06 else None))
     add_legend(ax, corners=("upper left", "center right"))
     return ax
