@@ -203,7 +203,7 @@ def is_ordered(values: Iterable[Any], levels: Sequence[Any] | None = None) -> bo
 
     def has_place(value: Any) -> bool:
         if isinstance(value, str):
-            return bool(re.fullmatch(f"{_NUMBER}|{_DATE}", value))
+            return bool(re.fullmatch(rf"(?!0\d\d){_NUMBER}|{_DATE}", value))
         kinds = Real | Decimal | date | timedelta | np.datetime64 | pd.Period | pd.Interval
         return isinstance(value, kinds) and not isinstance(value, bool)
 

@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import compress
 from numbers import Integral
 from statistics import NormalDist
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,8 +34,9 @@ if TYPE_CHECKING:
 Fault = Literal["too high", "too low", "too extreme", "too timid"]
 
 # %% auto #0
-__all__ = ['Fault', 'MOST_GRADES', 'CASES_A_GRADE', 'FIT_SHARE', 'TYPICAL_ERROR', 'LOCAL_ERROR', 'ROUNDING', 'MOST_BINS', 'SPAN',
-           'is_probability', 'check_probabilities', 'observed_expected', 'smooth_rates', 'Calibration', 'calibration']
+__all__ = ['Fault', 'FEWEST_EVENTS', 'MOST_GRADES', 'CASES_A_GRADE', 'FIT_SHARE', 'TYPICAL_ERROR', 'LOCAL_ERROR', 'ROUNDING',
+           'MOST_BINS', 'SPAN', 'is_probability', 'check_probabilities', 'observed_expected', 'smooth_rates',
+           'Calibration', 'calibration']
 
 # %% ../../nbs/lib/inference/calibration.ipynb #2b9462b5
 def _objection(table: CountTable) -> tuple[str | Argument, ...]:
@@ -67,6 +68,9 @@ def check_probabilities(table: CountTable) -> None:
         raise InputError(*objection)
 
 # %% ../../nbs/lib/inference/calibration.ipynb #e8d52e00
+FEWEST_EVENTS = 10  # Fewer show too little of their own spread, and get at least Poisson's. A judgement
+
+
 def observed_expected(table: CountTable, level: float) -> Interval:
     """The positives over the sum of the scores, which must be probabilities."""
     score, design = table.score.astype(np.float64, copy=False), table.design
@@ -79,6 +83,8 @@ def observed_expected(table: CountTable, level: float) -> Interval:
         variance = cluster_variance(cluster, weight * (positive - ratio * score[row]))
     else:
         variance = float(design.pos.squares @ (1 - ratio * score) ** 2 + design.neg.squares @ (ratio * score) ** 2)
+    if design.smallest < FEWEST_EVENTS:
+        variance = max(variance, float(design.pos.squares.sum()))
     reach = math.exp(min(design.quantile(level) * math.sqrt(variance) / observed, 700))
     return Interval(ratio / reach, ratio * reach, ratio, level, "log ratio")
 
@@ -271,15 +277,29 @@ def _odds_errors(windows: _Windows) -> Floats:
     return abs(logit(predicted.clip(1e-300, 1 - 1e-16)) - logit(observed.clip(1e-300, 1 - 1e-16)))
 
 
-def _weigh(score: Floats, mass: Floats, isotonic: Floats, windows: _Windows, fit: _Fit | None) -> _Evidence:
+def _trends(ratio: Interval, slope: Interval) -> list[Fault]:
+    """What O/E and the slope allow to be said of the scores as a whole."""
+    shown = (
+        ratio.high < 1,
+        ratio.low > 1,
+        slope.high < 1 or math.isnan(slope.estimate),
+        slope.low > 1 or math.isnan(slope.estimate),
+    )
+    return list(compress(get_args(Fault), shown))
+
+
+def _weigh(
+    score: Floats, mass: Floats, isotonic: Floats, windows: _Windows, fit: _Fit | None, trends: list[Fault]
+) -> _Evidence:
     """`fit` is given if its test rejects."""
     low, high, predicted = windows.low, windows.high, windows.predicted
     outside = np.maximum(low - predicted, predicted - high) / (high - low)
     if not outside.max() > 0:
-        return _Evidence(False, None) if fit is None else _Evidence(True, _fault(score, fit.risk, mass))
+        fault = fit and _fault(score, fit.risk, mass)
+        return _Evidence(fit is not None, trends[0] if fault and trends and fault not in trends else fault)
     large = (outside > 0) & (_odds_errors(windows) > LOCAL_ERROR)
     at = int(np.where(large | ~large.any(), outside, 0).argmax())
-    if (fault := _fault(score, isotonic, mass)) or not large.any():
+    if (fault := _fault(score, isotonic, mass)) in trends or not (fault or large.any()):
         return _Evidence(True, fault, at)
     return _Evidence(True, "too high" if predicted[at] > high[at] else "too low", at, local=True)
 
@@ -551,6 +571,7 @@ class Calibration(Result):
         self,
         ax: Axes | None = None,  # Where to draw; a new figure by default
         bins: Any = None,  # As for `table`
+        **line: Any,  # The look of the curve and the points, such as `color`
     ) -> Axes:
         """Draw the groups' rates against their predictions, with a smooth curve and the spread of the scores.
 
@@ -560,10 +581,12 @@ class Calibration(Result):
             Where to draw; a new figure by default
         bins
             As for `table`
+        line
+            The look of the curve and the points, such as `color`
         """
         from rocshape.plots.calibration import plot_calibration
 
-        return plot_calibration(self, ax, bins)
+        return plot_calibration(self, ax, bins, **line)
 
     @property
     def methods(self) -> Mapping[str, str]:
@@ -610,7 +633,8 @@ def calibration(table: CountTable, level: float) -> Calibration:
 
     fit, (windows, tested) = _logistic_fit(table, score), _windows(table, score, risk, (1 - FIT_SHARE) * risk)
     p_value, slope = _fit_p_value(table, fit), _last_coefficient(table, fit, level)
-    evidence = _weigh(score, mass, isotonic, tested, fit if p_value < FIT_SHARE * risk else None)
+    ratio, rejected = observed_expected(table, level), p_value < FIT_SHARE * risk
+    evidence = _weigh(score, mass, isotonic, tested, fit if rejected else None, _trends(ratio, slope))
     backwards = table.auc < 0.5 and auc_interval(table, level).high < 0.5
 
     edges = np.arange(len(table) + 1) if _is_graded(table) else blocks
@@ -624,7 +648,7 @@ def calibration(table: CountTable, level: float) -> Calibration:
         is_off=evidence.fault is not None,
         fault=evidence.fault,
         verdict=_verdict(evidence, _seen(evidence, tested, score, slope.estimate), windows, backwards),
-        observed_expected=observed_expected(table, level),
+        observed_expected=ratio,
         slope=slope,
         certain=float(mass[(score == 0) | (score == 1)].sum() / mass.sum()),
         p_value=p_value,

@@ -38,17 +38,17 @@ def _draw_spread(ax: Axes, score: Floats, mass: Floats, low: float, high: float)
     ax.stairs(low - depth, edges, baseline=low, fill=True, color=ink(ax, 0.3), label="Spread of the scores")
 
 
-def plot_calibration(calibration: Calibration, ax: Axes | None = None, bins: Any = None) -> Axes:
+def plot_calibration(calibration: Calibration, ax: Axes | None = None, bins: Any = None, **line: Any) -> Axes:
     """Draw the groups' rates against their predictions, with a smooth curve and the spread of the scores."""
     groups, table = calibration._groups(bins), calibration._table
     ax = tidy(axes_or_new(ax, height=4.9))
     smooth = smooth_rates(table) if len(table) >= FEWEST_SMOOTHED else ()
-    predicted, observed, style = groups["predicted"], groups["observed"], next_style(ax)
+    predicted, observed, style = groups["predicted"], groups["observed"], next_style(ax) | line
     tops = groups["high"].clip(max=1.5 * max(predicted.max(), observed.max()))  # A tiny group must not set the zoom.
     low, high = _limits(predicted, observed, tops, groups["low"], *smooth)
     ax.plot([low, high], [low, high], **chance_style(ax))
     if smooth:
-        ax.plot(*smooth, label="Smoothed", **style)
+        ax.plot(*smooth, **{"label": "Smoothed"} | style)
     level = show_percent(calibration.confidence_level)
     ax.vlines(predicted, groups["low"].clip(low), groups["high"], color=style["color"], linewidth=1)
     ax.plot(predicted, observed, "o", color=style["color"], markersize=4, label=f"Groups, with {level} intervals")
