@@ -244,7 +244,7 @@ def _band(windows: _Windows, rows: Positions) -> tuple[Floats, Floats]:
 # %% ../../nbs/lib/inference/calibration.ipynb #d35e1e4d
 FIT_SHARE = 0.8  # Of the risk, for the likelihood ratio test, which then loses little power. The windows get the rest.
 TYPICAL_ERROR = 0.15  # In log odds. A judgement, which no benchmark set
-LOCAL_ERROR = math.log(1.5)  # The same, for one window
+LOCAL_ERROR = 2 * TYPICAL_ERROR  # The same, for one window
 ROUNDING = 0.005  # A score of exactly 0 may stand for this much, rounded to two decimals.
 
 
