@@ -289,7 +289,8 @@ def _draw_bars(ax: Axes, table: CountTable, threshold: Any, name: str) -> list[A
     rising = table if lower else table.reversed()
     x, scores = ScoreAxis().place(rising.score), rising.score.tolist()
     on_scale = table.levels is None and len(x) > 1 and 1e-100 < np.abs(x).max() < 1e100
-    on_scale = on_scale and np.diff(x).min() > max(np.ptp(x) / 150, np.abs(x).max() * 1e-9)
+    places = 8 if len(x) <= 6 else 150  # So few bars each get a label, which needs room.
+    on_scale = on_scale and np.diff(x).min() > max(np.ptp(x) / places, np.abs(x).max() * 1e-9)
     if not on_scale:
         x = np.arange(len(x), dtype=np.float64)
     gap = np.diff(x).min() if len(x) > 1 else 1.0

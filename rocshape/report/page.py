@@ -70,7 +70,6 @@ _TERMS = {
     r"equal error": "At the equal error rate, the same share of each class is misjudged.",
     r"\bO/E\b": "O/E is the observed number of positives over the number that the scores expect, and should be 1.",
     r"calibration slope": "The calibration slope should be 1: below that, the risks are too extreme.",
-    r"\bPSI\b": "PSI, the population stability index, grows as the scores shift: 0 is no shift.",
     r"net benefit": "Net benefit is the positives caught for each case, less the false alarms. At a threshold of 10%, "
     "nine false alarms cancel one positive.",
     r"\bGini\b": "Gini is twice the area, less 1.",

@@ -261,8 +261,9 @@ def diagnosis_sections(diagnosis: Diagnosis, aim: Aim) -> list[Section]:
         diagnosis = diagnosis.at_threshold(point.threshold)
     calibration = curve.calibration(level) if _is_risk(curve) else None
     first, *own = _own_sections(diagnosis._blocks()[1:], "Findings", groups=group_panels(diagnosis))
+    notices_first = sorted(first.blocks, key=lambda block: not isinstance(block, Notice))
     findings = [
-        first._replace(name="findings", methods=diagnosis.methods),
+        Section("Findings", notices_first, (), "findings", diagnosis.methods),
         Section("Slices", (), [panel for row in slice_panels(diagnosis) for panel in row], "slices"),
     ]
     summary = [_glance(diagnosis, aim, calibration), _answer(diagnosis, aim)]
