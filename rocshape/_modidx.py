@@ -1550,6 +1550,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                          'rocshape.display.blocks._renderable': ( 'lib/display/blocks.html#_renderable',
                                                                                   'rocshape/display/blocks.py'),
                                          'rocshape.display.blocks._table': ('lib/display/blocks.html#_table', 'rocshape/display/blocks.py'),
+                                         'rocshape.display.blocks._table_parts': ( 'lib/display/blocks.html#_table_parts',
+                                                                                   'rocshape/display/blocks.py'),
                                          'rocshape.display.blocks._unbroken': ( 'lib/display/blocks.html#_unbroken',
                                                                                 'rocshape/display/blocks.py'),
                                          'rocshape.display.blocks.as_html': ( 'lib/display/blocks.html#as_html',

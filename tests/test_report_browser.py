@@ -1,5 +1,7 @@
 """The report, as Chromium shows and prints it with no network."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -28,6 +30,7 @@ TEXTS = """[...document.querySelectorAll('svg text')].map(text => {
 OFF_THE_PAGE = """[...document.querySelectorAll('tbody th, td, figure, p')]
     .filter(part => part.getBoundingClientRect().right > document.documentElement.clientWidth + 0.5)
     .map(part => part.textContent)"""
+SHARED = ("False positive rate", "Threshold >=")  # Texts that two curves of a figure may have in common
 
 
 def names(count):
@@ -58,9 +61,24 @@ def of_classes(count):
     return rs.diagnose(classes), "classes"
 
 
-@pytest.mark.parametrize(
-    ("make", "count"), [(of_groups, 3), (of_groups, 200), (of_models, 2), (of_models, 20), (of_classes, 14)]
-)
+def of_months(count):
+    """With a threshold, this is the widest table."""
+    rng = np.random.default_rng(0)
+    risk = rng.beta(1, 9, 600 * count)
+    month = np.datetime64("2024-01") + np.arange(len(risk)) % count
+    return rs.diagnose(rng.random(len(risk)) < risk, risk, by=month).at_threshold(0.3), "groups"
+
+
+def of_markers(count):
+    rng = np.random.default_rng(0)
+    y = np.arange(200) % 2
+    return rs.marker_table(y, {name: rng.normal(size=200) + y for name in names(count)}), "markers"
+
+
+CASES = [(of_groups, 3), (of_groups, 200), (of_months, 12), (of_models, 2), (of_models, 20), (of_classes, 26)]
+
+
+@pytest.mark.parametrize(("make", "count"), [*CASES, (of_markers, 8)])
 def test_report_stands_alone_and_can_be_read(make, count, browser, tmp_path):
     result, table = make(count)
     path = tmp_path / "report.html"
@@ -77,13 +95,18 @@ def test_report_stands_alone_and_can_be_read(make, count, browser, tmp_path):
         assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()] and not complaints
         assert page.title() == page.inner_text("h1") == HOSTILE and page.locator("script, img").count() == 0
         assert page.text_content("#verdict") == result.verdict
-        assert page.locator("svg").count() == page.locator("svg[aria-label]").count() > 2
+        assert page.locator("svg").count() == page.locator("svg[aria-label]").count() > 0
 
         rows = page.locator(f"table[data-name={table}] tbody th").all_inner_texts()
         assert len({row.strip() for row in rows}) == len(rows) == count
+        if make is not of_months:
+            assert all(any(name in row for row in rows) for name in names(count))
+        for section in page.locator("section:has(figure)").all():
+            used = set(re.findall(r"\[\d+\]", " ".join(section.locator("svg text").all_text_contents())))
+            assert used == set(section.locator("[data-name=key] th").all_inner_texts())
         for figure in page.locator("figure").all():
             drawn = [text.strip() for text in figure.locator("text").all_text_contents()]
-            words = [text for text in drawn if any(char.isalpha() for char in text) and text != "False positive rate"]
+            words = [text for text in drawn if any(char.isalpha() for char in text) and not text.startswith(SHARED)]
             assert len(set(words)) == len(words)
 
         for media, width in [("screen", 1280), ("screen", 390), ("print", 670)]:  # The last is A4, within its margins.
@@ -97,3 +120,21 @@ def test_report_stands_alone_and_can_be_read(make, count, browser, tmp_path):
         page.emulate_media(media="screen")
         page.set_viewport_size({"width": 390, "height": 900})
         assert len({figure.bounding_box()["x"] for figure in page.locator("figure").all()}) == 1
+
+
+@pytest.mark.parametrize(("width", "height"), [(1280, 720), (390, 760)])
+def test_the_first_screen_has_the_fault_and_its_rows_or_else_the_figures(width, height, browser):
+    rng = np.random.default_rng(0)
+    y, site = rng.integers(0, 2, 3000), np.arange(3000) % 6
+    sites = np.array([f"University Hospitals of {town} NHS Foundation Trust" for town in "ABCDEF"])
+    score = rng.normal(size=3000) + 1.5 * y
+    broken = rs.diagnose(np.where(site == 2, 1 - y, y), score, columns={"site": sites[site]})
+
+    with browser.new_context(viewport={"width": width, "height": height}) as context:
+        page = context.new_page()
+        for result, first, words in [(broken, ".finding", sites[2]), (rs.diagnose(y, score), "table", "Gini")]:
+            page.set_content(result.to_html(sensitivity=0.9))
+            part = page.locator(first).first
+            box = part.bounding_box()
+            assert words in part.inner_text() and box["y"] + box["height"] < height
+            assert "`" not in page.inner_text("main")

@@ -77,7 +77,34 @@ _STYLES = {"lead": "bold", "body": "", "aside": "dim", "footnote": "dim"}
 _STYLES |= {"problem": "bold red", "check": "bold yellow", "note": "bold cyan", "ok": "bold green"}
 
 
-def _renderable(block: Block) -> Any:
+_TABLE_ROOM = 100  # Tables may be this wide even where sentences are narrower.
+_LONG_CELL = 30  # A longer cell is a name or a sentence, and may wrap. An estimate with its interval is shorter.
+_GAP = 2  # Between two columns
+
+
+def _table_parts(table: Table, room: int) -> list[dict[int, int]]:
+    """For each part of the table, its columns' places and widths."""
+    from rich.cells import cell_len
+
+    least, most = [], []
+    for head, *cells in zip_longest(table.head, *table.rows, fillvalue=""):
+        widest = max((cell_len(printable(cell)) for cell in cells), default=0)
+        words = map(cell_len, printable(head).split())
+        least.append(min(max(1, widest, *words), _LONG_CELL))
+        most.append(max(1, widest, cell_len(printable(head))))
+    parts = [{0: least[0]}] if least else []
+    for place, width in enumerate(least[1:], 1):
+        if sum(parts[-1].values()) + _GAP * len(parts[-1]) + width > room:
+            parts.append({0: least[0]})
+        parts[-1][place] = width
+    for part in parts:
+        for place in part:  # What room is left goes to the columns that would wrap, from the left.
+            spare = room - sum(part.values()) - _GAP * (len(part) - 1)
+            part[place] = min(most[place], part[place] + spare)
+    return parts
+
+
+def _renderable(block: Block, room: int) -> Any:
     from rich import console, padding, table, text  # Here, so that computing a result never loads Rich.
 
     def plain(words: str, style: str = "") -> text.Text:
@@ -92,12 +119,15 @@ def _renderable(block: Block) -> Any:
             body = padding.Padding(plain(f"{seen} {advice}"), (0, 0, 0, 2))
             return console.Group(plain(f"[{level}] {title} ({code})", _STYLES[level]), body)
         case Table(rows, head):
-            grid = table.Table(box=None, pad_edge=False, show_header=bool(head))
-            for name in head:
-                grid.add_column(plain(name))
-            for row in rows:
-                grid.add_row(*map(plain, row))
-            return grid
+            grids: list[Any] = []
+            for part in _table_parts(block, room):
+                grid = table.Table(box=None, pad_edge=False, show_header=bool(head))
+                for place, width in part.items():
+                    grid.add_column(plain(head[place] if head else ""), max_width=width, overflow="fold")
+                for row in rows:
+                    grid.add_row(*(plain(row[place]) for place in part if place < len(row)))
+                grids += ["", grid]
+            return console.Group(*grids[1:])
 
 
 def to_text(blocks: Iterable[Block], width: int = 88, colour: bool = False) -> str:
@@ -106,8 +136,8 @@ def to_text(blocks: Iterable[Block], width: int = 88, colour: bool = False) -> s
 
     parts = []
     for block in blocks:
-        file, room = StringIO(), max(width, 140) if isinstance(block, Table) else width
-        Console(file=file, width=room, force_jupyter=False, force_terminal=colour).print(_renderable(block))
+        file, room = StringIO(), max(width, _TABLE_ROOM) if isinstance(block, Table) else width
+        Console(file=file, width=room, force_jupyter=False, force_terminal=colour).print(_renderable(block, room))
         parts.append("\n".join(line.rstrip() for line in file.getvalue().splitlines()))
     return "\n\n".join(parts)
 

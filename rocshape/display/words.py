@@ -15,9 +15,9 @@ from decimal import Decimal
 from typing import Any
 
 # %% auto #0
-__all__ = ['bounded', 'counted', 'rows_dropped', 'show_percent', 'places_for', 'show_area', 'show_share', 'area_in_words',
-           'show_p', 'show_column', 'show_intervals', 'show_amounts', 'printable', 'inert', 'show_name',
-           'distinct_names', 'code_parts', 'list_values', 'quoted', 'show_names', 'continued', 'did_you_mean']
+__all__ = ['counted', 'rows_dropped', 'show_percent', 'places_for', 'show_area', 'show_share', 'area_in_words', 'show_p',
+           'show_column', 'show_intervals', 'show_amounts', 'printable', 'inert', 'show_name', 'distinct_names',
+           'code_parts', 'list_values', 'quoted', 'show_names', 'continued', 'did_you_mean']
 
 # %% ../../nbs/lib/display/words.ipynb #f7629add
 def counted(number: float, noun: str) -> str:
@@ -131,9 +131,6 @@ def _isolated(text: str) -> str:
 def show_name(name: Any) -> str:
     """A name, whole and as text. A date has no time of day unless it needs one."""
     return _isolated(printable(str(name).removesuffix(" 00:00:00") if isinstance(name, datetime) else name))
-
-
-bounded = show_name
 
 # %% ../../nbs/lib/display/words.ipynb #542e980e
 def _look(text: str) -> str:

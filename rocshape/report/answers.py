@@ -148,7 +148,8 @@ def _model_advice(comparison: Comparison) -> list[Block]:
     opening = f"Use {quoted(name)}, and" if comparison.paired else f"{quoted(name)} does best:"
     lead, details, *rest = _advice(comparison.curves[name], aim, name, opening)
     why = "At this aim its lead is within noise" if standing.tested else "There are too few cases to test its lead"
-    close = f"{why}, so {show_names(standing.close)} may be as good."
+    others = show_names(standing.close) if len(standing.close) <= 2 else f"any of {len(standing.close)} others"
+    close = f"{why}, so {others} may be as good."
     doubt = [Paragraph(close)] if standing.close else []
     return [*_caution(comparison.diagnoses[name]), lead, details, *doubt, *rest]
 

@@ -142,36 +142,36 @@ def method_blocks(methods: Mapping[str, str], curves: Mapping[Any, EmpiricalCurv
     return [Paragraph(opening), Table(rows, ["For", "Method"], "methods")]
 
 # %% ../../nbs/lib/report/page.ipynb #c8730440
-def _figure(panel: Panel, number: int, key: dict[str, str]) -> tuple[str, dict[str, str]]:
-    """A panel as an element, and the part of the page's key that it uses."""
-
+def _figure(panel: Panel, number: int, key: dict[str, str]) -> str:
     def tag(found: re.Match[str]) -> str:
         text = re.sub(r'(?<=<g) id="[^"]*"|\s+(?=\s)', "", found[1])
         text = re.sub(r'( id="|href="#|url\(#)', rf"\g<1>f{number}-", text)
         return re.sub(r"(\.\d)\d+(?=\s+[-\dMLCz\"])", r"\1", text) if text.startswith("<path") else text
 
-    data, used = picture(panel.alone, "svg", key)
-    svg = data.decode()
+    svg = picture(panel.alone, "svg", key).data.decode()
     box = re.findall(r'viewBox="[^"]*"', svg)[0]
     drawing = re.sub(r"\s*(<[^>]*>)", tag, svg.split("</defs>", 1)[1])
-    element = (
+    return (
         f'<figure style="--width:{88 * panel.width:.0f}px"><svg {box} role="img" aria-label="{as_html(panel.caption)}">'
         f"{drawing}<figcaption>{sentence_html(panel.caption)}</figcaption></figure>"
     )
-    return element, used
 
 # %% ../../nbs/lib/report/page.ipynb #cbb13f2b
+_UNEXPLAINED = ("gate", "outcome", "markers", "method")  # These must stay short, or have a footnote of their own.
+_LONG_VERDICT = 200  # Characters. A longer one is set smaller, to leave room on the first screen.
+
+
 def _section(section: Section, known: set[str], numbers: Iterator[int], key: dict[str, str], above: str) -> str:
     """A section, which ends by explaining its own new terms, and those of the text `above` it."""
     heading, blocks, panels, name, _ = section
     lead = ""
     if blocks and isinstance(blocks[0], Paragraph) and blocks[0].role == "lead":  # It comes before the panels.
         lead, blocks = to_markup(blocks[:1]), blocks[1:]
-    figures = [_figure(panel, next(numbers), key) for panel in panels]
-    top = lead + (f'<div class="panels">{"".join(element for element, _ in figures)}</div>' if figures else "")
-    if used := {number: text for _, part in figures for number, text in part.items()}:
-        top += to_markup([Table([(number, used[number]) for number in key.values() if number in used], name="key")])
-    terms = [] if name == "method" else explain(re.sub(r"<[^>]*>", " ", f"{above} {top}{to_markup(blocks)}"), known)
+    figures = "".join(_figure(panel, next(numbers), key) for panel in panels)
+    top = lead + (f'<div class="panels">{figures}</div>' if figures else "")
+    if used := [(number, text) for text, number in key.items() if number in figures]:
+        top += to_markup([Table(used, name="key")])
+    terms = [] if name in _UNEXPLAINED else explain(re.sub(r"<[^>]*>", " ", f"{above} {top}{to_markup(blocks)}"), known)
     opening = f'<section id="{as_html(name)}">' if name else "<section>"
     return f"{opening}<h2>{sentence_html(heading)}</h2>{top}{to_markup([*blocks, *terms])}</section>"
 
@@ -182,7 +182,11 @@ def _page(title: str, verdict: str, sections: Sequence[Section]) -> str:
     numbers, above = count(1), as_html(verdict)
     parts = [_section(section, known, numbers, key, above) for section in sections if section.blocks or section.panels]
     page = Template((files("rocshape") / "data" / "report.html").read_text(encoding="utf-8")).substitute(
-        title=as_html(title), verdict=sentence_html(verdict), sections="\n".join(parts), version=version("rocshape")
+        title=as_html(title),
+        verdict=sentence_html(verdict),
+        length="long" if len(verdict) > _LONG_VERDICT else "short",
+        sections="\n".join(parts),
+        version=version("rocshape"),
     )
     return page.encode("ascii", "xmlcharrefreplace").decode()  # So that it can be saved in any encoding
 

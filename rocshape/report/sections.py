@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from ..base.results import Interval, method_name
 from ..comparing.comparison import Comparison
 from ..comparing.markers import MarkerTable
+from ..comparing.pairs import Pair
 from ..diagnostics.class_diagnosis import ClassDiagnosis
 from ..diagnostics.diagnosis import Diagnosis
 from ..display.blocks import Block, Heading, Notice, Paragraph, Table
@@ -28,7 +29,7 @@ from rocshape.display.words import (
 )
 from ..inference.calibration import Calibration, is_probability
 from ..inference.net_benefit import usual_thresholds
-from ..inference.operating_points import OperatingPoint, show_counts
+from ..inference.operating_points import OperatingPoint
 from ..inference.rate_intervals import Band
 from ..inference.thresholds import coin_toss
 from ..measured.aims import Aim
@@ -38,6 +39,7 @@ from ..plots.classes import class_panels
 from ..plots.comparisons import draw_models, model_panels
 from ..plots.curves import Panel, low_end_panels, plot_overlay, plot_roc
 from ..plots.diagnoses import group_panels, shape_panels, slice_panels
+from ..plots.style import line_style
 from ..plots.views import is_rare
 from .answers import answer_blocks, is_optimistic
 
@@ -87,14 +89,17 @@ def _own_sections(blocks: Sequence[Block], title: str, **panels: Sequence[Panel]
 # %% ../../nbs/lib/report/sections.ipynb #1d32a51d
 def _thresholds(heading: str, points: Mapping[str, OperatingPoint], note: str, aim: Aim, level: float) -> Section:
     every = list(points.values())
-    counts = zip(*(show_counts(point)[:3] for point in every), strict=True)
+    weighted = any(point.counted == "weights" for point in every)
+    counts = {"Caught": "tp", "Missed": "fn", "Wrongly flagged": "fp"}
+    unit = " (weight)" if weighted else ""
+    sums = {name + unit: [getattr(point, field) for point in every] for name, field in counts.items()}
     sensitivities = [point.sensitivity_interval(level) for point in every]
     specificities = [point.specificity_interval(level) for point in every]
     columns = {
         heading: list(points),
         "Threshold": [point.cutoff for point in every],
         **({"Cost per case": show_amounts(point.cost for point in every)} if aim.has_costs else {}),
-        **dict(zip(["Caught", "Missed", "Wrongly flagged"], counts, strict=True)),
+        **{name: show_amounts(each, 2) if weighted else [f"{n:,}" for n in each] for name, each in sums.items()},
         "Sensitivity": show_intervals(sensitivities, percent=True),
         "Specificity": show_intervals(specificities, percent=True),
         "Flag rate": show_column((point.flag_rate for point in every), percent=True),
@@ -102,15 +107,13 @@ def _thresholds(heading: str, points: Mapping[str, OperatingPoint], note: str, a
         "NPV": show_column((point.npv for point in every), percent=True),
     }
     share, *others = dict.fromkeys(show_share(point.prevalence) for point in every)
-    weighted = any(point.counted == "weights" for point in every)
     kind = "weighted prevalence" if weighted and aim.prevalence is None else "prevalence"
     at = f"each sample's own {kind}" if others else f"a {kind} of {share}"
     notes = [note]
     if aim.has_costs:
         notes.append(f"A false alarm costs {every[0].cost_fp:,.10g} and a miss {every[0].cost_fn:,.10g}.")
-    notes.append(
-        f"The {'cost, ' * aim.has_costs}flag rate, PPV and NPV are for {at}. In brackets are {show_percent(level)} intervals."
-    )
+    notes.append(f"The {'cost, ' if aim.has_costs else ''}flag rate, PPV and NPV are for {at}.")
+    notes.append(f"In brackets are {show_percent(level)} intervals.")
     if heading == "Aim" or is_optimistic(aim):
         notes.append(
             "The rates of a threshold that these labels chose are optimistic, and its intervals allow for that."
@@ -199,11 +202,13 @@ def _is_risk(curve: EmpiricalCurve) -> bool:
     return len(curve.table) > 2 and is_probability(curve.table) and curve.auc_interval().high >= 0.5
 
 
-def _calibration(found: Calibration, title: str, aim: Aim) -> Section:
+def _calibration(found: Calibration, title: str, aim: Aim, place: int = 0) -> Section:
     note = "A score need not be a probability. If this one only ranks, this section and the next do not matter."
     if aim.prevalence is not None:
         note += " Calibration is measured at the sample's own prevalence."
-    panel = Panel(found.plot, "True probabilities would follow the diagonal.", 4.2, 4.2)
+    panel = Panel(
+        lambda ax: found.plot(ax, **line_style(ax, place)), "True probabilities would follow the diagonal.", 4.2, 4.1
+    )
     blocks = [*_without_footnotes(found._blocks()), Paragraph(note, "aside")]
     return Section(title, blocks, [panel], "calibration", found.methods)
 
@@ -220,25 +225,32 @@ def _calibration_table(found: Mapping[Any, Calibration]) -> Table:
     return Table.of_columns(columns, "calibrations")
 
 
-def _net_benefit(curves: Mapping[Any, EmpiricalCurve], plot: Any, aim: Aim, level: float) -> Section:
-    """Each model's net benefit at a few thresholds, and at one that was given."""
+def _net_benefit(
+    curves: Mapping[Any, EmpiricalCurve], plot: Any, aim: Aim, level: float, pair: Pair | None = None
+) -> Section:
+    """Each model's net benefit at a few thresholds and at one that was given, and the difference of a pair."""
     usual = usual_thresholds(next(iter(curves.values())).table)
     given = [aim.threshold] if isinstance(aim.threshold, float) and 0 < aim.threshold < 1 else []
     cuts = sorted({*usual[[9, 24, 49]].tolist(), *given})  # A tenth, a quarter and a half of the way
     found = {name: curve.decision_curve(cuts, level, prevalence=aim.prevalence) for name, curve in curves.items()}
     first, labels = next(iter(found.values())), distinct_names(curves)
     style = f"z.{2 - math.floor(math.log10(first.prevalence))}f"  # No net benefit exceeds the prevalence.
-    rows = []
-    for name, each in found.items():
-        ends = zip(each.net_benefit, each.low, each.high, strict=True)
-        rows.append([labels[name], *(f"{mid:{style}} ({low:{style}} to {high:{style}})" for mid, low, high in ends)])
+
+    def cell(estimate: float, low: float, high: float) -> str:
+        return f"{estimate:{style}} ({low:{style}} to {high:{style}})"
+
+    rows = [[labels[name], *map(cell, each.net_benefit, each.low, each.high)] for name, each in found.items()]
     if len({each.prevalence for each in found.values()}) == 1:
         rows.append(["Flag all", *(format(value, style) for value in first.flag_all)])
+    methods = {"Net benefit": f"Vickers and Elkin (2006), with {method_name(first.method)}"}
+    if pair:
+        gaps = [pair.net_benefit_difference(cut) for cut in cuts]
+        rows.append([f"{quoted(pair.first)} minus {quoted(pair.second)}", *(cell(gap.estimate, *gap) for gap in gaps)])
+        methods["Difference in net benefit"] = _methods_of(gaps)
     table = Table(rows, ["Net benefit", *(f"At {show_percent(cut)}" for cut in cuts)], "net-benefit")
     note = f"Flagging none has a net benefit of 0. In brackets are {show_percent(level)} intervals."
     caption = "The decision curve. A model is worth using at the thresholds where it is above both grey lines."
-    panel = Panel(lambda ax: plot(ax, view="benefit", prevalence=aim.prevalence), caption, 4, 4.2)
-    methods = {"Net benefit": f"Vickers and Elkin (2006), with {method_name(first.method)}"}
+    panel = Panel(lambda ax: plot(ax, view="benefit", prevalence=aim.prevalence), caption, 4, 4.1)
     return Section("Net benefit", [table, Paragraph(note, "aside")], [panel], "net-benefit", methods)
 
 # %% ../../nbs/lib/report/sections.ipynb #874fd793
@@ -307,11 +319,11 @@ def _model_risks(comparison: Comparison) -> list[Section]:
         return []
     found, first = {name: curve.calibration(level) for name, curve in risks.items()}, next(iter(risks))
     plot = partial(plot_overlay, risks, named=list(risks)[:6], among=comparison.curves)
-    panel = Panel(partial(plot, view="calibration"), "True probabilities would follow the diagonal.", 4, 4.2)
+    panel = Panel(partial(plot, view="calibration"), "True probabilities would follow the diagonal.", 4, 4.1)
     return [
         *([Section("Calibration", [_calibration_table(found)], [panel], "calibrations")] if len(risks) > 1 else []),
-        _calibration(found[first], f"Calibration of {quoted(first)}", aim),
-        _net_benefit(risks, plot, aim, level),
+        _calibration(found[first], f"Calibration of {quoted(first)}", aim, list(comparison.curves).index(first)),
+        _net_benefit(risks, plot, aim, level, comparison.pair(*list(risks)[:2]) if len(risks) > 1 else None),
     ]
 
 
@@ -341,7 +353,7 @@ def class_sections(diagnosis: ClassDiagnosis) -> list[Section]:
 
 def marker_sections(table: MarkerTable) -> list[Section]:
     """The report on a table of markers, whose footnote stays with it, to be pasted with it."""
-    panel = Panel(table.plot, "Each marker's ROC curve. A dot marks its cut-off.", 4.6, 4.6)
+    panel = Panel(table.plot, "Each marker's ROC curve. A dot marks its cut-off.", 4.1, 4.1)
     return [
         *_own_sections(table._paper_blocks(), "The markers"),
         Section("The curves", (), [panel], "curves", table.methods),
