@@ -529,6 +529,16 @@ def misfits(searched: Searched) -> list[Edge]:
     return [edge_of(searched, rule) for rule in sorted(distinct.values(), key=lambda rule: -rule.penalised)]
 
 
+_TRIM = 0.75  # A second condition that keeps this share of the first one's cases may only be trimming a fault.
+
+
+def _simpler(edge: Edge) -> list[Edge]:
+    """The slices of one of a rule's two conditions, where that is not much larger."""
+    rule, size = edge.rule, edge.inside.rows.sum()
+    singles = [it for it in rule.conditions if len(rule.conditions) > 1 and size >= _TRIM * it.mask.sum()]
+    return [edge_of(edge.searched, rule._replace(conditions=(it,))) for it in singles]
+
+
 def find_fault(searched: Searched, spikes: Sequence[Mask] = ()) -> tuple[Fault | None, list[Edge]]:
     """The broken slice with the most evidence or, if there is none, the slices that merely fit badly."""
     for fault in chain(_broken_inputs(searched), _foreign_scores(searched, spikes)):
@@ -540,7 +550,7 @@ def find_fault(searched: Searched, spikes: Sequence[Mask] = ()) -> tuple[Fault |
     suspects = [
         ("backwards", is_backwards, _edges(searched, flip_test(searched), searched.menus) + unfit),
         ("leak", is_leak, _edges(searched, leak_test(searched), searched.menus) + unfit),
-        ("useless", is_shuffled, _edges(searched, shuffle_test(searched), searched.menus)),
+        ("useless", is_shuffled, _edges(searched, shuffle_test(searched), searched.menus) + unfit),
         ("late", is_late, _edges(searched, level, last_spans)),
         ("useless", is_unlinked, unfit),
         ("rescaled", is_rescaled, unfit),
@@ -548,5 +558,8 @@ def find_fault(searched: Searched, spikes: Sequence[Mask] = ()) -> tuple[Fault |
         ("shifted", is_shifted, unfit),
         ("weaker", is_weaker, unfit),
     ]
-    marked = (Fault(kind, edge) for kind, has_mark, edges in suspects for edge in edges if has_mark(edge))
-    return max(marked, key=lambda fault: fault.edge.rule.penalised, default=None), unfit
+    marked = [(kind, has_mark, edge) for kind, has_mark, edges in suspects for edge in edges if has_mark(edge)]
+    if not marked:
+        return None, unfit
+    kind, has_mark, edge = max(marked, key=lambda suspect: suspect[2].rule.penalised)
+    return Fault(kind, next(filter(has_mark, _simpler(edge)), edge)), []

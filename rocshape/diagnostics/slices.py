@@ -256,11 +256,19 @@ def _detail(cases: Cases, found: FoundSlice) -> str:
     return areas
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #3c13194e
+_DECADE = 0.06  # A factor is called a power of ten if their logarithms are within this share of each other.
+
+
+def _round_factor(times: float) -> str:
+    power = math.log10(times)
+    return _rounded(10 ** round(power) if abs(power - round(power)) <= _DECADE * round(power) else times, 2)
+
+
 def _change(change: Change, inside: Mask) -> str:
     bins, factor, code = change
     if code is None:
         times, way = (factor, "larger") if factor > 1 else (1 / factor, "smaller")
-        return f"{column_name(bins.name)} is about {_rounded(times, 2 if times < 5 else 1)} times {way}"
+        return f"{column_name(bins.name)} is about {_round_factor(times)} times {way}"
     stuck = Condition(bins, code, code + 1)
     always = "always" if stuck.mask[inside].all() else "nearly always"
     return f"{column_name(bins.name)} is {always} {stuck.value}"
