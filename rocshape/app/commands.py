@@ -254,7 +254,7 @@ def run_diagnose(job: Job, doing: Doing) -> Outcome:
         aim=aim,
         gate=None if job.min_auc is None else result.gate(job.min_auc),
         more_blocks=lambda: answer_blocks(result, Aim(**aim)),
-        summary=lambda found: found | {"threshold": point},
+        summary=lambda found: found | {"threshold": point, "metrics": result.metrics()},
     )
 
 # %% ../../nbs/lib/app/commands.ipynb #b24d69b0

@@ -93,16 +93,16 @@ class FileCases(NamedTuple):
     source: Source
 
 
-def _at_horizon(time: Column, event: Column, weight: Column | None, source: Source) -> tuple[Column, Column, Source]:
+def _at_horizon(time: Any, event: Any, weight: Any, source: Source) -> tuple[Column, Column, Source]:
     """The labels and the weights at the source's horizon, and the source with a note of what became of the cases."""
     horizon = cast(float, source.horizon)
     y, weights = at_horizon(time, event, horizon, sample_weight=weight, nan_policy="omit")
     gaps = np.isnan(weights)
     censored = ~gaps & ~event.values & (time.values <= horizon)
     note = (
-        f"By {source.time!r} = {horizon:g}, {y.sum():,} had the event (positive), {((weights > 0) & ~y).sum():,} were "
-        f"followed beyond it (negative), and {censored.sum():,} were censored earlier. The others are weighted to "
-        "stand in for those, which takes censoring to be independent of the score."
+        f"Cases with a known {source.time!r} and event, at {horizon:g}: {y.sum():,} with the event by then (positive), "
+        f"{((weights > 0) & ~y).sum():,} followed for longer (negative), and {censored.sum():,} censored earlier. The "
+        "others are weighted to stand in for those, which takes censoring to be independent of the score."
     )
     labels = Column(y, name=event.name)
     return (
