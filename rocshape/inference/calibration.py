@@ -398,13 +398,12 @@ def _seen(evidence: _Evidence, windows: _Windows, score: Floats, slope: float) -
     return f"Scores {span} predict that {mean} of their cases are positive, but {found} are."
 
 
-def _verdict(evidence: _Evidence, seen: str, windows: _Windows, backwards: bool) -> str:
+def _verdict(evidence: _Evidence, seen: str, ratio: Interval, backwards: bool) -> str:
     if not evidence.beyond_noise:
-        whole = np.argmax(windows.stop - windows.start)
-        mean, least, most = (show_share(each[whole]) for each in (windows.predicted, windows.low, windows.high))
+        span = f"{ratio.low:.2f} to {ratio.high:.2f} times what they predict" if ratio.high < 100 else "far from theirs"
         return (
             "The probabilities are not off by more than noise. That is only as firm as the sample is large: "
-            f"they average {mean}, and the true rate could be from {least} to {most}."
+            f"the true rate could be {span}."
         )
     if backwards:
         mend = "See whether they are the other class's probabilities, before any recalibration."
@@ -647,7 +646,7 @@ def calibration(table: CountTable, level: float) -> Calibration:
     return Calibration(
         is_off=evidence.fault is not None,
         fault=evidence.fault,
-        verdict=_verdict(evidence, _seen(evidence, tested, score, slope.estimate), windows, backwards),
+        verdict=_verdict(evidence, _seen(evidence, tested, score, slope.estimate), ratio, backwards),
         observed_expected=ratio,
         slope=slope,
         certain=float(mass[(score == 0) | (score == 1)].sum() / mass.sum()),
