@@ -31,12 +31,12 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-Fault = Literal["too high", "too low", "too extreme", "too timid"]
+Miscalibration = Literal["too high", "too low", "too extreme", "too timid"]
 
 # %% auto #0
-__all__ = ['Fault', 'FEWEST_EVENTS', 'MOST_GRADES', 'CASES_A_GRADE', 'FIT_SHARE', 'TYPICAL_ERROR', 'LOCAL_ERROR', 'ROUNDING',
-           'MOST_BINS', 'SPAN', 'is_probability', 'check_probabilities', 'observed_expected', 'smooth_rates',
-           'Calibration', 'calibration']
+__all__ = ['Miscalibration', 'FEWEST_EVENTS', 'MOST_GRADES', 'CASES_A_GRADE', 'FIT_SHARE', 'TYPICAL_ERROR', 'LOCAL_ERROR',
+           'ROUNDING', 'MOST_BINS', 'SPAN', 'is_probability', 'check_probabilities', 'observed_expected',
+           'smooth_rates', 'Calibration', 'calibration']
 
 # %% ../../nbs/lib/inference/calibration.ipynb #2b9462b5
 def _objection(table: CountTable) -> tuple[str | Argument, ...]:
@@ -252,12 +252,12 @@ class _Evidence(NamedTuple):
     """What the tests found."""
 
     beyond_noise: bool
-    fault: Fault | None
+    fault: Miscalibration | None
     window: int | None = None  # The one that shows it best, if any fails
     local: bool = False  # Whether it matters only in some windows
 
 
-def _fault(score: Floats, observed: Floats, mass: Floats) -> Fault | None:
+def _fault(score: Floats, observed: Floats, mass: Floats) -> Miscalibration | None:
     """Which way the scores miss a reliability curve, if that matters for the typical case."""
     over, under, middle = mass * (score - observed).clip(0), mass * (observed - score).clip(0), (score + observed) / 2
     if over.sum() + under.sum() <= TYPICAL_ERROR * (mass @ (middle * (1 - middle))):
@@ -277,7 +277,7 @@ def _odds_errors(windows: _Windows) -> Floats:
     return abs(logit(predicted.clip(1e-300, 1 - 1e-16)) - logit(observed.clip(1e-300, 1 - 1e-16)))
 
 
-def _trends(ratio: Interval, slope: Interval) -> list[Fault]:
+def _trends(ratio: Interval, slope: Interval) -> list[Miscalibration]:
     """What O/E and the slope allow to be said of the scores as a whole."""
     shown = (
         ratio.high < 1,
@@ -285,11 +285,11 @@ def _trends(ratio: Interval, slope: Interval) -> list[Fault]:
         slope.high < 1 or math.isnan(slope.estimate),
         slope.low > 1 or math.isnan(slope.estimate),
     )
-    return list(compress(get_args(Fault), shown))
+    return list(compress(get_args(Miscalibration), shown))
 
 
 def _weigh(
-    score: Floats, mass: Floats, isotonic: Floats, windows: _Windows, fit: _Fit | None, trends: list[Fault]
+    score: Floats, mass: Floats, isotonic: Floats, windows: _Windows, fit: _Fit | None, trends: list[Miscalibration]
 ) -> _Evidence:
     """`fit` is given if its test rejects."""
     low, high, predicted = windows.low, windows.high, windows.predicted
@@ -522,7 +522,7 @@ class Calibration(Result):
     """
 
     is_off: bool  # Whether they are off by more than noise, and by enough to matter
-    fault: Fault | None  # If so: "too high", "too low", "too extreme" or "too timid"
+    fault: Miscalibration | None  # If so: "too high", "too low", "too extreme" or "too timid"
     verdict: str  # The same in words, with the plainest evidence
     observed_expected: Interval  # O/E: the positives over the sum of the scores. Above 1, the risks are too low
     slope: Interval  # Of the label on the scores' log odds. Below 1, the risks are too extreme

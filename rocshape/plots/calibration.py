@@ -43,12 +43,13 @@ def plot_calibration(calibration: Calibration, ax: Axes | None = None, bins: Any
     groups, table = calibration._groups(bins), calibration._table
     ax = tidy(axes_or_new(ax, height=4.9))
     smooth = smooth_rates(table) if len(table) >= FEWEST_SMOOTHED else ()
-    predicted, observed, style = groups["predicted"], groups["observed"], next_style(ax) | line
+    predicted, observed, style = groups["predicted"], groups["observed"], next_style(ax)
+    style = style | {"label": "Smoothed"} | line
     tops = groups["high"].clip(max=1.5 * max(predicted.max(), observed.max()))  # A tiny group must not set the zoom.
     low, high = _limits(predicted, observed, tops, groups["low"], *smooth)
     ax.plot([low, high], [low, high], **chance_style(ax))
     if smooth:
-        ax.plot(*smooth, **{"label": "Smoothed"} | style)
+        ax.plot(*smooth, **style)
     level = show_percent(calibration.confidence_level)
     ax.vlines(predicted, groups["low"].clip(low), groups["high"], color=style["color"], linewidth=1)
     ax.plot(predicted, observed, "o", color=style["color"], markersize=4, label=f"Groups, with {level} intervals")
