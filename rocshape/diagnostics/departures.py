@@ -116,7 +116,15 @@ def find_walls(table: CountTable, archetype: Archetype, among: int = 1) -> list[
 
 # %% ../../nbs/lib/diagnostics/departures.ipynb #94b5a2b8
 _ABRUPT = 5  # A wall is this many times as long as the stretch beside it that holds ten of the other class.
+_TALL = 4  # Times the archetype's wall. Twice the spread gives about 3, and a leak in a fifth of positives 8.
 _APART = 3  # For the tail of a normal or an exponential distribution this ratio is below 1, and for a uniform one 2.
+
+
+def _rest_is_regular(table: CountTable, wall: Wall) -> bool:
+    """Whether, without a wall of positives, few more of them score very low than under an archetype."""
+    rest = Archetype.from_auc(max((table.auc - wall.share) / (1 - wall.share), 0.5))
+    missed = (1 - np.interp(0.85, table.fpr, table.tpr)) / (1 - wall.share)
+    return bool(missed <= 1.5 * (1 - rest.tpr_at(0.85)))
 
 
 def _is_leak(table: CountTable, wall: Wall) -> bool:
@@ -129,6 +137,8 @@ def _is_leak(table: CountTable, wall: Wall) -> bool:
         return False
     if abrupt or is_stepwise(table):
         return bool(abrupt)
+    if wall.name == "positives" and wall.share >= _TALL * wall.expected and _rest_is_regular(table, wall):
+        return True
     rows = side.tpr.searchsorted(wall.share * np.array([0.125, 0.375, 0.5])) - 1
     scores = side.score[[*rows, stop]].astype(float).clip(-1e300, 1e300)
     if side.score.min() >= 0 and side.score.max() <= 1:  # Probabilities crowd together near 0 and 1.
@@ -355,8 +365,8 @@ def not_concave(table: CountTable, dents: Sequence[Dent], diffuse: Wall | None) 
         return as_note(found, f"The {intruders} spread more widely than the other class, which is no fault.")
     if not all(_is_a_few_steps(table, each) for each in dents):
         return found
-    advice = "Those cases share a few scores, such as a tree's small leaves, whose risk was learnt from few rows."
-    return as_note(found, f"{advice} Larger leaves, more trees or recalibration would put them in order.")
+    advice = "Those cases share a few scores, so some grades, or some leaves of a tree, are out of order."
+    return as_note(found, f"{advice} Merge or recalibrate them, or grow larger leaves.")
 
 # %% ../../nbs/lib/diagnostics/departures.ipynb #5f76319e
 DECISIVE = 5  # A likelihood ratio that turns even odds into 83%

@@ -324,7 +324,9 @@ def _findings_of(diagnosis: Diagnosis, name: Any) -> list[Finding]:
 
 def _summary(diagnosis: Diagnosis, name: Any) -> str:
     group, found = diagnosis.groups.get(name), _findings_of(diagnosis, name)
-    said = [item.title for item in found if item.grave and item._subject != "groups"]
+    everywhere = {item.code for item in diagnosis.findings if item.grave and "groups" not in item.evidence}
+    own = [item for item in found if item.grave and item._subject != "groups"]
+    said = list(dict.fromkeys("As the whole" if item.code in everywhere else item.title for item in own))
     said += [KINDS[item.code].words for item in found if item._subject == "groups"]
     if group is None:
         said.append("One class only")
@@ -332,14 +334,19 @@ def _summary(diagnosis: Diagnosis, name: Any) -> str:
         said.append(f"Too few to judge: {too_few(group.curve.table)}")
     elif not said:
         loosely_sound = found[0].code == "inconclusive" and group.shape is not None and group.auc_interval.low > 0.5
-        said.append("Nothing found" if found[0].level == "ok" or loosely_sound else found[0].title)
+        shared = found[0]._subject == "ties" and any(item.code == found[0].code for item in diagnosis.findings)
+        said.append("Nothing found" if found[0].level == "ok" or loosely_sound or shared else found[0].title)
     return ". ".join(said)
 
 
+def _is_ranked(table: GroupTable) -> bool:
+    return not table.is_series and not any(isinstance(name, tuple) for name in table.groups)
+
+
 def group_order(diagnosis: Diagnosis) -> list[Any]:
-    """Every group, as it is shown: in a series' own order, or else ranked and then those that cannot be judged."""
+    """Every group as it is shown: in its own order, or else ranked and then those that cannot be judged."""
     table = _table_of(diagnosis)
-    return list(table.groups if table.is_series else dict.fromkeys([*diagnosis.ranked_groups, *table.groups]))
+    return list(dict.fromkeys([*diagnosis.ranked_groups, *table.groups]) if _is_ranked(table) else table.groups)
 
 
 GROUP_COLUMNS = {  # Each number's heading, and how it is written
@@ -403,7 +410,7 @@ def group_blocks(diagnosis: Diagnosis) -> list[Block]:
         return []
     columns = _group_columns(diagnosis)
     rates = {name: columns.pop(name) for name in (GROUP_COLUMNS[key][0] for key in RATES) if name in columns}
-    heading = "Groups, from the largest area down" if diagnosis.ranked_groups and not table.is_series else "Groups"
+    heading = "Groups, from the largest area down" if diagnosis.ranked_groups and _is_ranked(table) else "Groups"
     blocks: list[Block] = [Heading(heading), Table.of_columns(columns, "groups")]
     if rates:
         blocks.append(Paragraph(f"Flagging scores {diagnosis.curve.at_threshold(table.threshold).cutoff}:"))

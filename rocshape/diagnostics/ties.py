@@ -95,6 +95,13 @@ def _log_odds_gap(table: CountTable, row: int, others: slice) -> float:
     return float(np.log(pos * other_neg / (neg * other_pos)) / error)
 
 
+def _is_round(table: CountTable, row: int) -> bool:
+    """Whether a score has two digits at most, where most scores have more."""
+    sample = table.score[:: max(len(table) // 100, 1)].tolist()
+    own, *others = (score == float(f"{score:.2g}") for score in (table.score[row], *sample))
+    return bool(own and np.mean(others) < 0.5)
+
+
 def _is_filler(table: CountTable, row: int, at_limit: bool) -> bool:
     """Whether a spike's cases look like a random pick, or its value like a person's choice."""
     reach = max(len(table) // 10, 3)
@@ -103,9 +110,7 @@ def _is_filler(table: CountTable, row: int, at_limit: bool) -> bool:
     if at_limit:  # Votes end here, so it must be out of order too: no better than a random pick, unlike its neighbours.
         wrong = -1 if row == 0 else 1
         return wrong * from_all > -3 and wrong * from_near > 3
-    value, sample = table.score[row], table.score[:: max(len(table) // 100, 1)].tolist()
-    is_round = [score == float(f"{score:.2g}") for score in (value, *sample)]
-    return abs(from_all) < 3 or (is_round[0] and np.mean(is_round) < 0.5) or abs(from_near) > 6
+    return abs(from_all) < 3 or abs(from_near) > 6 or _is_round(table, row)
 
 
 def _is_cap(table: CountTable, row: int, draws: Floats, at_limit: bool) -> bool:
@@ -135,8 +140,9 @@ def _cause(table: CountTable, row: int, draws: Floats, costly: bool) -> Cause | 
         return "underflow"
     if at_limit and is_stepwise(table):
         return None
-    if at_end and (costly or (row == 0 and not at_limit)) and _is_cap(table, row, draws, at_limit):
-        return "cap"
+    if at_end and _is_cap(table, row, draws, at_limit):
+        chosen = costly if at_limit else row == 0 or _is_round(table, row)
+        return "cap" if chosen else None
     return "filler" if (both_classes or costly) and _is_filler(table, row, at_limit) else None
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #b075e473

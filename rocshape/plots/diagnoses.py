@@ -83,15 +83,15 @@ def shape_panels(diagnosis: Diagnosis, threshold: Any = None) -> list[Panel]:
 # %% ../../nbs/lib/plots/diagnoses.ipynb #2f1502f4
 _REFERENCE_LINES = {"observed_expected": 1, "psi": 0.25}
 _CAPTIONS = {
+    "flag_rate": "The share of cases that the threshold flags",
+    "sensitivity": "The share of positives that it catches",
+    "specificity": "The share of negatives that it passes",
+    "ppv": "The share of its flags that are right",
     "auc": "Each group's area",
     "prevalence": "Each group's share of positives",
     "mean_score": "Each group's mean score",
     "observed_expected": "Positives observed over those that the scores expect; the dotted line is at 1",
     "psi": "How far the scores have shifted from the first group's; above the dotted line is a large shift",
-    "flag_rate": "The share of cases that the threshold flags",
-    "sensitivity": "The share of positives that it catches",
-    "specificity": "The share of negatives that it passes",
-    "ppv": "The share of its flags that are right",
 }
 
 
@@ -142,7 +142,7 @@ def group_panels(diagnosis: Diagnosis) -> list[Panel]:
     caption, key = "Each group's ROC curve.", "Each group's area and its interval."
     if len(names) > len(diagnosis.groups):
         caption += " A group with one class is set against all of the other class."
-    if diagnosis.ranked_groups:
+    if diagnosis.ranked_groups and names[: len(ranked)] == list(ranked):
         key += " The best come first"
         key += "." if len(ranked) == len(names) else ", and last are those whose curves cannot be judged."
     if outliers:
