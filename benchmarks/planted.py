@@ -1,6 +1,6 @@
 """Are sound models left alone, and planted faults found again? Run: python benchmarks/planted.py --cache FOLDER
 
-Needs the `dev` and `study` extras. nbs/book/09_shape_to_cause.ipynb reads the results. Fitting the models takes about
+Needs the `dev` extra. nbs/book/09_shape_to_cause.ipynb reads the results. Fitting the models takes about
 three minutes, and the trials about ten, on one core.
 
 Models     The six families of planted_models.py on each task of real_tasks.py. A third of the tasks, SET_ASIDE, had no

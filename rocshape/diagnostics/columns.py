@@ -383,7 +383,7 @@ class Condition(NamedTuple):
         low, high = self.limits
         if low and high:
             return f"{name} is from {low} to {high}"
-        less, more = ("earlier", "later") if isinstance(bins.lows[0], np.datetime64) else ("less", "more")
+        less, more = ("earlier", "later") if bins.is_time else ("less", "more")
         return f"{name} is {low} or {more}" if low else f"{name} is {high} or {less}"
 
 # %% ../../nbs/lib/diagnostics/columns.ipynb #b7f546c6

@@ -205,9 +205,11 @@ def find_slices(cases: Cases, columns: Sequence[Bins], spikes: Sequence[Mask] = 
             break
         rule = fault.edge.rule
         rule = rule._replace(conditions=tuple(it._replace(bins=by_name[it.bins.name]) for it in rule.conditions))
-        if not _is_new(rule.mask, kept):
+        edge = edge_of(whole, rule)
+        made_by_the_gap = fault.kind == "changed" and not changes(edge)  # Setting cases aside can leave a column stuck.
+        if made_by_the_gap or not _is_new(rule.mask, kept):
             break
-        faults.append(Fault(fault.kind, edge_of(whole, rule)))
+        faults.append(Fault(fault.kind, edge))
         kept = kept & ~rule.mask
     return [FoundSlice(edge, measure_slice(edge, kind), True) for kind, edge in faults]
 
