@@ -301,6 +301,8 @@ def _weigh(
     at = int(np.where(large | ~large.any(), outside, 0).argmax())
     if (fault := _fault(score, isotonic, mass)) in trends or not (fault or large.any()):
         return _Evidence(True, fault, at)
+    if large.any():  # The window that is surely the furthest out
+        at = int((_odds_errors(windows._replace(observed=predicted.clip(low, high))) * large + large).argmax())
     return _Evidence(True, "too high" if predicted[at] > high[at] else "too low", at, local=True)
 
 # %% ../../nbs/lib/inference/calibration.ipynb #2bec5c7c
@@ -441,13 +443,13 @@ def _groups_table(groups: Mapping[str, NDArray[Any]], level: float, weighted: bo
     rates = (
         Interval(*row, level, "wilson") for row in zip(groups["low"], groups["high"], groups["observed"], strict=True)
     )
-    least, most, predicted = (
-        show_column(groups[name], percent=True) for name in ("score_min", "score_max", "predicted")
-    )
+    predicted = show_column(groups["predicted"], percent=True)
+    style = f"{{:.{len(predicted[0].partition('.')[2]) - 1}%}}"  # The ends get as many decimals as the predictions.
+    ranges = map(f"{style} to {style}".format, groups["score_min"], groups["score_max"])
     graded = (groups["score_min"] == groups["score_max"]).all()
     off, dips = groups["off"], groups["out_of_order"] & graded  # Among tenths, a dip is too common to mark.
     columns = {
-        "Grade's score" if graded else "Scores": predicted if graded else map("{} to {}".format, least, most),
+        "Grade's score" if graded else "Scores": predicted if graded else ranges,
         "Weight" if weighted else "Cases": show_amounts(groups["n"], 2 if weighted else 1),
         "Positive": show_amounts(groups["positives"], 2 if weighted else 1),
         "Predicted": [] if graded else predicted,
