@@ -2830,6 +2830,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                       'rocshape.plots.style.chance_style': ('lib/plots/style.html#chance_style', 'rocshape/plots/style.py'),
                                       'rocshape.plots.style.figure_format': ( 'lib/plots/style.html#figure_format',
                                                                               'rocshape/plots/style.py'),
+                                      'rocshape.plots.style.height_above_key': ( 'lib/plots/style.html#height_above_key',
+                                                                                 'rocshape/plots/style.py'),
                                       'rocshape.plots.style.in_lines': ('lib/plots/style.html#in_lines', 'rocshape/plots/style.py'),
                                       'rocshape.plots.style.ink': ('lib/plots/style.html#ink', 'rocshape/plots/style.py'),
                                       'rocshape.plots.style.line_style': ('lib/plots/style.html#line_style', 'rocshape/plots/style.py'),

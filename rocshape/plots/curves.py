@@ -31,6 +31,7 @@ from rocshape.plots.style import (
     POSITIVE,
     add_legend,
     axes_or_new,
+    height_above_key,
     in_lines,
     ink,
     line_style,
@@ -334,10 +335,10 @@ def plot_panels(*kinds: Sequence[Panel], title: str = "") -> Figure:
     figure = new_figure(width, sum(heights) + 0.25 * len(heading.splitlines()))
     grid = figure.add_gridspec(len(rows), 1, height_ratios=heights)
     for number, row in enumerate(rows):
-        part, before = figure.add_subfigure(grid[number]), figure.get_figheight()
+        part, before = figure.add_subfigure(grid[number]), height_above_key(figure)
         for place, panel in enumerate(row, 1):
             panel.draw(part.add_subplot(1, columns, place, anchor="N"))
-        heights[number] += figure.get_figheight() - before  # What the figure grew by belongs to this row.
+        heights[number] += height_above_key(figure) - before  # What the figure grew by belongs to this row.
     grid.set_height_ratios(heights)
     cast(Any, figure.get_layout_engine()).set(h_pad=0.1)
     figure.suptitle(heading)

@@ -32,9 +32,9 @@ from ..base.errors import Argument, InputError
 from ..display.words import code_parts, distinct_names, list_values, printable, show_name
 
 # %% auto #0
-__all__ = ['POSITIVE', 'NEGATIVE', 'PALETTE', 'FILE_FORMAT', 'ink', 'line_style', 'next_style', 'new_figure', 'axes_or_new',
-           'tidy', 'chance_style', 'roc_axes', 'add_legend', 'plain_text', 'in_lines', 'name_labels', 'wrapped',
-           'add_title', 'Picture', 'figure_format', 'picture']
+__all__ = ['POSITIVE', 'NEGATIVE', 'PALETTE', 'FILE_FORMAT', 'ink', 'line_style', 'next_style', 'height_above_key', 'new_figure',
+           'axes_or_new', 'tidy', 'chance_style', 'roc_axes', 'add_legend', 'plain_text', 'in_lines', 'name_labels',
+           'wrapped', 'add_title', 'Picture', 'figure_format', 'picture']
 
 # %% ../../nbs/lib/plots/style.ipynb #9d8c4ac6
 POSITIVE = "#D55E00"
@@ -93,6 +93,11 @@ def _make_room(figure: Any, purpose: Any, inches: float) -> None:
     if isinstance(figure, _Figure) and inches > figure._grown.get(purpose, 0):
         figure.set_figheight(figure.get_figheight() + inches - figure._grown.get(purpose, 0))
         figure._grown[purpose] = inches
+
+
+def height_above_key(figure: Any) -> float:
+    """The inches of a figure of ours that are not taken by its key."""
+    return figure.get_figheight() - figure._grown.get("key", 0)
 
 
 def new_figure(
