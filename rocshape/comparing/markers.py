@@ -234,9 +234,9 @@ def _figures(table: MarkerTable) -> dict[str, Sequence[str]]:
         return [row[key] for row in rows]
 
     figures: dict[str, Sequence[str]] = {}
-    figures["Cases (positive)"] = [f"{row['n_pos'] + row['n_neg']:,} ({row['n_pos']:,})" for row in rows]
+    figures["Cases / positive"] = [f"{row['n_pos'] + row['n_neg']:,} / {row['n_pos']:,}" for row in rows]
     if "n_clusters" in rows[0]:
-        figures["Patients (with a positive)"] = [f"{row['n_clusters']:,} ({row['n_pos_clusters']:,})" for row in rows]
+        figures["Patients / with a positive"] = [f"{row['n_clusters']:,} / {row['n_pos_clusters']:,}" for row in rows]
     if any(of("n_dropped")):
         figures["Rows missing a value"] = [f"{count:,}" for count in of("n_dropped")]
     figures["AUC"] = show_intervals(of("auc"))

@@ -232,7 +232,7 @@ _WORDS = {
     "sensitivity": _highest("sensitivity"),
     "specificity": _highest("specificity"),
     "youden": _highest("Youden index"),
-    "precision_at_k": _highest("precision at k"),
+    "precision_at_k": _highest("precision over the whole budget")._replace(heading="Precision at k"),
 }
 MeasureName = PointMeasure | Literal["partial_auc", "auc"]
 
