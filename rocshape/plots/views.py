@@ -261,7 +261,7 @@ class _DecisionCurve(ViewRecord):
         style: dict[str, Any] = {"color": ink(ax, 0.55), "linewidth": 1.1, "zorder": 1}
         ax.plot(cuts, _benefit(cuts, 1, 1, prevalence), label="Flag all" if is_first else "_all", **style)
         if is_first:
-            ax.plot([], [], **chance_style(ax) | {"label": "Flag none"})
+            ax.plot([], [], **chance_style(ax))[0].set_label("Flag none")
         return ax.plot([0, 1], [0, 0], **chance_style(ax))[0]
 
     def frame(self, ax: Axes, prevalence: float, reach: float, is_new: bool) -> None:

@@ -214,7 +214,7 @@ def _calibration(found: Calibration, title: str, aim: Aim, place: int = 0) -> Se
 
 
 def _calibration_table(found: Mapping[Any, Calibration]) -> Table:
-    columns = {
+    columns: dict[str, Sequence[str]] = {
         "Model": list(distinct_names(found).values()),
         "As probabilities": [each.fault or "not shown to be off" for each in found.values()],
         "O/E": show_intervals((each.observed_expected for each in found.values()), least=2),
