@@ -2,7 +2,7 @@
 
 Usage: python benchmarks/findings.py [--only TABLE] [--workers N]
 Writes power.csv, false_alarms.csv, group_false_alarms.csv, many_groups.csv, group_table.csv and
-cluster_false_alarms.csv in benchmarks/results/. It takes about 25 minutes of processor time.
+cluster_false_alarms.csv in benchmarks/results/. It takes about 30 minutes of processor time.
 """
 
 import argparse
@@ -117,7 +117,8 @@ def many_groups(cell: tuple[int, int, float, float, int]) -> dict[str, Any]:
 # The groups, the rows in each, what sets them apart, and the first group's O/E
 PERIODS = [(groups, n, "nothing", 1) for groups, n in [(2, 200), (4, 5_000), (24, 100), (24, 1_000)]]
 PERIODS += [(6, 1_000, setting, 1) for setting in ("mix", "mix, miscalibrated", "weights", "clusters", "copies")]
-PERIODS += [(6, 1_000, "nothing", 0.4), (6, 1_000, "nothing", 0.6), (6, 300, "nothing", 0.4), (6, 1_000, "weights", 0.4)]
+PERIODS += [(6, n, "nothing", ratio) for n, ratio in [(1_000, 0.4), (1_000, 0.6), (300, 0.4)]]
+PERIODS += [(6, 1_000, "weights", 0.4)]
 
 
 def group_table(cell: tuple[int, int, str, float], samples: int = 200) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from .class_diagnosis import ClassDiagnosis, diagnose_classes
 from .findings import KINDS, Finding, gravest_first, located, sample_in_words, strength
 from .gates import Gate, area_gate
 from rocshape.diagnostics.group_table import (
+    GROUP_COLUMNS,
     RATES,
     Group,
     GroupTable,
@@ -29,7 +30,9 @@ from rocshape.diagnostics.group_table import (
     against_other_class,
     calibration_differs,
     count_one_class,
+    group_cells,
     rates_differ,
+    too_few,
 )
 from .groups import are_bands, group_differs, scales_differ, together, within_band
 from .rules import Examination, examine, skipped_checks
@@ -43,7 +46,6 @@ from rocshape.display.words import (
     quoted,
     rows_dropped,
     show_area,
-    show_intervals,
     show_names,
     show_percent,
 )
@@ -61,8 +63,7 @@ if TYPE_CHECKING:
     from rocshape.diagnostics.slices import Search
 
 # %% auto #0
-__all__ = ['GROUP_COLUMNS', 'Diagnosis', 'details', 'methods_of', 'method_block', 'too_few', 'group_order', 'group_blocks',
-           'diagnose_curve', 'diagnose']
+__all__ = ['Diagnosis', 'details', 'methods_of', 'method_block', 'group_order', 'group_blocks', 'diagnose_curve', 'diagnose']
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #05fde917
 @dataclass(frozen=True, eq=False, repr=False)
@@ -295,21 +296,6 @@ def method_block(diagnosis: Diagnosis) -> Paragraph:
     return Paragraph(f"{area} AUC interval: {name}. The findings' tests are rocshape's own.", "footnote")
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #a8da2016
-def too_few(table: CountTable) -> str:
-    """What the class that falls short of being judged has."""
-    design = table.design
-    name, tally = min([("positive", design.pos), ("negative", design.neg)], key=lambda side: side[1].units)
-    has = counted(tally.cases, name)
-    if tally.members:
-        clusters = int(np.count_nonzero(tally.members.shares))
-        has += f" in {counted(clusters, 'cluster')}"
-        if clusters >= FEWEST_CASES:
-            has += f", worth {math.floor(10 * tally.units) / 10:g} of equal size"
-    elif tally.cases >= FEWEST_CASES:
-        has += f", worth {math.floor(10 * tally.units) / 10:g} of equal weight"
-    return has
-
-
 def _table_of(diagnosis: Diagnosis) -> GroupTable:
     alone = GroupTable(Group(diagnosis.curve), {}, False, diagnosis.auc_interval.confidence_level)
     return diagnosis._table or alone
@@ -349,30 +335,6 @@ def group_order(diagnosis: Diagnosis) -> list[Any]:
     return list(dict.fromkeys([*diagnosis.ranked_groups, *table.groups]) if _is_ranked(table) else table.groups)
 
 
-GROUP_COLUMNS = {  # Each number's heading, and how it is written
-    "auc": ("AUC", "area"),
-    "n_pos": ("Positives", "count"),
-    "n_neg": ("Negatives", "count"),
-    "prevalence": ("Positive rate", "share"),
-    "mean_score": ("Mean score", "score"),
-    "observed_expected": ("O/E", "ratio"),
-    "psi": ("PSI", "ratio"),
-    "flag_rate": ("Flag rate", "share"),
-    "sensitivity": ("Sensitivity", "share"),
-    "specificity": ("Specificity", "share"),
-    "ppv": ("Precision (PPV)", "share"),
-}
-
-
-def _cells(values: Sequence[Any], style: str) -> list[str]:
-    """One column of the table. A number that a group cannot have is left blank."""
-    intervals = [value for value in values if isinstance(value, Interval)]
-    ratios = (f"{it.estimate:.2f} ({it.low:.2f} to {it.high:.2f})" for it in intervals)
-    shown = ratios if style == "ratio" else iter(show_intervals(intervals, style == "share"))
-    plain = {"count": ",", "share": ".0%", "score": "#.3g", "ratio": ".2f", "area": ".3f"}[style]
-    return [next(shown) if isinstance(it, Interval) else "" if math.isnan(it) else format(it, plain) for it in values]
-
-
 def _table_note(diagnosis: Diagnosis, table: GroupTable) -> str:
     level = show_percent(table.confidence_level)
     said = [
@@ -395,7 +357,7 @@ def _group_columns(diagnosis: Diagnosis) -> dict[str, list[str]]:
     table, names = _table_of(diagnosis), group_order(diagnosis)
     columns = {"Group": list(distinct_names(names).values()), "Findings": [_summary(diagnosis, name) for name in names]}
     for key, (heading, style) in GROUP_COLUMNS.items():
-        cells = _cells([table.rows.get(name, {}).get(key, math.nan) for name in names], style)
+        cells = group_cells([table.rows.get(name, {}).get(key, math.nan) for name in names], style)
         if key == "auc":
             heading += f" ({show_percent(table.confidence_level)} interval)"
         if any(cells) or style in ("area", "count"):
@@ -587,8 +549,7 @@ def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Di
         found = [item for item in found if item._subject != "shape"]
     if slices := [item for item in search.findings if item.code == "slice_differs" and item.grave]:
         found = _apart_from(slices, found, cases)
-    filled = not slices or slices[0].evidence["kind"] == "filled"
-    first = [item for item in found if item.code == "repeated_rows" or (item is spike and filled)]
+    first = [item for item in found if item.code == "repeated_rows" or (item is spike and not slices)]
     ordered = [*first, *search.findings, *(item for item in found if item not in first)]
     skipped = dict(diagnosis.skipped_checks)
     if not diagnosis.judged:

@@ -19,7 +19,7 @@ from ..base.cases import Cases
 from ..base.results import Floats, Interval, Positions
 from .findings import Finding, as_note, finding, score_at, share_of, show_score
 from .shape import FEWEST_CASES, discounted
-from ..display.words import quoted, show_area, show_share
+from ..display.words import counted, quoted, show_area, show_intervals, show_share
 from ..inference.area_intervals import wilson_ends
 from ..inference.calibration import is_probability, observed_expected
 from ..inference.rate_intervals import positive_share_limits, rate_and_trials
@@ -29,8 +29,8 @@ from ..table.counts import CountTable
 from ..table.sampling import Design, Members, Tally, normal_quantile
 
 # %% auto #0
-__all__ = ['RATES', 'OneClass', 'count_one_class', 'against_other_class', 'Group', 'psi', 'GroupTable', 'calibration_differs',
-           'rates_differ']
+__all__ = ['RATES', 'GROUP_COLUMNS', 'OneClass', 'count_one_class', 'against_other_class', 'Group', 'psi', 'GroupTable',
+           'group_cells', 'too_few', 'calibration_differs', 'rates_differ']
 
 # %% ../../nbs/lib/diagnostics/group_table.ipynb #d09e8d87
 class OneClass(NamedTuple):
@@ -229,6 +229,45 @@ class GroupTable:
         """The row of each group whose scores are known."""
         return {name: self.numbers(group) for name, group in self.known.items()}
 
+# %% ../../nbs/lib/diagnostics/group_table.ipynb #a7e6c866
+GROUP_COLUMNS = {  # Each number's heading, and how it is written
+    "auc": ("AUC", "area"),
+    "n_pos": ("Positives", "count"),
+    "n_neg": ("Negatives", "count"),
+    "prevalence": ("Positive rate", "share"),
+    "mean_score": ("Mean score", "score"),
+    "observed_expected": ("O/E", "ratio"),
+    "psi": ("PSI", "ratio"),
+    "flag_rate": ("Flag rate", "share"),
+    "sensitivity": ("Sensitivity", "share"),
+    "specificity": ("Specificity", "share"),
+    "ppv": ("Precision (PPV)", "share"),
+}
+
+
+def group_cells(values: Sequence[Any], style: str) -> list[str]:
+    """One column of the table. A number that a group cannot have is left blank."""
+    intervals = [value for value in values if isinstance(value, Interval)]
+    ratios = (f"{it.estimate:.2f} ({it.low:.2f} to {it.high:.2f})" for it in intervals)
+    shown = ratios if style == "ratio" else iter(show_intervals(intervals, style == "share"))
+    plain = {"count": ",", "share": ".0%", "score": "#.3g", "ratio": ".2f", "area": ".3f"}[style]
+    return [next(shown) if isinstance(it, Interval) else "" if math.isnan(it) else format(it, plain) for it in values]
+
+
+def too_few(table: CountTable) -> str:
+    """What the class that falls short of being judged has."""
+    design = table.design
+    name, tally = min([("positive", design.pos), ("negative", design.neg)], key=lambda side: side[1].units)
+    has = counted(tally.cases, name)
+    if tally.members:
+        clusters = int(np.count_nonzero(tally.members.shares))
+        has += f" in {counted(clusters, 'cluster')}"
+        if clusters >= FEWEST_CASES:
+            has += f", worth {math.floor(10 * tally.units) / 10:g} of equal size"
+    elif tally.cases >= FEWEST_CASES:
+        has += f", worth {math.floor(10 * tally.units) / 10:g} of equal weight"
+    return has
+
 # %% ../../nbs/lib/diagnostics/group_table.ipynb #de0a1d6c
 _FALSE_ALARMS = 0.005  # For each of the two findings, over all groups, even if each were at the edge of what matters
 
@@ -379,7 +418,7 @@ def rates_differ(table: GroupTable, copies: tuple[float, float] = (1, 1)) -> Fin
     cutoff = f"{show_score(score_at(whole, row))} or {'more' if whole.direction == 'higher' else 'less'}"
     found = finding(
         "rates_differ",
-        f"One threshold treats group {quoted(named[0])} differently",
+        f"At a threshold of {show_score(score_at(whole, row), 3)}, group {quoted(named[0])} has other error rates",
         " ".join([f"Flagging scores of {cutoff} best parts the classes overall.", *seen]),
         "The score may be biased for or against those cases. Report their rates apart, and look for what the model "
         "takes for a sign of the class there.",

@@ -16,8 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from ..base.results import Interval
-from ..diagnostics.diagnosis import GROUP_COLUMNS, Diagnosis, group_order
-from ..diagnostics.group_table import GroupTable
+from ..diagnostics.diagnosis import Diagnosis, group_order
+from ..diagnostics.group_table import GROUP_COLUMNS, GroupTable
 from ..diagnostics.shape import TOLERANCE
 from ..inference.fits import signed_distance
 from ..measured.empirical import EmpiricalCurve
