@@ -48,7 +48,7 @@ bench: $(VENV)/has-dev $(VENV)/has-bench  ## Time rocshape beside its peers
 	$(BIN)/python benchmarks/jobs.py
 
 calibration: $(VENV)/has-dev  ## Measure the error rates of the findings, the intervals and the comparisons
-	set -e; for study in findings planted coverage readings mean_areas differences crossings; do \
+	set -e; for study in findings planted coverage readings horizon mean_areas differences crossings; do \
 	  $(BIN)/python benchmarks/$$study.py; done
 
 ifeq ($(VENV),.venv)

@@ -19,7 +19,7 @@ from website import readme, reference  # noqa: E402
 pytestmark = pytest.mark.project
 
 # Results hold these, but users have no need to look inside.
-INTERNAL = {"CountTable", "Frozen", "Gap", "Scene", "Source"}
+INTERNAL = {"CountTable", "Frozen", "Gap", "Record", "Scene", "Source"}
 CLASSES = set(re.findall(r"\.([A-Z]\w+)'", str(_modidx.d["syms"])))
 
 

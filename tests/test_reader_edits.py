@@ -16,7 +16,11 @@ SUGGESTION = re.compile(r"^- `(\w+) = (.+?)`", re.MULTILINE)
 
 # Beside each chapter's own things to try: other named values, and texts to replace in its code.
 OTHER_EDITS = {
-    "01_roc_curve": {"stats.beta(5, 3)": "stats.norm(1, 0.5)", "0.6, 0.5, 0.3]": "0.45, 0.95]", "shift = 1": "shift = 2"},
+    "01_roc_curve": {
+        "stats.beta(5, 3)": "stats.norm(1, 0.5)",
+        "0.6, 0.5, 0.3]": "0.45, 0.95]",
+        "shift = 1": "shift = 2",
+    },
     "02_wild_shapes": {"specificity = 0.75": "specificity = 0.9", "d2_negative = (6, 6)": "d2_negative = (2, 3)"},
     "03_beta_family": {"(15.7, 10)": "(9, 2)", "(0.3, 0.5, 0.7)": "(0.1, 0.95)"},
     "04_proof": {"cases = 100_000": "cases = 500", "[5, 1, 0.2]": "[0.5, 3]"},

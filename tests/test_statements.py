@@ -38,6 +38,7 @@ AIMS = {
     "sensitivity": {"sensitivity": 0.95},
     "specificity": {"specificity": 0.97},
     "ppv": {"ppv": 0.8},
+    "budget": {"flag_rate": 0.1},
     "max_fpr": {"max_fpr": 0.05},
     "costs within max_fpr": {"cost_fn": 9, "max_fpr": 0.1},
 }
@@ -114,11 +115,17 @@ class Truth:
         within = point["fpr"] <= aim.get("max_fpr", 1) + slack and point["flag_rate"] <= aim.get("flag_rate", 1) + slack
         if not (reaches and within):
             return np.inf
+        if "flag_rate" in aim:
+            return -point["flag_rate"]  # A budget is there to be spent.
         return point["cost"] if "cost_fn" in aim else point["fpr"] if "sensitivity" in aim else 1 - point["tpr"]
 
     @property
+    def best_threshold(self):
+        return min([self.nobody, *np.unique(self.score)], key=self.loss)
+
+    @property
     def least_loss(self):
-        return min(self.loss(threshold) for threshold in [self.nobody, *np.unique(self.score)])
+        return self.loss(self.best_threshold)
 
     def read(self, cutoff):
         """The threshold that a text such as ">= 0.3" states."""
@@ -142,6 +149,7 @@ COLUMNS = {
     **{"Caught": "tp", "Missed": "fn", "Wrongly flagged": "fp", "Cost per case": "cost", "PPV": "ppv", "NPV": "npv"},
     **{"Sensitivity": "tpr", "Positives caught": "tpr", "Specificity": "specificity", "Flag rate": "flag_rate"},
     **{"Negatives wrongly flagged": "fpr"},
+    **{"Caught (weight)": "tp", "Missed (weight)": "fn", "Wrongly flagged (weight)": "fp"},
 }
 NUMBER = r"([<>]?[\d,.]*\d%?)"
 SENTENCES = {
@@ -150,6 +158,7 @@ SENTENCES = {
     f"catches {NUMBER} of the positives, and wrongly flags {NUMBER} of the negatives": "tpr fpr",
     f"misses all {NUMBER} positives": "positives",
     f"{NUMBER} of the flags are right": "ppv",
+    f"{NUMBER} of the cases are flagged": "flag_rate",
     f"the cost is {NUMBER} a case": "cost",
 }
 ORDER = r"(?:Use “(\w+)”, and flag when its score is|Flag when \w+) ([<>]= [\d.]*\d)|Flag (nobody|everybody)"
@@ -195,7 +204,10 @@ def check_choice(truth, threshold, case):
 
 
 def check_recommended(model, truths):
-    if "threshold" not in truths[model].aim:
+    if "flag_rate" in truths[model].aim:  # Ties can leave the models with unequal shares of one budget.
+        precisions = {name: truth.at(truth.best_threshold)["ppv"] for name, truth in truths.items()}
+        assert precisions[model] == pytest.approx(max(precisions.values())), "the recommended model"
+    elif "threshold" not in truths[model].aim:
         best = min(truth.least_loss for truth in truths.values())
         assert truths[model].least_loss == pytest.approx(best), "the recommended model"
 
@@ -236,7 +248,7 @@ def check_sample(found, truth, case):
 def check_point(point, truth, case):
     threshold = truth.nobody if point["flags_nobody"] else point["threshold"]
     expected = truth.at(threshold)
-    for name in expected.keys() - {"positives", "negatives", "flag_rate"} | expected.keys() & point.keys():
+    for name in [name for name in expected if name not in ("positives", "negatives")]:
         assert point[name] == (None if np.isnan(expected[name]) else pytest.approx(expected[name])), name
     assert point["prevalence_given"] == ("prevalence" in case.options), "whether the prevalence was given"
     check_choice(truth, threshold, case)
