@@ -283,14 +283,16 @@ class ModelExplorer(Explorer):
         if self._by_hand and moved != "model" and "model" in self.controls:
             self.controls["model"].value = self.model
 
-    def _at_aim(self, track: Track) -> tuple[float, OperatingPoint, str]:
+    def _at_aim(self, track: Track) -> tuple[tuple[float, ...], OperatingPoint, str]:
         """How well a model does at the aim, with its point there, and a sentence on a target's point."""
         aim, stakes = self._aim(track.curve), self._stakes
         if not aim.rates:
             cost, corner = track.cheapest(stakes)
-            return -cost, track.at(corner, stakes), ""
+            return (-cost,), track.at(corner, stakes), ""
         point, how = track.meeting(aim)
-        return np.nan_to_num(getattr(point, aim.judged_by)), point, f" This is {how}."
+        # Catching more is better, unless the catch is what the aim fixes. The other rate settles a tie.
+        merit = (-point.fpr, point.tpr) if aim.goal == "sensitivity" else (point.tpr, -point.fpr)
+        return merit, point, f" This is {how}."
 
     def _choose(self, cheapest: bool, aim: str, view: PlotView, model: Any = _BEST, **_: Any) -> Scene:
         stakes, tracks = self._stakes, self._tracks
