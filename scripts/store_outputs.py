@@ -1,6 +1,7 @@
 """Run notebooks and store their outputs, small and stable, so that readers see them without a kernel.
 
-Code that the site hides or folds is collapsed in JupyterLab too.
+Code that the site hides or folds is collapsed in JupyterLab too, and a figure's alt text moves from its `fig-alt`
+directive into the cell's metadata, where nbdev also reads directives. To change it, write the directive again.
 
 Usage: python scripts/store_outputs.py [NOTEBOOK ...]
 """
@@ -8,6 +9,7 @@ Usage: python scripts/store_outputs.py [NOTEBOOK ...]
 import base64
 import io
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -17,6 +19,7 @@ from PIL import Image
 from website.cells import is_collapsed
 
 ROOT = Path(__file__).resolve().parents[1]
+ALT_TEXT = re.compile(r"^# \| fig-alt: *(.*)\n", re.MULTILINE)
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -26,6 +29,15 @@ def shrink(png: str) -> str:
     small = io.BytesIO()
     image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "PNG", optimize=True)
     return base64.b64encode(small.getvalue()).decode()
+
+
+def tidy_for_readers(cell: nbformat.NotebookNode) -> None:
+    """Take the directives out of a reader's way."""
+    if alt := ALT_TEXT.search(cell.source):
+        cell.source = cell.source.replace(alt[0], "")
+        cell.metadata["nbdev"] = {"fig-alt": alt[1]}
+    if is_collapsed(cell.source):
+        cell.metadata["jupyter"] = {"source_hidden": True}
 
 
 def store(path: Path) -> None:
@@ -45,7 +57,9 @@ def store(path: Path) -> None:
         if cell.cell_type != "code":
             continue
         cell.execution_count = None
-        cell.metadata = {"jupyter": {"source_hidden": True}} if for_readers and is_collapsed(cell.source) else {}
+        cell.metadata = {"nbdev": cell.metadata["nbdev"]} if "nbdev" in cell.metadata else {}
+        if for_readers:
+            tidy_for_readers(cell)
         # A widget is dead without its kernel, so only its still picture is kept.
         cell.outputs = [out for out in cell.outputs if WIDGET not in out.get("data", {}) or "image/png" in out.data]
         for output in cell.outputs:

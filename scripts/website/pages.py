@@ -79,6 +79,7 @@ def set_options(cell: NbCell) -> None:
     if cell.cell_type != "code":
         return
     options = {name: value or "true" for name, value in cell.directives_.items() if name not in NBDEV_DIRECTIVES}
+    cell.metadata.pop("nbdev", None)  # Its directives are among the options.
     if "fig-alt" in options:  # Quoted, so that a colon in it is not read as YAML.
         options["fig-alt"] = json.dumps(options["fig-alt"].strip('"'), ensure_ascii=False)
     if cell.directives_.keys() & NBDEV_DIRECTIVES:
