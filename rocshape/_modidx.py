@@ -1731,6 +1731,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                               'rocshape/inference/fits.py'),
                                          'rocshape.inference.fits._corners': ( 'lib/inference/fits.html#_corners',
                                                                                'rocshape/inference/fits.py'),
+                                         'rocshape.inference.fits._nearest_vertex': ( 'lib/inference/fits.html#_nearest_vertex',
+                                                                                      'rocshape/inference/fits.py'),
                                          'rocshape.inference.fits.distance_to': ( 'lib/inference/fits.html#distance_to',
                                                                                   'rocshape/inference/fits.py'),
                                          'rocshape.inference.fits.fit_beta': ( 'lib/inference/fits.html#fit_beta',

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..base.curves import Curve
-from ..base.results import Floats
+from ..base.results import Floats, Positions
 from ..table.counts import CountTable
 from ..table.geometry import turn, visible_corners
 from ..theory.archetype import Archetype
@@ -27,6 +27,18 @@ __all__ = ['signed_distance', 'Fit', 'distance_to', 'turned_archetype', 'match_s
            'fit_binormal', 'fit_beta']
 
 # %% ../../nbs/lib/inference/fits.ipynb #5e93b218
+def _nearest_vertex(points: Floats, line: Floats) -> Positions:
+    """Each point's nearest vertex of an evenly spaced line. It is no further than the vertex straight below."""
+    steps = len(line) - 1
+    below = np.rint(points[:, 0] * steps).astype(np.intp)
+    reach = int(np.hypot(*(points - line[below]).T).max() * steps) + 2
+    if reach > steps // 16:  # One product with the whole line is then quicker than a window.
+        return (2 * points @ line.T - (line**2).sum(axis=1)).argmax(axis=1)
+    window = (below[:, None] + np.arange(-reach, reach + 1)).clip(0, steps)
+    squares = (points[:, :1] - line[:, 0][window]) ** 2 + (points[:, 1:] - line[:, 1][window]) ** 2
+    return window[np.arange(len(points)), squares.argmin(axis=1)]
+
+
 def signed_distance(fpr: Floats, tpr: Floats, curve: Curve) -> Floats:
     """How far each point lies from the nearest point of `curve`: positive above it, negative below."""
     along, lift = turn(*curve.points())
@@ -34,7 +46,7 @@ def signed_distance(fpr: Floats, tpr: Floats, curve: Curve) -> Floats:
     line = np.column_stack([even, np.interp(even, along, lift)])
     points = np.column_stack(turn(fpr, tpr))
     # The foot of the perpendicular lies on one of the two segments beside the nearest vertex.
-    nearest = (2 * points @ line.T - (line**2).sum(axis=1)).argmax(axis=1).clip(1, len(line) - 2)
+    nearest = _nearest_vertex(points, line).clip(1, len(line) - 2)
     offset, distance = points - line[nearest], np.inf
     for step in (line[nearest - 1] - line[nearest], line[nearest + 1] - line[nearest]):
         share = np.clip((offset * step).sum(axis=1) / (step * step).sum(axis=1), 0, 1)
