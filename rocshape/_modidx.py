@@ -1168,6 +1168,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                          'rocshape/diagnostics/groups.py'),
                                              'rocshape.diagnostics.groups._lifted': ( 'lib/diagnostics/groups.html#_lifted',
                                                                                       'rocshape/diagnostics/groups.py'),
+                                             'rocshape.diagnostics.groups._looks_broken': ( 'lib/diagnostics/groups.html#_looks_broken',
+                                                                                            'rocshape/diagnostics/groups.py'),
                                              'rocshape.diagnostics.groups._named': ( 'lib/diagnostics/groups.html#_named',
                                                                                      'rocshape/diagnostics/groups.py'),
                                              'rocshape.diagnostics.groups._oddest': ( 'lib/diagnostics/groups.html#_oddest',

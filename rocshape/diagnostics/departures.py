@@ -278,8 +278,6 @@ _AT_EACH_END = 0.0025  # The false alarms allowed, on top of those of the shape 
 def _first_hook(table: CountTable) -> tuple[int, int, float]:
     """The corners that end the two stretches, and the p-value, for a thinned table."""
     firsts = np.flatnonzero((table.tpr <= table.fpr) & (table.fpr <= _AT_THE_END))
-    if table.fpr[firsts[-1]] * table.n_neg < _FEWEST_INTRUDERS and not table.design.weighted:
-        return 0, 0, 1.0
     hits, later_hits = _two_stretches(table.design.pos, firsts)
     alarms, later_alarms = _two_stretches(table.design.neg, firsts)
     matters = (alarms >= _FEWEST_INTRUDERS) & (_ODDS_RATIO * hits * later_alarms < later_hits * alarms)
@@ -290,6 +288,11 @@ def _first_hook(table: CountTable) -> tuple[int, int, float]:
 
 def find_hooks(table: CountTable, among: int = 1) -> list[Dent]:
     """The hook at each end of the curve that has one beyond noise."""
+    under = table.tpr <= table.fpr
+    room = _FEWEST_INTRUDERS * 0.999 / np.array([table.n_neg, table.n_pos])
+    ends = np.array([table.fpr[under], 1 - table.tpr[under]]).T
+    if not table.design.weighted and not np.any((ends >= room) & (ends <= 2 * _AT_THE_END)):
+        return []  # Most curves leave the diagonal at once, and need no search.
     kept = telling_corners(table, 30)
     thin, hooks = table.merge(kept), []
     for side, step in [(thin, 1), (thin.swapped(), -1)]:

@@ -136,7 +136,7 @@ class Diagnosis(Result):
 
     @property
     def outliers(self) -> tuple[Any, ...]:
-        """The groups that a check or a problem names, the gravest first."""
+        """The groups that a finding singles out, the gravest first."""
         return tuple(dict.fromkeys(name for item in self.findings for name in item.evidence.get("groups", ())))
 
     @property
@@ -145,7 +145,9 @@ class Diagnosis(Result):
         first = self.findings[0]
         sure = self.auc_interval.low > max(0.5, self.auc - 0.1)  # The words for strength are 0.1 apart.
         word = f": {strength(self.auc)}" if sure and not first.grave else ""
-        return f"{first.title}. AUC {area_in_words(self.auc_interval)}{word}."
+        area = f"AUC {area_in_words(self.auc_interval)}{word}."
+        aside = not first.grave and first._subject in ("groups", "columns")  # How good the model is matters more.
+        return f"{area} {first.title}." if aside else f"{first.title}. {area}"
 
     @property
     def methods(self) -> Mapping[str, str]:

@@ -76,6 +76,18 @@ def group_differs(tables: Mapping[Any, CountTable]) -> Finding | None:
     return _describe(names, features[:, 0], weight, odd) if odd else None
 
 
+_CLEAR_AREA = 0.7  # Beside groups that are weaker than this, none can be seen to fail.
+_LIFT_KEPT = 1 / 4  # Of the others' area above chance. Shuffled scores keep none, but for noise.
+_NEARLY_PERFECT, _FEW_ERRORS = 0.97, 1 / 5  # An area, and its share of the others' misordered pairs, as for a slice
+
+
+def _looks_broken(area: float, rest: float) -> bool:
+    """Whether the lower of two areas is backwards or all but useless, or the higher all but perfect."""
+    low, high = sorted([area, rest])
+    useless = high >= _CLEAR_AREA and low - 0.5 < _LIFT_KEPT * (high - 0.5)
+    return useless or low < 0.45 < 0.55 < high or (high >= _NEARLY_PERFECT and 1 - high < _FEW_ERRORS * (1 - low))
+
+
 def _describe(names: list[Any], areas: Floats, weight: Floats, odd: dict[int, float]) -> Finding:
     def named(group: int) -> str:
         return f"{quoted(names[group])} ({show_area(areas[group])})"
@@ -92,7 +104,7 @@ def _describe(names: list[Any], areas: Floats, weight: Floats, odd: dict[int, fl
         seen += f" Also unlike the rest: {', '.join(map(named, more))}."
     if len(names) > 2:
         seen += f" The areas run from {named(int(areas.argmin()))} to {named(int(areas.argmax()))}."
-    return finding(
+    found = finding(
         "group_differs",
         "The groups differ",
         seen,
@@ -105,6 +117,12 @@ def _describe(names: list[Any], areas: Floats, weight: Floats, odd: dict[int, fl
         p_value=odd[first],
         groups_compared=len(names),
     )
+    if any(_looks_broken(areas[group], rest) for group in odd):
+        return found
+    advice = (
+        "Any model ranks some kinds of case better than others. The overall curve hides this, so report each group."
+    )
+    return as_note(replace(found, title="The score ranks better in some groups than in others"), advice)
 
 # %% ../../nbs/lib/diagnostics/groups.ipynb #346ac352
 def _gap_variance(whole: CountTable, tables: Sequence[CountTable], weight: Floats, area: float) -> float:
