@@ -146,6 +146,8 @@ class Diagnosis(Result):
         sure = self.auc_interval.low > max(0.5, self.auc - 0.1)  # The words for strength are 0.1 apart.
         word = f": {strength(self.auc)}" if sure and not first.grave else ""
         area = f"AUC {area_in_words(self.auc_interval)}{word}."
+        if any(item.code == "repeated_id" for item in self.findings):  # It shows that this interval is too narrow.
+            area = f"AUC {show_area(self.auc)}."
         aside = not first.grave and first._subject in ("groups", "columns")  # How good the model is matters more.
         return f"{area} {first.title}." if aside else f"{first.title}. {area}"
 
