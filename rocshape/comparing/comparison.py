@@ -41,6 +41,7 @@ from rocshape.display.words import (
     show_names,
     show_p,
     show_percent,
+    show_share,
 )
 from ..inference.operating_points import OperatingPoint
 from ..inference.thresholds import Stakes, check_stakes
@@ -417,6 +418,8 @@ def _cost_ranges(comparison: Comparison) -> list[str]:
 def _notes(comparison: Comparison) -> list[str]:
     curves = list(comparison.curves.values())
     notes = [] if comparison.paired else ["The curves are taken to come from separate samples."]
+    if not comparison.paired and comparison.aim.flag_rate is not None:
+        notes.append(f"The budget is spent at one prevalence for all the samples: {show_share(comparison.prevalence)}.")
     if comparison.paired and curves[0].n_dropped:
         notes.append(f"{counted(curves[0].n_dropped, 'row')} with a missing value left out, for every model.")
     if any(curve.table.design.clustered for curve in curves):
