@@ -64,7 +64,9 @@ def _demo(out: str) -> None:
 # %% ../../nbs/lib/app/cli.ipynb #602cac72
 _READING = "label score direction weight count drop_missing missing as_json"
 _READING += " header sheet delimiter decimal encoding quotes ragged"
-_FILE = "FILE is CSV, TSV or JSON (plain or gzipped), Parquet (a file or a folder) or xlsx; - is standard input."
+_FILE = (
+    "FILE is CSV, TSV or JSON (plain or gzipped), Parquet (a file or a folder) or a spreadsheet; - is standard input."
+)
 _TWO_CLASSES = "positive levels time horizon"
 _AIM = "cost_fp cost_fn prevalence threshold sensitivity specificity ppv flag_rate"
 
@@ -103,14 +105,14 @@ _add_command(
 )
 _add_command(
     "table",
-    "Make a paper's table: each marker's area, cut-off, rates and intervals.",
+    "Make a paper's table of markers: areas, cut-offs and rates.",
     f"{_TWO_CLASSES} {_AIM} cluster points pairwise method all_pairs report plot csv",
     "study.csv --label sick --score crp --score albumin --direction albumin=lower",
     "study.csv --label sick --score crp --sensitivity 0.9 --pairwise --csv table.csv",
 )
 _add_command(
     "classes",
-    "Diagnose a score for each of many classes, or for each of several labels.",
+    "Diagnose a score for each of many classes or labels.",
     "classes logits cluster report plot points fail_on",
     "pets.csv --label animal --score cat --score dog --score fish",
     "pets.csv --label animal --score p0 --score p1 --class cat --class dog",
@@ -118,7 +120,7 @@ _add_command(
 )
 _add_command(
     "within",
-    "Measure the area among pairs from the same user, query or stratum.",
+    "Measure the area within each user, query or stratum.",
     f"{_TWO_CLASSES} by average report",
     "clicks.parquet --label clicked --score p --by user",
 )

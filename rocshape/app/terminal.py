@@ -49,19 +49,19 @@ class Job:
     label: Sequence[str] = _many("COL", "The column of true classes.", required=True)
     score: Sequence[str] = _many("COL", "A column of scores.", required=True)
     positive: str | None = _takes("VALUE", "The positive label; not needed for 0/1, true/false or yes/no.")
-    classes: Sequence[str] = _many("VALUE", "Each score's class, if it is not its column's name.", flag="--class")
+    classes: Sequence[str] = _many("VALUE", "Each score's class, if its column's name does not say.", flag="--class")
     logits: bool | None = _flag("Whether the scores need a softmax, if in doubt.", None, "--logits/--no-logits")
     direction: Sequence[str] = _many("[COL=]lower", "Low scores point to a positive, in all scores or in COL.")
     levels: Sequence[str] = _many("[COL=]A,B,C", "The levels of a rating, lowest first, for all scores or for COL.")
     weight: str | None = _takes("COL", "A column of sampling weights.")
     count: str | None = _takes("COL", "A column that says how many cases each row stands for.")
     cluster: str | None = _takes("COL", "A column of patients or users, if one may have several rows.")
-    by: Sequence[str] = _many("COL", "A column of groups or periods. Give it twice to cross two.")
+    by: Sequence[str] = _many("COL", "A column of groups, periods or users. Give it twice to cross two.")
     time: str | None = _takes("COL", "A column of follow-up times. --label then marks the events.")
     horizon: float | None = _number("T", "With --time: an event by this time is positive.")
     columns: Sequence[str] = _many("COL,COL|all", "Search these columns for where the score goes wrong.")
     drop_missing: bool = _flag("Drop rows with a missing cell, and say how many.")
-    pairwise: bool = _flag("Drop them for each marker and each pair on its own.")
+    pairwise: bool = _flag("Drop missing cells for each marker and each pair on its own.")
     missing: Sequence[str] = _many("[COL=]CODE", "A code for a missing value, such as -9.")
 
     cost_fp: float | None = _number("COST", "The cost of one false positive; 1 if only --cost-fn is given.")
@@ -73,7 +73,9 @@ class Job:
     ppv: float | None = _number("SHARE", "Use the best threshold with at least this precision.")
     flag_rate: float | None = _number("SHARE", "Flag at most this share of the cases: an alert budget.")
     max_fpr: float | None = _number("SHARE", "Focus on false positive rates up to this one.")
-    method: str | None = _takes("welch|delong", "The areas' tests and intervals. welch, the default, holds its level.")
+    method: str | None = _takes(
+        "welch|delong", "The test of the areas. welch, the default, holds its level; delong is pROC's."
+    )
     all_pairs: bool = _flag("Show the test of every pair of scores.")
     average: str | None = _takes("pairs|groups", "Which of these count the same; pairs by default.")
 
@@ -82,7 +84,11 @@ class Job:
     plot: Path | None = _output("OUT.png", "Write the figure, as .png, .svg or .pdf.")
     points: Path | None = _output("OUT.csv", "Write every point of the curves.")
     csv: Path | None = _output("OUT.csv", "Write the table, with every digit.")
-    fail_on: str | None = _takes("LEVEL", "Exit with 1 if a finding reaches note, check or problem.", type=_LEVEL)
+    fail_on: str | None = _takes(
+        "LEVEL",
+        "note, check or problem. Exit with 1 if a finding reaches it, or such a check was not run.",
+        type=_LEVEL,
+    )
     min_auc: float | None = _number("AUC", "Exit with 1 unless the area is shown to be at least this.")
     baseline: str | None = _takes("COL", "Exit with 1 unless the other scores are shown to be no worse than this.")
     margin: float | None = _number("X", "How much worse still passes: in area, or in the aim's measure.")
