@@ -29,6 +29,8 @@ __all__ = ['DecisionCurve', 'usual_thresholds', 'decision_curve', 'check_risk_th
 class DecisionCurve(Result):
     """The net benefit of flagging from each of some probabilities. Flagging nobody has a net benefit of 0.
 
+    `curve.plot(view="benefit")` draws it.
+
     Attributes
     ----------
     threshold

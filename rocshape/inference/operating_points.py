@@ -36,6 +36,7 @@ from rocshape.inference.rate_intervals import (
     simultaneous_z,
 )
 from rocshape.inference.thresholds import (
+    YOUDEN,
     Rule,
     Scale,
     Stakes,
@@ -605,6 +606,8 @@ def _digits_apart(rate: float, budget: float) -> int:
 def _on_the_choice(point: OperatingPoint, rule: Rule) -> str:
     if rule.goal == "flag_rate":
         return f"The budget is {show_percent(rule.value)} of the cases. {point.shortfall}".strip()
+    if point.flags_nobody and rule == YOUDEN:
+        return "In this sample, no threshold flags a larger share of the positives than of the negatives."
     if point.flags_nobody:
         aim = "costs less than flagging nobody" if rule.goal == "cost" else "that catches anyone has the required rate"
         within = " within the limit on false alarms" if rule.max_fpr < 1 else ""
@@ -645,7 +648,7 @@ def _describe(point: OperatingPoint) -> list[Block]:
         *zip(names, cells, strict=True),
         ("cost per case", f"{point.cost:.4g}, if a false alarm costs {point.cost_fp:g} and a miss {point.cost_fn:g}"),
     ]
-    source = "given " if point.prevalence_given else "weighted " if point.counted == "weights" else ""
+    source = "fixed " if point.prevalence_given else "weighted " if point.counted == "weights" else ""
     terms = point_terms(f"{source}prevalence of {show_share(point.prevalence)}")
     widened = ", widened for the choice of threshold" if point._is_lucky else ""
     terms += f" The intervals are Wilson's and MOVER{widened}."

@@ -17,7 +17,7 @@ from ..base.cases import Cases, NanPolicy, as_numbers, bad_weights, check_cases,
 from ..base.curves import Curve, check_max_fpr, check_prevalence
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_level, check_number, check_share
-from ..base.results import Direction, Floats, Interval, read_only
+from ..base.results import Direction, Floats, Interval, method_name, read_only
 from ..display.blocks import Block, Table, to_markup
 from ..inference import summaries
 from rocshape.inference.area_intervals import (
@@ -643,7 +643,7 @@ def _describe(curve: EmpiricalCurve) -> list[Block]:
     table, design = curve.table, curve.table.design
     rows = {"area of the hull": f"{curve.auc:.4g}"} if curve.is_hull else {"area": str(curve.auc_interval())}
     if not curve.is_hull:
-        rows["interval"] = "score interval on DeLong's variance"
+        rows["interval"] = method_name("score")
     if table.binned:
         rows["exact area"] = "from {:.6f} to {:.6f}".format(*curve.auc_bounds)
     if curve.direction == "lower":
