@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # A diagnosis in the terminal should not wait for this.
     from rocshape.comparing.comparison import Comparison
 
 # %% auto #0
-__all__ = ['is_optimistic', 'answer_blocks']
+__all__ = ['is_optimistic', 'shared_aim', 'answer_blocks']
 
 # %% ../../nbs/lib/report/answers.ipynb #f409bf48
 def _outcome(point: OperatingPoint) -> str:
@@ -121,7 +121,7 @@ def _advice(curve: EmpiricalCurve, aim: Aim, name: Any = None, opening: str = ""
     chosen = aim.threshold is None
     if chosen and point.index in (0, len(curve.table)):
         whom = "nobody" if point.flags_nobody else "everybody"
-        why = "costs less" if aim.has_costs and not aim.rates else "meets the aim"
+        why = "costs less" if aim.has_costs and not aim.rates else "does better at this aim"
         limit = " within the limit on false alarms" if aim.max_fpr is not None and why == "costs less" else ""
         reason = point.shortfall or f"In these data, no threshold that makes use of the score {why}{limit}."
         details = [reason, _outcome(point), *([_cost(point)] if aim.has_costs else [])]
@@ -138,8 +138,14 @@ def _advice(curve: EmpiricalCurve, aim: Aim, name: Any = None, opening: str = ""
     return [Paragraph(f"{rule}.", "lead"), Paragraph(" ".join(details)), *([_OPTIMISTIC] if is_optimistic(aim) else [])]
 
 
+def shared_aim(comparison: Comparison) -> Aim:
+    """The aim at which the models were ranked. Separate samples are all judged at one prevalence."""
+    aim = comparison.aim
+    return aim if comparison.paired or aim.is_open else replace(aim, prevalence=comparison.prevalence)
+
+
 def _model_advice(comparison: Comparison) -> list[Block]:
-    name, standing, aim = comparison.recommended, comparison.at_aim, comparison.aim
+    name, standing, aim = comparison.recommended, comparison.at_aim, shared_aim(comparison)
     if name is None or standing is None:
         labels = distinct_names(comparison.curves)
         points = {labels[model]: point for model, point in comparison.points.items()}

@@ -85,21 +85,25 @@ def explain(text: str, known: set[str]) -> list[Block]:
     return [Paragraph(" ".join(_TERMS[term] for _, term in found), "aside")] if found else []
 
 # %% ../../nbs/lib/report/page.ipynb #5874afdf
+def _sampling(curve: EmpiricalCurve) -> list[str]:
+    design = curve.table.design
+    lines = ["The cases are weighted, and every rate and share is one of weight."] if design.weighted else []
+    if design.clustered:
+        lines.append("The cases come in clusters, and every interval and test allows for that.")
+    return lines
+
+
 def _describe(curve: EmpiricalCurve, n_dropped: int | None, two_classes: bool = True) -> str:
-    table, design = curve.table, curve.table.design
+    table = curve.table
     split = f" ({curve.n_pos:,} positive, {curve.n_neg:,} negative)" if two_classes else ""
     lines = [
         f"Cases used: {curve.n_pos + curve.n_neg:,}{split}.",
         f"Rows dropped for a missing value: {n_dropped or curve.n_dropped:,}.",
+        *_sampling(curve),
     ]
-    if design.weighted:
-        lines.append("The cases are weighted, and every rate and share is one of weight.")
     if two_classes:
-        lines.append(
-            f"The {'weighted prevalence' if design.weighted else 'prevalence'} is {show_share(curve.prevalence)}."
-        )
-    if design.clustered:
-        lines.append("The cases come in clusters, and every interval and test allows for that.")
+        kind = "weighted prevalence" if table.design.weighted else "prevalence"
+        lines.append(f"The {kind} is {show_share(curve.prevalence)}.")
     if table.binned:
         lines.append("The scores were binned; the exact area is from {:.6f} to {:.6f}.".format(*curve.auc_bounds))
     return " ".join(lines)
@@ -109,14 +113,14 @@ def data_lines(result: Any, curves: Mapping[Any, EmpiricalCurve], n_dropped: int
     """The rows behind a result's curves, and the direction of their scores."""
     if not curves:
         return []
-    sizes = {curve.n_pos + curve.n_neg for curve in curves.values()}
-    if isinstance(result, Comparison) and not result.paired:
-        said = [f"{quoted(name)}: {_describe(curve, n_dropped)}" for name, curve in curves.items()]
-    elif len(sizes) > 1:
-        column = "marker" if isinstance(result, MarkerTable) else "label"
-        said = [f"Each {column} keeps the cases that have it: from {min(sizes):,} to {max(sizes):,}."]
+    first, sizes = next(iter(curves.values())), {curve.n_pos + curve.n_neg for curve in curves.values()}
+    splits = {(curve.n_pos, curve.n_neg) for curve in curves.values()}
+    if isinstance(result, ClassDiagnosis) and len(sizes) > 1:
+        said = [f"Each label keeps the cases that have it: from {min(sizes):,} to {max(sizes):,}.", *_sampling(first)]
+    elif isinstance(result, Comparison) and not result.paired or isinstance(result, MarkerTable) and len(splits) > 1:
+        said = [f"{quoted(name)}: {_describe(curve, None)}" for name, curve in curves.items()]
     else:
-        said = [_describe(next(iter(curves.values())), n_dropped, not isinstance(result, ClassDiagnosis))]
+        said = [_describe(first, n_dropped, not isinstance(result, ClassDiagnosis))]
     lower = [quoted(name) for name, curve in curves.items() if curve.direction == "lower"]
     if lower:
         whose = f" for {', '.join(lower)}" if len(lower) < len(curves) else ""
@@ -212,7 +216,7 @@ def _contents(result: Any, aim: Aim) -> tuple[str, list[Section], Mapping[Any, E
 
 def _outcome_section(horizon: Any) -> Section:
     said = (
-        f"A positive is a case whose event came by time {horizon:,.10g}. Cases that were censored earlier are left "
+        f"A positive is a case whose event came by time {horizon:,.10g}. Cases that were censored by then are left "
         "out, and the others are weighted to make up for them. Censoring is taken to be independent of the score."
     )
     how = "inverse probability of censoring weights, by Kaplan and Meier's curve (Uno and others, 2007)"

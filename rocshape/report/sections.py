@@ -10,6 +10,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..base.results import Interval, method_name
 from ..comparing.comparison import Comparison
 from ..comparing.markers import MarkerTable
@@ -41,7 +43,7 @@ from ..plots.curves import Panel, low_end_panels, plot_overlay, plot_roc
 from ..plots.diagnoses import group_panels, shape_panels, slice_panels
 from ..plots.style import line_style
 from ..plots.views import is_rare
-from .answers import answer_blocks, is_optimistic
+from .answers import answer_blocks, is_optimistic, shared_aim
 
 # %% auto #0
 __all__ = ['Section', 'diagnosis_sections', 'comparison_sections', 'class_sections', 'marker_sections', 'within_sections']
@@ -158,7 +160,9 @@ def _glance(diagnosis: Diagnosis, aim: Aim, calibration: Calibration | None) -> 
             if math.isfinite(fit.estimate)
         ]
         notes += (
-            [f"As probabilities, the scores are {calibration.fault}: see Calibration."] if calibration.is_off else []
+            [f"As probabilities, some or all of the scores are {calibration.fault}: see Calibration."]
+            if calibration.is_off
+            else []
         )
     blocks: list[Block] = [Table(rows, name="glance"), Paragraph(" ".join(notes), "aside")]
     return Section("At a glance", blocks, name="glance", methods=methods)
@@ -216,7 +220,9 @@ def _calibration(found: Calibration, title: str, aim: Aim, place: int = 0) -> Se
 def _calibration_table(found: Mapping[Any, Calibration]) -> Table:
     columns: dict[str, Sequence[str]] = {
         "Model": list(distinct_names(found).values()),
-        "As probabilities": [each.fault or "not shown to be off" for each in found.values()],
+        "As probabilities": [
+            f"some or all {each.fault}" if each.fault else "no fault found" for each in found.values()
+        ],
         "O/E": show_intervals((each.observed_expected for each in found.values()), least=2),
         "Intercept": show_intervals((each.intercept for each in found.values()), least=2),
         "Slope": show_intervals((each.slope for each in found.values()), least=2),
@@ -228,9 +234,10 @@ def _calibration_table(found: Mapping[Any, Calibration]) -> Table:
 def _net_benefit(
     curves: Mapping[Any, EmpiricalCurve], plot: Any, aim: Aim, level: float, pair: Pair | None = None
 ) -> Section:
-    """Each model's net benefit at a few thresholds and at one that was given, and the difference of a pair."""
+    """Each model's net benefit at a few thresholds and at those that were given, and the difference of a pair."""
     usual = usual_thresholds(next(iter(curves.values())).table)
-    given = [aim.threshold] if isinstance(aim.threshold, float) and 0 < aim.threshold < 1 else []
+    asked = [aim.threshold[name] for name in curves] if isinstance(aim.threshold, Mapping) else [aim.threshold]
+    given = [float(str(cut)) for cut in asked if isinstance(cut, float | np.floating) and 0 < cut < 1]
     cuts = sorted({*usual[[9, 24, 49]].tolist(), *given})  # A tenth, a quarter and a half of the way
     found = {name: curve.decision_curve(cuts, level, prevalence=aim.prevalence) for name, curve in curves.items()}
     first, labels = next(iter(found.values())), distinct_names(curves)
@@ -296,7 +303,7 @@ def diagnosis_sections(diagnosis: Diagnosis, aim: Aim) -> list[Section]:
 
 # %% ../../nbs/lib/report/sections.ipynb #baf68b02
 def _model_thresholds(comparison: Comparison) -> Section:
-    aim, labels, points = comparison.aim, distinct_names(comparison.curves), {}
+    aim, labels, points = shared_aim(comparison), distinct_names(comparison.curves), {}
     ways: dict[str, list[Any]] = {}
     for name in comparison.ranking:
         curve = comparison.curves[name]
@@ -318,12 +325,14 @@ def _model_risks(comparison: Comparison) -> list[Section]:
     if not risks:
         return []
     found, first = {name: curve.calibration(level) for name, curve in risks.items()}, next(iter(risks))
+    one_prevalence = comparison.paired or aim.prevalence is not None  # Otherwise a difference is of the samples.
+    pair = comparison.pair(*list(risks)[:2]) if len(risks) > 1 and one_prevalence else None
     plot = partial(plot_overlay, risks, named=list(risks)[:6], among=comparison.curves)
     panel = Panel(partial(plot, view="calibration"), "True probabilities would follow the diagonal.", 4, 4.1)
     return [
         *([Section("Calibration", [_calibration_table(found)], [panel], "calibrations")] if len(risks) > 1 else []),
         _calibration(found[first], f"Calibration of {quoted(first)}", aim, list(comparison.curves).index(first)),
-        _net_benefit(risks, plot, aim, level, comparison.pair(*list(risks)[:2]) if len(risks) > 1 else None),
+        _net_benefit(risks, plot, aim, level, pair),
     ]
 
 
