@@ -1118,6 +1118,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                  'rocshape/diagnostics/group_table.py'),
                                                   'rocshape.diagnostics.group_table.GroupTable.rows': ( 'lib/diagnostics/group_table.html#grouptable.rows',
                                                                                                         'rocshape/diagnostics/group_table.py'),
+                                                  'rocshape.diagnostics.group_table.GroupTable.threshold': ( 'lib/diagnostics/group_table.html#grouptable.threshold',
+                                                                                                             'rocshape/diagnostics/group_table.py'),
                                                   'rocshape.diagnostics.group_table.OneClass': ( 'lib/diagnostics/group_table.html#oneclass',
                                                                                                  'rocshape/diagnostics/group_table.py'),
                                                   'rocshape.diagnostics.group_table._can_be_judged': ( 'lib/diagnostics/group_table.html#_can_be_judged',

@@ -23,6 +23,7 @@ from .findings import KINDS, Finding, gravest_first, located, sample_in_words, s
 from .gates import Gate, area_gate
 from rocshape.diagnostics.group_table import (
     GROUP_COLUMNS,
+    LARGE_SHIFT,
     RATES,
     Group,
     GroupTable,
@@ -49,6 +50,7 @@ from rocshape.display.words import (
     show_names,
     show_percent,
 )
+from ..inference.operating_points import show_move
 from ..measured.classes import ClassCurves
 from ..measured.empirical import EmpiricalCurve, curve_of, part_curve, score_name
 from ..table.counting import score_rows, split_groups
@@ -167,8 +169,7 @@ class Diagnosis(Result):
         threshold
             One for all the groups: a number, or a level of an ordered categorical
         """
-        point = self.curve.at_threshold(threshold)
-        return replace(self, _table=replace(_table_of(self), threshold=point.threshold if point.moved else threshold))
+        return replace(self, _table=replace(_table_of(self), point=self.curve.at_threshold(threshold)))
 
     def gate(
         self,
@@ -347,7 +348,9 @@ def _table_note(diagnosis: Diagnosis, table: GroupTable) -> str:
     if table.probabilities:
         said.append("O/E is the positives observed over those that the scores expect.")
     reference = quoted(next(iter(table.known))) if table.is_series and table.known else "all the cases"
-    said.append(f"PSI, the population stability index, is the scores' shift from {reference}: over 0.25 is large.")
+    said.append(
+        f"PSI, the population stability index, is the scores' shift from {reference}: over {LARGE_SHIFT} is large."
+    )
     if len(table.known) > len(diagnosis.groups):
         said.append("A group with one class has its AUC against all the cases of the other class.")
     if len(diagnosis.ranked_groups) < len(diagnosis.groups):
@@ -378,8 +381,9 @@ def group_blocks(diagnosis: Diagnosis) -> list[Block]:
     rates = {name: columns.pop(name) for name in (GROUP_COLUMNS[key][0] for key in RATES) if name in columns}
     heading = "Groups, from the largest area down" if diagnosis.ranked_groups and _is_ranked(table) else "Groups"
     blocks: list[Block] = [Heading(heading), Table.of_columns(columns, "groups")]
-    if rates:
-        blocks.append(Paragraph(f"Flagging scores {diagnosis.curve.at_threshold(table.threshold).cutoff}:"))
+    if point := table.point:
+        rule = "Flagging nobody" if point.cutoff == "flag nobody" else f"Flagging scores {point.cutoff}"
+        blocks.append(Paragraph(f"{rule}, which is {show_move(point)}:" if point.moved else f"{rule}:"))
         blocks.append(Table.of_columns({"Group": columns["Group"], **rates}, "group-rates"))
     return [*blocks, Paragraph(_table_note(diagnosis, table), "aside")]
 

@@ -17,11 +17,12 @@ from numpy.typing import NDArray
 
 from ..base.cases import Cases
 from ..base.results import Floats, Interval, Positions
-from .findings import Finding, as_note, finding, score_at, share_of, show_score
+from .findings import Finding, as_note, finding, score_at, share_of
 from .shape import FEWEST_CASES, discounted
 from ..display.words import counted, quoted, show_area, show_intervals, show_share
 from ..inference.area_intervals import wilson_ends
 from ..inference.calibration import is_probability, observed_expected
+from ..inference.operating_points import OperatingPoint
 from ..inference.rate_intervals import positive_share_limits, rate_and_trials
 from ..measured.empirical import EmpiricalCurve
 from ..table.counting import mean_weight, relative_weights, score_rows, sums, with_clusters
@@ -29,8 +30,8 @@ from ..table.counts import CountTable
 from ..table.sampling import Design, Members, Tally, normal_quantile
 
 # %% auto #0
-__all__ = ['RATES', 'GROUP_COLUMNS', 'OneClass', 'count_one_class', 'against_other_class', 'Group', 'psi', 'GroupTable',
-           'group_cells', 'too_few', 'calibration_differs', 'rates_differ']
+__all__ = ['LARGE_SHIFT', 'RATES', 'GROUP_COLUMNS', 'OneClass', 'count_one_class', 'against_other_class', 'Group', 'psi',
+           'GroupTable', 'group_cells', 'too_few', 'calibration_differs', 'rates_differ']
 
 # %% ../../nbs/lib/diagnostics/group_table.ipynb #d09e8d87
 class OneClass(NamedTuple):
@@ -145,6 +146,9 @@ class Group:
         return np.r_[0, _flagged_rows(self.curve.table, cuts), len(self.curve.table)]
 
 
+LARGE_SHIFT = 0.25  # Of PSI: a custom, which no benchmark set
+
+
 def psi(group: Group, reference: Group, cuts: NDArray[Any]) -> float:
     """The population stability index, over the parts that `cuts` make."""
     shares = np.array([np.diff(each.flagged(each.corners(cuts))) for each in (group, reference)])
@@ -194,18 +198,27 @@ class GroupTable:
         None for a group of one class whose scores are unknown
     is_series
         Whether the groups have an order of their own, as months do
+    point
+        Of all the cases, at the threshold that was given
     """
 
     whole: Group
     groups: Mapping[Any, Group | None]  # None for a group of one class whose scores are unknown
     is_series: bool  # Whether the groups have an order of their own, as months do
     confidence_level: float
-    threshold: Any = None
+    point: OperatingPoint | None = None  # Of all the cases, at the threshold that was given
+
+    @property
+    def threshold(self) -> Any:
+        """The one threshold for all the groups, after any move to the edge of a bin."""
+        if self.point is None:
+            return None
+        return self.point.threshold if self.point.moved else self.point.given_threshold
 
     @cached_property
     def probabilities(self) -> bool:
         """Whether the scores can be read as probabilities."""
-        return is_probability(self.whole.curve.table) and not self.whole.curve.table.in_doubt.any()
+        return is_probability(self.whole.curve.table)
 
     @cached_property
     def known(self) -> dict[Any, Group]:
@@ -351,7 +364,7 @@ def calibration_differs(table: GroupTable, copies: float = 1) -> Finding | None:
     seen = (
         f"In group {quoted(names[first])}, {share_of(whole, observed[first] / group.total)} are positive, where the "
         f"scores say {show_share(group.mean_score)}. So its observed over expected (O/E) is {plain[first]:.2f}, "
-        f"against {usual:.2f} in the groups that agree."
+        f"against {usual:.2f} in {quoted(names[rest[0]]) if len(rest) == 1 else 'the groups that agree'}."
     )
     if more:
         seen += f" Also far from them: {', '.join(f'{quoted(names[at])} ({plain[at]:.2f})' for at in more)}."
@@ -415,11 +428,11 @@ def rates_differ(table: GroupTable, copies: tuple[float, float] = (1, 1)) -> Fin
     if alone:
         area = show_area(table.known[alone[0]].curve.auc)
         seen.append(f"Against all of the other class, {quoted(alone[0])} has an area of {area}.")
-    cutoff = f"{show_score(score_at(whole, row))} or {'more' if whole.direction == 'higher' else 'less'}"
+    cutoff = table.whole.curve.at_threshold(score_at(whole, row)).cutoff
     found = finding(
         "rates_differ",
-        f"At a threshold of {show_score(score_at(whole, row), 3)}, group {quoted(named[0])} has other error rates",
-        " ".join([f"Flagging scores of {cutoff} best parts the classes overall.", *seen]),
+        f"At the threshold {cutoff}, group {quoted(named[0])} has other error rates",
+        " ".join([f"Flagging scores {cutoff} best parts the classes overall.", *seen]),
         "The score may be biased for or against those cases. Report their rates apart, and look for what the model "
         "takes for a sign of the class there.",
         group=named[0],

@@ -263,10 +263,14 @@ def inconclusive(table: CountTable, interval: Interval, shape: ShapeTest | None)
         limit = f"the shape cannot be judged: that takes at least {FEWEST_CASES} {unit} of each class"
         if table.design.clustered:
             limit += ", and more if their sizes differ"
+    elif interval.high < 0.5:
+        title = "The score may run backwards"
+        limit = f"the area, {area_in_words(interval)}, is below chance"
+        limit += ". That is not sure enough, once the number of curves and any copied rows are allowed for"
     elif interval.low <= 0.5:
         title = "No signal seen"
         limit = f"the area, {area_in_words(interval)}, is not clearly away from chance"
-        limit += f". One above {show_area(max(interval.high, 0.5))} is ruled out"
+        limit += f". One above {show_area(interval.high)} is ruled out"
     elif table.in_doubt.any() and shape.precision <= LOOSEST_PRECISION:
         title = "No fault shows in the binned curve"
         sample, advice = "With binned scores", "Diagnose the scores without bins, or a random sample of them."

@@ -17,7 +17,7 @@ from matplotlib.ticker import FuncFormatter
 
 from ..base.results import Interval
 from ..diagnostics.diagnosis import Diagnosis, group_order
-from ..diagnostics.group_table import GROUP_COLUMNS, GroupTable
+from ..diagnostics.group_table import GROUP_COLUMNS, LARGE_SHIFT, GroupTable
 from ..diagnostics.shape import TOLERANCE
 from ..inference.fits import signed_distance
 from ..measured.empirical import EmpiricalCurve
@@ -81,7 +81,7 @@ def shape_panels(diagnosis: Diagnosis, threshold: Any = None) -> list[Panel]:
     ]
 
 # %% ../../nbs/lib/plots/diagnoses.ipynb #2f1502f4
-_REFERENCE_LINES = {"observed_expected": 1, "psi": 0.25}
+_REFERENCE_LINES = {"observed_expected": 1, "psi": LARGE_SHIFT}
 _CAPTIONS = {
     "flag_rate": "The share of cases that the threshold flags",
     "sensitivity": "The share of positives that it catches",
