@@ -93,7 +93,8 @@ def _typed(values: NDArray[Any]) -> NDArray[Any]:
 
 
 _ID_WORDS = "person patient subject participant user customer client member account household session"
-_TIME_WORDS = "date datetime time timestamp ts t day week month quarter year period batch at"
+_TIME_WORDS = "date datetime timestamp ts day week month quarter year batch at"  # At the end of a name
+_TIME_NAMES = "time t period"  # Only as a whole name, since a `wait_time` is a duration
 _EPOCH_SECONDS = 946_684_800, 4_102_444_800  # The years 2000 and 2100
 
 
@@ -113,7 +114,8 @@ def _is_time(name: Any, values: NDArray[Any]) -> bool:
         return values.dtype.kind == "M"
     first, last = _EPOCH_SECONDS
     stamps = any(first <= values.min() / unit and values.max() / unit <= last for unit in (1, 1e3, 1e6, 1e9))
-    return not _named_as_id(name) and (stamps or _words(name)[-1] in _TIME_WORDS.split())
+    named = _words(name)[-1] in _TIME_WORDS.split() or str(name).lower() in _TIME_NAMES.split()
+    return not _named_as_id(name) and (stamps or named)
 
 
 def _names_things(name: Any, values: NDArray[Any]) -> bool:

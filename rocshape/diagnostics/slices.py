@@ -352,6 +352,9 @@ def slice_finding(found: FoundSlice, listed: Mask) -> Finding:
     if broken:
         does, advice = _BROKEN[effect.kind]
         title, advice = f"In one slice {does}", advice.format(changed=show_names(changed_names, 4, column_name))
+        clock = edge.rule.conditions[0].bins
+        if effect.kind in ("late", "shifted", "weaker") and not isinstance(clock.lows[0], np.datetime64):
+            advice += f" This takes {column_name(clock.name)} to say when a case arose. If it does not, rename it."
     else:
         does, title = _WEAK[effect.kind], "A weak spot"
         about = show_names(names, 2, column_name)
