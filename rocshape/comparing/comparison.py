@@ -395,10 +395,16 @@ class Comparison(Result):
 # %% ../../nbs/lib/comparing/comparison.ipynb #c2ea7198
 def _area_words(comparison: Comparison) -> list[str]:
     standing = comparison.standings["auc"]
-    rivals = comparison._oriented[standing.best]
-    if alone := [pair for pair in rivals.values() if len(rivals) == 1 or pair._too_few]:
-        return [pair_words(alone[0])]
-    words = [standing._sentence_among(comparison.standings)]
+    everyone = comparison._oriented[standing.best]
+    rivals = {name: pair for name, pair in everyone.items() if not pair._too_few}
+    untested = [pair_words(pair) for pair in everyone.values() if pair._too_few][:1]
+    if len(rivals) <= 1:
+        return [*map(pair_words, rivals.values()), *untested]
+    if untested:  # Of separate samples, only some may be too small.
+        standing = replace(standing, close=tuple(name for name in standing.close if name in rivals))
+        words = [f"Among those that can be tested, {standing}"]
+    else:
+        words = [standing._sentence_among(comparison.standings)]
     if beaten := [name for name, pair in rivals.items() if pair.dominant == standing.best]:
         words.append(f"{quoted(standing.best)} dominates {show_names(beaten, 3)}.")
     if higher := [name for name, pair in rivals.items() if name in {lead.model for lead in pair.leads}]:
@@ -406,7 +412,7 @@ def _area_words(comparison: Comparison) -> list[str]:
             f"In places its curve is below that of {show_names(higher, 3)}, so the choice depends on the costs."
         )
     held = [pair for name, pair in rivals.items() if name not in higher and pair._shortfall]
-    return words + [shortfall_words(pair) for pair in held[:1]]
+    return words + [shortfall_words(pair) for pair in held[:1]] + untested
 
 
 def _cost_ranges(comparison: Comparison) -> list[str]:
@@ -422,8 +428,9 @@ def _notes(comparison: Comparison) -> list[str]:
         notes.append(f"The budget is spent at one prevalence for all the samples: {show_share(comparison.prevalence)}.")
     if comparison.paired and curves[0].n_dropped:
         notes.append(f"{counted(curves[0].n_dropped, 'row')} with a missing value left out, for every model.")
-    if any(curve.table.design.clustered for curve in curves):
-        notes.append("Every test and interval allows for the clusters.")
+    if any(clustered := [curve.table.design.clustered for curve in curves]):
+        where = "" if all(clustered) else ", in the samples that were given them"
+        notes.append(f"Every test and interval allows for the clusters{where}.")
     if comparison.method == "delong" and smallest_class(*(curve.table for curve in curves)) < 100:
         notes.append("A class has fewer than 100 cases' worth of data, so DeLong's p-value may be too small.")
     if any(curve.table.binned for curve in curves):

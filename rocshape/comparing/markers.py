@@ -21,7 +21,7 @@ from ..base.parameters import by_name, check_choice, check_flag, check_level
 from ..base.results import Direction, FrozenDict, Interval, Result, json_safe, method_name
 from .area_tests import TEST_NAMES, TestMethod, holm
 from .comparison import compare, methods_block
-from ..display.blocks import Block, Heading, Paragraph, Table, to_markup
+from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     area_in_words,
     distinct_names,
@@ -198,26 +198,20 @@ class MarkerTable(Result):
         return json_safe({"markers": self._rows} | {name: getattr(self, name) for name in names})
 
     def _blocks(self) -> list[Block]:
-        return _describe(self, in_parts=True)
+        return _describe(self)
 
-    def _paper_blocks(self) -> list[Block]:
-        return _describe(self, in_parts=False)
-
-    def _repr_html_(self) -> str:
-        return to_markup(self._paper_blocks())
-
+    _paper_blocks = _blocks
     __repr__ = Result.__str__
 
 # %% ../../nbs/lib/comparing/markers.ipynb #39b72292
 _SIDE_BY_SIDE = 5  # The most markers that fit across a page
-_COLUMNS_IN_A_PART = 4  # With an interval in each, that fills a terminal
 
 
 def _cutoff_cell(point: OperatingPoint, threshold: Interval) -> str:
     """The cut-off and, if these data chose it, its interval."""
     if point.given_threshold is not None or point.flags_nobody:
         return point.cutoff
-    _, low, high = (end.replace("inf", "∞") for end in threshold.shown())
+    _, low, high = ({"inf": "∞", "-inf": "-∞"}.get(end, end) for end in threshold.shown())
     return f"{point.cutoff} ({low} to {high})"
 
 
@@ -241,6 +235,8 @@ def _figures(table: MarkerTable) -> dict[str, Sequence[str]]:
         figures["Rows missing a value"] = [f"{count:,}" for count in of("n_dropped")]
     figures["AUC"] = show_intervals(of("auc"))
     figures["Cut-off"] = list(map(_cutoff_cell, points, of("threshold")))
+    if table._aim.flag_rate is not None:
+        figures["Flag rate"] = show_column((point.flag_rate for point in points), percent=True)
     counts = zip(*map(show_counts, points), strict=True)
     figures |= zip(["True positives", "False negatives", "False positives", "True negatives"], counts, strict=True)
     for name, key in zip(["Sensitivity", "Specificity", "PPV", "NPV"], _SHARES, strict=True):
@@ -251,13 +247,11 @@ def _figures(table: MarkerTable) -> dict[str, Sequence[str]]:
     return figures
 
 
-def _marker_tables(table: MarkerTable, in_parts: bool) -> list[Block]:
+def _markers(table: MarkerTable) -> Table:
     names, figures = list(distinct_names(table.curves).values()), _figures(table)
     if len(names) <= _SIDE_BY_SIDE:
-        return [Table([(figure, *cells) for figure, cells in figures.items()], ["Marker", *names], "markers")]
-    columns, step = list(figures.items()), _COLUMNS_IN_A_PART if in_parts else len(figures)
-    parts = [dict(columns[start : start + step]) for start in range(0, len(columns), step)]
-    return [Table.of_columns({"Marker": names} | part, "markers") for part in parts]
+        return Table([(figure, *cells) for figure, cells in figures.items()], ["Marker", *names], "markers")
+    return Table.of_columns({"Marker": names, **figures}, "markers")
 
 # %% ../../nbs/lib/comparing/markers.ipynb #3661a0df
 def _notes(table: MarkerTable) -> str:
@@ -277,6 +271,8 @@ def _notes(table: MarkerTable) -> str:
         words.append(f"Each cut-off that these data chose {rule}.")
     if not all(point.meets_aim for point in points):
         words.append("Where nobody is flagged, no cut-off reaches that.")
+    for name, point in table.points.items():
+        words += [quoted(name) + point.shortfall.removeprefix("It")] if point.shortfall else []
     if _is_optimistic(table):
         words.append("That makes its rates optimistic, and the corrected rates are those to expect on new cases.")
     if "n_clusters" in table._rows[0]:
@@ -308,9 +304,9 @@ def _methods(table: MarkerTable) -> dict[str, str]:
     return methods
 
 
-def _describe(table: MarkerTable, in_parts: bool) -> list[Block]:
+def _describe(table: MarkerTable) -> list[Block]:
     names = distinct_names(table.curves)
-    blocks = _marker_tables(table, in_parts)
+    blocks: list[Block] = [_markers(table)]
     blocks += [Paragraph(_notes(table), "aside"), methods_block(table.methods)._replace(role="aside")]
     blocks += [Paragraph(words) for words in _backwards(table)]
     differences = show_intervals(pair["difference"] for pair in table.pairs)

@@ -270,7 +270,7 @@ class Standing(Result):
         """`again` is for a model that the sentence before has named as the best."""
         (other, gap), *more = self.behind.items()
         best, (_, noun, _, of_two, of_many) = quoted(self.best), _WORDS[self.measure]
-        if not any(found.estimate > 1e-12 * self.values[name] for name, found in self.behind.items()):
+        if not any(found.estimate > 1e-12 * abs(self.values[name]) for name, found in self.behind.items()):
             return f"{show_names(list(self.values))} have the same {noun}."
         if more:
             close = counted(len(self.close), "other") if again else show_names(self.close, 3)
@@ -475,6 +475,10 @@ def standing_blocks(ranking: AimRanking, standing: Standing) -> list[Block]:
     points = ranking.ranked_points.values()
     columns = standing._columns() | {"Threshold": [point.cutoff for point in points]}
     note = "Each model is at its best threshold that meets this aim."
+    if unmet := [name for name, point in ranking.ranked_points.items() if not point.meets_aim]:
+        note = (
+            f"No threshold of {show_names(unmet, len(unmet))} meets this aim. Any other model is at its best that does."
+        )
     if standing.measure == "youden":
         columns["Sensitivity"] = show_column(point.sensitivity for point in points)
         columns["Specificity"] = show_column(point.specificity for point in points)
