@@ -62,10 +62,10 @@ window.Fuse = class {
       }
     }
     for (const hit of hits) {
-      const { title, section, href } = hit.item;
+      const { section, href } = hit.item;
       hit.score *= (hit.matched / wanted.length) * (href.startsWith("reference/") ? 0.6 : 1);
-      // The very name of a page, a finding or a function comes before all else.
-      if (!section && String(terms(title)) === String(terms(query))) hit.score += 200;
+      // The very name of a page, a section, a finding or a function comes before all else.
+      if (String(section ? hit.section : hit.title) === String(terms(query))) hit.score += section ? 50 : 200;
       if ([query.trim(), `rs.${query.trim()}`].includes(section)) hit.score += 100;
     }
     return hits.filter((hit) => hit.matched).sort((a, b) => b.score - a.score).slice(0, limit);
