@@ -1044,6 +1044,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                      'rocshape/diagnostics/findings.py'),
                                                'rocshape.diagnostics.findings.ScoreRange._picks': ( 'lib/diagnostics/findings.html#scorerange._picks',
                                                                                                     'rocshape/diagnostics/findings.py'),
+                                               'rocshape.diagnostics.findings.ScoreRange.to_dict': ( 'lib/diagnostics/findings.html#scorerange.to_dict',
+                                                                                                     'rocshape/diagnostics/findings.py'),
                                                'rocshape.diagnostics.findings.as_note': ( 'lib/diagnostics/findings.html#as_note',
                                                                                           'rocshape/diagnostics/findings.py'),
                                                'rocshape.diagnostics.findings.between': ( 'lib/diagnostics/findings.html#between',

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.cases import Cases
-from ..base.results import FrozenDict, Mask, Positions, Result, read_only
+from ..base.results import FrozenDict, Mask, Positions, Result, json_safe, read_only
 from ..display.blocks import Block, Notice
 from ..display.words import counted, list_values, show_share
 from ..table.counts import CountTable
@@ -116,6 +116,10 @@ class ScoreRange(NamedTuple):
         if self.low is None or self.high is None:
             return f"{self.cases} with a score of " + (f"at most {high}" if self.low is None else f"at least {low}")
         return f"{self.cases} with a score " + (f"of {low}" if self.low == self.high else f"from {low} to {high}")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The range in the types of strict JSON."""
+        return json_safe(self._asdict())
 
     def _picks(self, cases: Cases) -> Mask:
         """Which of the checked cases it holds."""
