@@ -19,7 +19,7 @@ from scipy.special import ndtr, stdtrit
 from ..base.curves import flagged_share
 from ..base.errors import InputError
 from ..base.parameters import check_number
-from ..base.results import Floats, Frozen, Positions, Result, read_only
+from ..base.results import Floats, Frozen, Positions, Result, json_safe, read_only
 from ..diagnostics.diagnosis import Diagnosis, diagnose_curve
 from ..display.blocks import Block, Paragraph
 from ..display.words import quoted, show_share
@@ -535,6 +535,10 @@ class CostRange(NamedTuple):
     low: float  # Where the range starts: a cost of a miss in false alarms, or a prevalence
     high: float  # Where it ends
 
+    def to_dict(self) -> dict[str, Any]:
+        """The fields in the types of strict JSON."""
+        return json_safe(self._asdict())
+
 
 def _inwards(low: float, high: float, ceiling: float = math.inf) -> list[str]:
     """Both ends, to the fewest digits from 2 up that leave a range."""
@@ -570,7 +574,7 @@ class CheaperRanges(Result):
     ranges: tuple[CostRange, ...]  # Outside these, a test at one known setting may still find a difference
 
     def _items(self) -> dict[str, Any]:
-        return super()._items() | {"ranges": [found._asdict() for found in self.ranges], "text": str(self)}
+        return super()._items() | {"ranges": [found.to_dict() for found in self.ranges], "text": str(self)}
 
     def _frame_rows(self) -> dict[str, list[Any]]:
         names = ["model", "than", f"{self.over}_low", f"{self.over}_high"]

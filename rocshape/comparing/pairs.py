@@ -76,6 +76,10 @@ class Stretch(NamedTuple):
     tpr_low: float  # The true positive rate where it starts
     tpr_high: float  # The same where it ends
 
+    def to_dict(self) -> dict[str, Any]:
+        """The fields in the types of strict JSON."""
+        return json_safe(self._asdict())
+
 # %% ../../nbs/lib/comparing/pairs.ipynb #d304448e
 @dataclass(frozen=True, eq=False, repr=False)
 class Pair(Result):
@@ -333,7 +337,7 @@ class Pair(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """The pair in the types of strict JSON, where NaN and infinities are None."""
-        more = {"leads": [lead._asdict() for lead in self.leads], "cheaper": self.cheaper(), "verdict": self.verdict}
+        more = {"leads": [lead.to_dict() for lead in self.leads], "cheaper": self.cheaper(), "verdict": self.verdict}
         return json_safe(self._items() | more)
 
     def __repr__(self) -> str:
