@@ -19,7 +19,7 @@ from website import readme, reference  # noqa: E402
 pytestmark = pytest.mark.project
 
 # Results hold these, but users have no need to look inside.
-INTERNAL = {"CountTable", "Frozen", "Gap", "Record", "Scene", "Source"}
+INTERNAL = {"Aim", "CountTable", "Frozen", "Gap", "Record", "Scene", "Source"}
 CLASSES = set(re.findall(r"\.([A-Z]\w+)'", str(_modidx.d["syms"])))
 
 
@@ -65,7 +65,8 @@ def public_names():
 
 def test_every_public_name_has_an_entry_and_an_example():
     shown = examples()
-    assert set(shown) == set(public_names()), "Give each name a heading and an example in nbs/reference/"
+    inherited = {"Result.to_dict", "Result.to_frame", "Diagnosis.to_frame", "EmpiricalCurve.to_frame"}  # From `Record`
+    assert set(shown) == {*public_names(), *inherited}, "Give each name a heading and an example in nbs/reference/"
     for name, code in shown.items():
         is_class = inspect.isclass(reference.find(name))
         assert code if is_class else f"{name.rpartition('.')[2]}(" in code, f"{name} has no example"

@@ -247,10 +247,10 @@ def check_sample(found, truth, case):
 
 def check_point(point, truth, case):
     threshold = truth.nobody if point["flags_nobody"] else point["threshold"]
+    assert point["prevalence_given"] == ("prevalence" in case.options), "whether the prevalence was given"
     expected = truth.at(threshold)
     for name in [name for name in expected if name not in ("positives", "negatives")]:
         assert point[name] == (None if np.isnan(expected[name]) else pytest.approx(expected[name])), name
-    assert point["prevalence_given"] == ("prevalence" in case.options), "whether the prevalence was given"
     check_choice(truth, threshold, case)
 
 
