@@ -217,7 +217,9 @@ def calibration(rng: Rng) -> Rows:
         tried = (faults if cell[1] == 5000 else {"calibrated": (1, 0)}) | flattened
         for y, log_odds, options in (_risks(*cell, rng) for _ in range(SAMPLES * 2 // 5)):
             if y.any() and not y.all():
-                results = {name: rs.roc(y, expit(a * log_odds + b), **options).calibration() for name, (a, b) in tried.items()}
+                results = {
+                    name: rs.roc(y, expit(a * log_odds + b), **options).calibration() for name, (a, b) in tried.items()
+                }
                 right = results["calibrated"]
                 held = ((right.low <= right.score) & (right.score <= right.high)).all()
                 coverage = {

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..base.curves import Curve
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_number, check_rates
 from ..base.results import Floats, Interval, Result, read_only
@@ -21,15 +22,19 @@ from .rate_intervals import flagged_sums
 from .thresholds import corner_of
 from ..table.counts import CountTable
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 # %% auto #0
 __all__ = ['DecisionCurve', 'usual_thresholds', 'decision_curve', 'check_risk_threshold', 'net_benefit']
 
 # %% ../../nbs/lib/inference/net_benefit.ipynb #61128aff
+_METHOD = "mover sum"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class DecisionCurve(Result):
     """The net benefit of flagging from each of some probabilities. Flagging nobody has a net benefit of 0.
-
-    `curve.plot(view="benefit")` draws it.
 
     Attributes
     ----------
@@ -58,7 +63,27 @@ class DecisionCurve(Result):
     flag_all: Floats  # The net benefit of flagging everybody
     prevalence: float  # The share of cases that are positive
     confidence_level: float  # Of each threshold's own interval
-    method: str = "mover sum"  # The method's name, as in an `Interval`
+    method: str  # The method's name, as in an `Interval`
+    _curve: Curve
+    _given: float | None  # The prevalence, if it was given
+
+    def plot(
+        self,
+        ax: Axes | None = None,  # Where to draw; a new figure by default
+        **options: Any,  # Passed to `plot_roc`, such as `label`
+    ) -> Axes:
+        """Draw the decision curve up to the highest of these thresholds, as `curve.plot(view="benefit")` does.
+
+        Parameters
+        ----------
+        ax
+            Where to draw; a new figure by default
+        options
+            Passed to `plot_roc`, such as `label`
+        """
+        ax = self._curve.plot(ax, view="benefit", prevalence=self._given, **options)
+        ax.set_xlim(0, self.threshold.max() or None)
+        return ax
 
     def _frame_rows(self) -> dict[str, Floats]:
         return {name: getattr(self, name) for name in ("threshold", "net_benefit", "low", "high", "flag_all")}
@@ -78,25 +103,34 @@ def usual_thresholds(table: CountTable) -> Floats:
     return np.arange(1, 100) * steps / 10.0 ** (places + 2)
 
 
-def decision_curve(table: CountTable, thresholds: Any, given: float | None, level: float) -> DecisionCurve:
-    """The net benefit at each threshold, at a given prevalence or else the sample's own."""
+def _benefits(table: CountTable, cuts: Floats, given: float | None, level: float) -> Floats:
+    """Three rows: the net benefit at each threshold, and the two ends of its interval."""
+    corners = np.array([corner_of(table, cut) for cut in cuts.tolist()])
+    order, odds, found = corners.argsort(), cuts / (1 - cuts), np.empty((len(cuts), 3))
+    found[order] = list(flagged_sums(table, corners[order], -odds[order], given, table.design.quantile(level)))
+    return read_only(found).T
+
+
+def decision_curve(
+    curve: Curve, table: CountTable, thresholds: Any, given: float | None, level: float
+) -> DecisionCurve:
+    """The net benefit of a curve's table at each threshold, at a given prevalence or else the sample's own."""
     check_probabilities(table)
     cuts = usual_thresholds(table) if thresholds is None else check_rates(thresholds, "thresholds").ravel()
     if not len(cuts) or cuts.max() == 1:
         raise InputError(Argument("thresholds"), " must hold probabilities below 1, such as [0.05, 0.1, 0.2].")
-    odds, prevalence = cuts / (1 - cuts), given or table.prevalence
-    corners = np.array([corner_of(table, cut) for cut in cuts.tolist()])
-    order, found = corners.argsort(), np.empty((len(cuts), 3))
-    found[order] = list(flagged_sums(table, corners[order], -odds[order], given, table.design.quantile(level)))
-    value, low, high = read_only(found).T
+    (value, low, high), prevalence = _benefits(table, cuts, given, level), given or table.prevalence
     return DecisionCurve(
         threshold=read_only(cuts),
         net_benefit=value,
         low=low,
         high=high,
-        flag_all=read_only(prevalence - odds * (1 - prevalence)),
+        flag_all=read_only(prevalence - cuts / (1 - cuts) * (1 - prevalence)),
         prevalence=prevalence,
         confidence_level=level,
+        method=_METHOD,
+        _curve=curve,
+        _given=given,
     )
 
 
@@ -107,8 +141,9 @@ def check_risk_threshold(threshold: Any) -> float:
 
 def net_benefit(table: CountTable, threshold: Any, given: float | None, level: float) -> Interval:
     """The net benefit at one threshold, with its interval."""
-    one = decision_curve(table, [check_risk_threshold(threshold)], given, level)
-    return Interval(one.low.item(), one.high.item(), one.net_benefit.item(), level, one.method)
+    check_probabilities(table)
+    value, low, high = _benefits(table, np.array([check_risk_threshold(threshold)]), given, level).ravel().tolist()
+    return Interval(low, high, value, level, _METHOD)
 
 # %% ../../nbs/lib/inference/net_benefit.ipynb #57954225
 def _describe(curve: DecisionCurve) -> list[Block]:

@@ -591,7 +591,7 @@ class EmpiricalCurve(Curve):
         prevalence
             The share of positives where the model will be used; the sample's by default
         """
-        return decision_curve(self._sample, thresholds, _check_given(prevalence), check_level(confidence_level))
+        return decision_curve(self, self._sample, thresholds, _check_given(prevalence), check_level(confidence_level))
 
     # As data
 
