@@ -66,7 +66,8 @@ def _check_horizon(time: Floats, event: Mask, horizon: float) -> None:
     given = Argument("horizon"), f" is {horizon:g}, but "
     if not (time > horizon).any():
         found = f"nobody was followed beyond it: the longest time is {time.max():g}. "
-        raise InputError(*given, found, "Give an earlier horizon, in the units of the times.")
+        way_out = "Give an earlier horizon, in the units of the times. If follow-up stops there, go just under it."
+        raise InputError(*given, found, way_out)
     if not (event & (time <= horizon)).any():
         first = f"the first is at {time[event].min():g}" if event.any() else "there is none"
         raise InputError(*given, f"no event came by then: {first}. Give a later horizon, in the units of the times.")
@@ -83,7 +84,8 @@ def at_horizon(
 ) -> tuple[Mask, Floats]:
     """Labels and censoring weights at a horizon, for any function that takes `sample_weight`.
 
-    Censoring is taken to be independent of the score and of the outcome.
+    Censoring is taken to be independent of the score and of the outcome. A case that is censored exactly at the
+    horizon gets no weight, so where follow-up stops at a fixed time, give a horizon just under it.
 
     Parameters
     ----------

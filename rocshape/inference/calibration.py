@@ -403,6 +403,11 @@ def _seen(evidence: _Evidence, windows: _Windows, score: Floats, slope: float) -
 def _verdict(evidence: _Evidence, seen: str, ratio: Interval, backwards: bool) -> str:
     if not evidence.beyond_noise:
         span = f"{ratio.low:.2f} to {ratio.high:.2f} times what they predict" if ratio.high < 100 else "far from theirs"
+        if 1 not in ratio:
+            return (
+                "The test of calibration as a whole does not find the probabilities off. But O/E alone, which is one "
+                f"look among several, leaves out 1: the true rate could be {span}."
+            )
         return (
             "The probabilities are not off by more than noise. That is only as firm as the sample is large: "
             f"the true rate could be {span}."
