@@ -85,7 +85,7 @@ def load(task: Task) -> tuple[pd.DataFrame, pd.Series]:
     return table.drop(columns=[target, *task.left_out.split()]), table.eval(task.positive)
 
 
-# For planted.py. The smaller tasks are only left untouched there. A third of each list was set aside before any rule
+# For planted.py. The smaller tasks are only left untouched there. A third of each list was set aside before any limit
 # of the diagnosis was tuned, by position alone.
 SMALL_TASKS = {name: task for name, task in TASKS.items() if name not in LARGE_TASKS}
 SET_ASIDE = [*list(LARGE_TASKS)[2::3], *list(SMALL_TASKS)[2::3]]

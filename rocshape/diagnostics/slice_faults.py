@@ -470,7 +470,8 @@ def _broken_inputs(searched: Searched) -> Iterator[Fault]:
         test = mix_test(bins.coarse(_MIX), searched.cases.cluster)
         edges = [edge for menu in times for edge in _edges(searched, test, [menu])]
         for edge in sorted(edges, key=lambda edge: not edge.to_the_end):
-            lasts = edge.to_the_end or edge.share >= _SLIVER
+            has_onset = edge.rule.conditions[0].start > 0  # A column that was once not recorded has not broken.
+            lasts = has_onset and (edge.to_the_end or edge.share >= _SLIVER)
             if lasts and (_stuck(edge, bins) or _log_factor(edge, _log_sizes(bins))):
                 yield from (Fault("changed", edge) for it in changes(edge) if it.bins is bins and _is_felt(edge, it))
 

@@ -167,8 +167,8 @@ class FoundSlice(NamedTuple):
 
 
 def _is_new(inside: Mask, kept: Mask) -> bool:
-    """Whether most of a slice's cases are in no earlier one."""
-    return bool(inside[kept].sum() > inside.sum() / 2)
+    """Whether a slice reaches beyond the earlier ones at least half as much as a random slice would."""
+    return bool(kept[inside].mean() > kept.mean() / 2)
 
 
 def _is_remnant(fault: Fault, earlier: Sequence[Fault]) -> bool:
