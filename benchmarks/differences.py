@@ -287,7 +287,11 @@ def gate(samples: int = 300) -> Iterator[dict]:
         passed, called_worse = ((outcomes == outcome).mean(axis=1).round(3) for outcome in ("passed", "worse"))
         for k, name in enumerate(asked):
             row = {"aim": name, "cases": worse.cases, "margin": round(margins[name], 3), "samples": samples}
-            yield row | {"at_margin_passed": passed[0, k], "at_margin_worse": called_worse[0, k], "equal_passed": passed[1, k]}
+            yield row | {
+                "at_margin_passed": passed[0, k],
+                "at_margin_worse": called_worse[0, k],
+                "equal_passed": passed[1, k],
+            }
 
 
 def leader(samples: int = 300) -> Iterator[dict]:
