@@ -1,6 +1,7 @@
 """How often the tests and intervals of `compare` are wrong, and what their caution costs in power.
 
-Run `python benchmarks/differences.py`, or name some of its parts: `level`, `power`, `coverage`, `aims`, `service`, `gate`, `leader`.
+Run `python benchmarks/differences.py`, or name some of its parts: `level`, `power`, `coverage`, `aims`, `service`,
+`gate`, `leader`.
 It takes about eight CPU minutes, and writes `results/differences_*.csv`.
 """
 
