@@ -52,9 +52,10 @@ calibration: $(VENV)/has-dev  ## Measure the error rates of the findings, the in
 	  $(BIN)/python benchmarks/$$study.py; done
 
 ifeq ($(VENV),.venv)
+# rattler's threads can abort an interpreter that shuts down straight after an install, so it exits at once.
 .venv-newest/has-dev: settings.ini pyproject.toml | $(VENV)/has-dev
-	$(BIN)/python -c "from pathlib import Path; from scripts.website.tools import fetch; \
-	  fetch('python=$(NEWEST)', Path('.tools').resolve(), dependencies=True)"
+	$(BIN)/python -c "import os; from pathlib import Path; from scripts.website.tools import fetch; \
+	  fetch('python=$(NEWEST)', Path('.tools').resolve(), dependencies=True); os._exit(0)"
 	$(MAKE) $@ VENV=.venv-newest PYTHON=.tools/python-$(NEWEST)/bin/python
 
 .venv-lowest/has-dev: settings.ini pyproject.toml  # It needs Python 3.11.
