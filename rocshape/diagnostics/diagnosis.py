@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +17,9 @@ from ..base.cases import Cases, NanPolicy, check_cases, check_nan_policy
 from ..base.columns import check_group_count, is_ordered, look_alikes
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_level, check_no_rows
-from ..base.results import Direction, FrozenDict, Interval, Result, method_name
+from ..base.results import Direction, FrozenDict, Interval, Positions, Result, method_name, read_only
 from .class_diagnosis import ClassDiagnosis, diagnose_classes
-from .findings import KINDS, Finding, gravest_first, located, sample_in_words, strength
+from .findings import KINDS, Finding, gravest_first, sample_in_words, strength
 from .gates import Gate, area_gate
 from rocshape.diagnostics.group_table import (
     GROUP_COLUMNS,
@@ -105,6 +105,7 @@ class Diagnosis(Result):
     search: Search | None = None  # With `columns`: the `slices` found, and the columns `searched` and `skipped`
     skipped_checks: Mapping[str, str] = field(default_factory=FrozenDict)  # Why a finding could not be looked for
     _table: GroupTable | None = None
+    _grouping: _Grouping | None = None
 
     @property
     def auc(self) -> float:
@@ -162,14 +163,21 @@ class Diagnosis(Result):
         self,
         threshold: Any,  # One for all the groups: a number, or a level of an ordered categorical
     ) -> Diagnosis:
-        """The same diagnosis, whose table of groups also has each one's rates at this threshold.
+        """The same diagnosis, with each group's rates at this threshold, and `rates_differ` judged there.
 
         Parameters
         ----------
         threshold
             One for all the groups: a number, or a level of an ordered categorical
         """
-        return replace(self, _table=replace(_table_of(self), point=self.curve.at_threshold(threshold)))
+        table = replace(_table_of(self), point=self.curve.at_threshold(threshold))
+        if self._grouping is None:
+            return replace(self, _table=table)
+        found = self._grouping.findings(table, self._exam.copies)
+        if self.search:  # Its findings and their order stand.
+            others = [item for item in self.findings if item.code != "rates_differ"] or found
+            found = gravest_first([*others, *(it for it in found if it.code == "rates_differ" and it not in others)])
+        return replace(self, findings=found, _table=table)
 
     def gate(
         self,
@@ -474,6 +482,27 @@ def _group(whole: CountTable, part: EmpiricalCurve | OneClass | None) -> Group |
     return None if part is None else Group(part)
 
 
+class _Grouping(NamedTuple):
+    """What the groups' findings rest on, apart from a threshold."""
+
+    pooled: Sequence[Finding]
+    own: Mapping[Any, Sequence[Finding]]
+    between: Sequence[Finding]
+    bands: bool
+    places: Mapping[Any, Positions]  # Each group's positions in the user's arrays, if there were rows
+    n_given: int
+
+    def _placed(self, found: Finding) -> Finding:
+        if found._rows is not None or "groups" not in found.evidence or not self.places:
+            return found
+        rows = np.concatenate([self.places[group] for group in found.evidence["groups"]])
+        return replace(found, _rows=read_only(rows), _n_given=self.n_given)
+
+    def findings(self, table: GroupTable, copies: tuple[float, float]) -> tuple[Finding, ...]:
+        rates = None if self.bands else rates_differ(table, copies)
+        return tuple(map(self._placed, together(self.pooled, self.own, [*self.between, *filter(None, [rates])])))
+
+
 def _between_groups(pooled: Examination, table: GroupTable, bands: bool) -> list[Finding]:
     """The findings that compare the groups. Rows that are copies count once in all of them."""
     curves = {name: group.curve.table for name, group in table.known.items() if group.only is None}
@@ -481,7 +510,7 @@ def _between_groups(pooled: Examination, table: GroupTable, bands: bool) -> list
     if copies != (1, 1):
         whole, curves = pooled.tested, {name: discounted(own, copies=copies) for name, own in curves.items()}
     tests = [group_differs(curves), scales_differ(whole, curves)]
-    tests += [calibration_differs(table, max(copies)), rates_differ(table, copies)]
+    tests.append(calibration_differs(table, max(copies)))
     return [found for found in tests if found and (not bands or found.code == "calibration_differs")]
 
 
@@ -501,9 +530,15 @@ def _with_groups(
     own, skipped = {name: group.findings for name, group in groups.items()}, dict(pooled.skipped_checks)
     if len(curves) > 1 and sum(group.judged for group in groups.values()) < 2:
         skipped["group_differs"] = "fewer than two groups can be judged"
+    places, n_given = (
+        {name: part.places for name, part in rows.items()},
+        max((it.n_given for it in rows.values()), default=0),
+    )
+    grouping = _Grouping(pooled.findings, own, _between_groups(exam, table, bands), bands, places, n_given)
     return replace(
         pooled,
-        findings=together(pooled.findings, own, _between_groups(exam, table, bands)),
+        findings=grouping.findings(table, exam.copies),
+        _grouping=grouping,
         groups=FrozenDict(groups),
         skipped_groups=FrozenDict({name: "one class only, so no curve" for name in parts if name not in curves}),
         skipped_checks=FrozenDict(skipped),
@@ -517,15 +552,7 @@ def _diagnose_cases(cases: Cases, name: str, level: float) -> Diagnosis:
     if cases.group is None:
         return pooled
     parts = {group: part_curve(part, name) or count_one_class(part) for group, part in rows.items()}
-    grouped = _with_groups(pooled, parts, rows, is_ordered(list(rows), cases.group.levels))
-
-    def placed(found: Finding) -> Finding:
-        if found._rows is not None or "groups" not in found.evidence:
-            return found
-        places = np.concatenate([rows[group].places for group in found.evidence["groups"]])
-        return located(found, cases, np.isin(cases.places, places))
-
-    return replace(grouped, findings=tuple(map(placed, grouped.findings)))
+    return _with_groups(pooled, parts, rows, is_ordered(list(rows), cases.group.levels))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #cae22035
 def _copies_as_clusters(cases: Cases) -> Cases:

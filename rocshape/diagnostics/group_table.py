@@ -406,7 +406,7 @@ def _far_rates(tables: Sequence[CountTable], cut: NDArray[Any], positive: bool) 
 def rates_differ(table: GroupTable, copies: tuple[float, float] = (1, 1)) -> Finding | None:
     """The finding, if one threshold makes far more or fewer errors in some groups than in the others."""
     whole = table.whole.curve.table
-    row = int(np.argmax(whole.tpr - whole.fpr)) - 1
+    row = (table.point.index if table.point else int(np.argmax(whole.tpr - whole.fpr))) - 1
     if whole.auc <= 0.5 or row < 0:
         return None
     seen, named, evidence = [], [], dict[str, Any]()
@@ -428,17 +428,20 @@ def rates_differ(table: GroupTable, copies: tuple[float, float] = (1, 1)) -> Fin
     if alone:
         area = show_area(table.known[alone[0]].curve.auc)
         seen.append(f"Against all of the other class, {quoted(alone[0])} has an area of {area}.")
-    cutoff = table.whole.curve.at_threshold(score_at(whole, row)).cutoff
+    threshold = table.threshold if table.point else score_at(whole, row)
+    cutoff = table.whole.curve.at_threshold(threshold).cutoff
+    whose = "" if table.point else "Youden "
+    picked = f"No threshold was given, so this is Youden's, {cutoff}, which best parts the classes overall."
     found = finding(
         "rates_differ",
-        f"At the threshold {cutoff}, group {quoted(named[0])} has other error rates",
-        " ".join([f"Flagging scores {cutoff} best parts the classes overall.", *seen]),
+        f"At the {whose}threshold {cutoff}, group {quoted(named[0])} has other error rates",
+        " ".join(seen if table.point else [picked, *seen]),
         "The score may be biased for or against those cases. Report their rates apart, and look for what the model "
         "takes for a sign of the class there.",
         group=named[0],
         groups=tuple(dict.fromkeys(named)),
-        threshold=score_at(whole, row),
+        threshold=threshold,
         **evidence,
     )
-    mix = "A sound score does this where the groups' risks differ. Read each group's rates at your own threshold."
+    mix = "A sound score does this where the groups' risks differ. Report each group's rates."
     return found if alone else as_note(found, mix)
