@@ -287,6 +287,9 @@ def html_report(
     aim = replace(aim, sensitivity=sensitivity, specificity=specificity, ppv=ppv, flag_rate=flag_rate)
     if isinstance(result, Comparison):
         result = result.given(**aim.given, all_pairs=all_pairs)
+    if isinstance(result, Diagnosis) and not aim.is_open:
+        point, _ = aim.choose(result.curve)
+        result = result if point.flags_nobody else result.at_threshold(point.threshold)
     kind, sections, curves = _contents(result, aim)
     if horizon is not None:
         sections.insert(0, _outcome_section(check_number(horizon, "horizon", "one time, such as 5", 0, math.inf)))

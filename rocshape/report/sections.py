@@ -276,8 +276,6 @@ def diagnosis_sections(diagnosis: Diagnosis, aim: Aim) -> list[Section]:
     """The report on one score."""
     curve, level = diagnosis.curve, diagnosis.auc_interval.confidence_level
     point, how = (None, "") if aim.is_open else aim.choose(curve)
-    if point and not point.flags_nobody:
-        diagnosis = diagnosis.at_threshold(point.threshold)
     calibration = curve.calibration(level) if _is_risk(curve) else None
     first, *own = _own_sections(diagnosis._blocks()[1:], "Findings", groups=group_panels(diagnosis))
     notices_first = sorted(first.blocks, key=lambda block: not isinstance(block, Notice))
