@@ -183,7 +183,7 @@ ANSWERS = {
     "compare two models": "guides/comparing.html",
     "compare models": "guides/comparing.html",
     "How do I compare two models?": "guides/comparing.html",
-    "several rows per patient": r"guides/\w+.html#.*several-rows",
+    "several rows per patient": "guides/diagnostic_study.html",  # Its subtitle and a section both say so.
     "How many cases do I need for my sample size?": "guides/diagnostic_study.html",
     "ROC curve": "book/roc_curve.html",
     "wild shapes": "book/wild_shapes.html",
