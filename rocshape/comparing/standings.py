@@ -37,6 +37,7 @@ from rocshape.display.words import (
     show_percent,
     show_share,
 )
+from ..inference.net_benefit import benefit_of_rates
 from ..inference.operating_points import OperatingPoint
 from ..inference.thresholds import Stakes, candidate_corners, choose
 from ..measured.aims import Aim
@@ -163,7 +164,7 @@ def benefit_measure(models: Models, name: Any, threshold: float, given: float | 
     fpr, tpr = _replicated_rates(models, name, curve.at_threshold(threshold))
     return Measure(
         value=value,
-        replicates=share * tpr - odds * (1 - share) * fpr,
+        replicates=benefit_of_rates(threshold, fpr, tpr, share),
         cases=design.smallest,
         one_case=math.hypot(share[0] / design.pos.size, odds * (1 - share[0]) / design.neg.size),
         most=1 + odds,

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # %% auto #0
-__all__ = ['DecisionCurve', 'usual_thresholds', 'decision_curve', 'check_risk_threshold', 'net_benefit']
+__all__ = ['DecisionCurve', 'benefit_of_rates', 'usual_thresholds', 'decision_curve', 'check_risk_threshold', 'net_benefit']
 
 # %% ../../nbs/lib/inference/net_benefit.ipynb #61128aff
 _METHOD = "mover sum"
@@ -95,6 +95,11 @@ class DecisionCurve(Result):
         return f"DecisionCurve({len(self.threshold)} thresholds, prevalence={self.prevalence:.4g})"
 
 
+def benefit_of_rates(threshold: Any, fpr: Any, tpr: Any, prevalence: Any) -> Any:
+    """The net benefit of flagging with these rates: hits, less false alarms at the threshold's odds."""
+    return prevalence * tpr - threshold / (1 - threshold) * (1 - prevalence) * fpr
+
+
 def usual_thresholds(table: CountTable) -> Floats:
     """99 even steps up to a round number: above twice the prevalence, and above the scores of 95% of the positives."""
     top = max(float(table.score[table.tpr.searchsorted(0.05) - 1]), 2 * table.prevalence)
@@ -125,7 +130,7 @@ def decision_curve(
         net_benefit=value,
         low=low,
         high=high,
-        flag_all=read_only(prevalence - cuts / (1 - cuts) * (1 - prevalence)),
+        flag_all=read_only(benefit_of_rates(cuts, 1, 1, prevalence)),
         prevalence=prevalence,
         confidence_level=level,
         method=_METHOD,

@@ -23,6 +23,7 @@ from ..base.parameters import check_choice
 from ..base.results import Floats, Interval
 from ..display.words import show_amounts, show_column, show_intervals, show_share
 from ..inference.calibration import smooth_rates
+from ..inference.net_benefit import benefit_of_rates
 from ..measured.empirical import EmpiricalCurve
 from .scores import distributions_of, read_threshold
 from .style import axes_or_new, chance_style, ink, roc_axes, tidy
@@ -251,15 +252,11 @@ class _Reliability(ViewRecord):
         return score, np.interp(score, *path.points)
 
 # %% ../../nbs/lib/plots/views.ipynb #d456d86a
-def _benefit(threshold: Any, fpr: Any, tpr: Any, prevalence: float) -> Any:
-    return prevalence * tpr - (1 - prevalence) * fpr * threshold / (1 - threshold)
-
-
 class _DecisionCurve(ViewRecord):
     def draw_chance(self, ax: Axes, prevalence: float) -> Line2D:
         cuts, is_first = _RATES[:-1], "Flag all" not in ax.get_legend_handles_labels()[1]
         style: dict[str, Any] = {"color": ink(ax, 0.55), "linewidth": 1.1, "zorder": 1}
-        ax.plot(cuts, _benefit(cuts, 1, 1, prevalence), label="Flag all" if is_first else "_all", **style)
+        ax.plot(cuts, benefit_of_rates(cuts, 1, 1, prevalence), label="Flag all" if is_first else "_all", **style)
         if is_first:
             ax.plot([], [], **chance_style(ax))[0].set_label("Flag none")
         return ax.plot([0, 1], [0, 0], **chance_style(ax))[0]
@@ -275,7 +272,7 @@ class _DecisionCurve(ViewRecord):
         cuts = np.linspace(0.01, 0.99, 99)
         if not isinstance(path.curve, EmpiricalCurve):
             tpr, fpr = (scores.sf(cuts) for scores in _probability_scores(path.curve))
-            return replace(path, points=(cuts, _benefit(cuts, fpr, tpr, path.prevalence)))
+            return replace(path, points=(cuts, benefit_of_rates(cuts, fpr, tpr, path.prevalence)))
         given = path.prevalence if path.prevalence_given else None
         parts = [path.curve.decision_curve(prevalence=given)]
         reach = parts[0].threshold[-1]
@@ -285,7 +282,7 @@ class _DecisionCurve(ViewRecord):
         return replace(path, points=(x, y), band=_between(x, low, high) if band else None, reach=reach)
 
     def place(self, path: Trace, score: Any, fpr: float, tpr: float) -> tuple[Any, Any]:
-        return score, _benefit(score, fpr, tpr, path.prevalence) if 0 <= score < 1 else 0.0
+        return score, benefit_of_rates(score, fpr, tpr, path.prevalence) if 0 <= score < 1 else 0.0
 
 # %% ../../nbs/lib/plots/views.ipynb #13987eef
 PlotView = Literal["roc", "clinical", "log", "det", "pr", "gain", "calibration", "benefit"]
