@@ -95,6 +95,8 @@ def _typed(values: NDArray[Any]) -> NDArray[Any]:
 _ID_WORDS = "person patient subject participant user customer client member account household session"
 _TIME_WORDS = "date datetime timestamp ts day week month quarter year batch at"  # At the end of a name
 _TIME_NAMES = "time t period"  # Only as a whole name, since a `wait_time` is a duration
+_BIRTH_WORDS = "birth birthdate birthday born dob built"  # Such a date tells an age.
+_AMOUNT_WORDS = "per each length duration age since"  # As in `hours_per_week`
 _EPOCH_SECONDS = 946_684_800, 4_102_444_800  # The years 2000 and 2100
 
 
@@ -110,6 +112,8 @@ def _named_as_id(name: Any) -> bool:
 
 def _is_time(name: Any, values: NDArray[Any]) -> bool:
     """Whether a column holds dates, is named for a time, or counts seconds, or thousandths of them, from 1970."""
+    if set(_words(name)) & set(f"{_BIRTH_WORDS} {_AMOUNT_WORDS}".split()):
+        return False
     if values.dtype.kind not in "iuf":
         return values.dtype.kind == "M"
     first, last = _EPOCH_SECONDS
@@ -321,7 +325,7 @@ def _show(value: Any, beyond: Any = None) -> str:
         rounded = (float(f"{near:.{digits}g}") for digits in range(1, 18) for near in (value, middle))
         value = next(short for short in rounded if short == value or low < short < high)
     if isinstance(value, float | np.floating):
-        return str(value).removesuffix(".0")
+        return str(value or abs(value)).removesuffix(".0")  # Never "-0"
     return show_name(repr(str(value)) if isinstance(value, str) else value)
 
 
@@ -385,7 +389,9 @@ class Condition(NamedTuple):
         low, high = self.limits
         if low and high:
             return f"{name} is from {low} to {high}"
-        less, more = ("earlier", "later") if bins.is_time else ("less", "more")
+        less, more = (
+            ("earlier", "later") if bins.is_time or isinstance(bins.lows[0], np.datetime64) else ("less", "more")
+        )
         return f"{name} is {low} or {more}" if low else f"{name} is {high} or {less}"
 
 # %% ../../nbs/lib/diagnostics/columns.ipynb #b7f546c6

@@ -338,7 +338,10 @@ def _is_a_few_steps(table: CountTable, dent: Dent) -> bool:
     before, after = slice(start, middle), slice(middle, end)
     stretches = {"start": [before], "end": [after], "middle": [before, after]}[dent.place]
     masses = (table.pos[rows] + table.neg[rows] for rows in stretches)
-    return not table.binned and any(len(mass) <= _FEW_STEPS and mass.mean() >= 3 for mass in masses)
+    few = (
+        mass.mean() >= 3 and (len(mass) <= _FEW_STEPS or mass.max() >= mass.sum() / 2) for mass in masses if len(mass)
+    )
+    return not table.binned and any(few)
 
 
 def not_concave(table: CountTable, dents: Sequence[Dent], diffuse: Wall | None) -> Finding:

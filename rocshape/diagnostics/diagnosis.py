@@ -560,14 +560,19 @@ def _copies_as_clusters(cases: Cases) -> Cases:
     return cases._replace(cluster=np.unique(2 * row + cases.positive, return_inverse=True)[1])
 
 
+def _grave_apart_from(slices: Sequence[Finding], cases: Cases) -> set[str]:
+    """The codes of the checks and problems that the cases outside some slices still show."""
+    inside = np.logical_or.reduce([item.mask[cases.places] for item in slices if item.mask is not None])
+    rest = part_curve(cases.take(~inside))
+    return {item.code for item in examine(rest)[1] if item.grave} if rest else set()
+
+
 def _apart_from(slices: Sequence[Finding], found: Sequence[Finding], cases: Cases) -> list[Finding]:
     """Those of a curve's findings that are no echo of some faulty slices."""
     echoes = [
         item for item in found if item._subject in ("area", "shape", "agreement") and not item.evidence.get("groups")
     ]
-    inside = np.logical_or.reduce([item.mask[cases.places] for item in slices if item.mask is not None])
-    rest = part_curve(cases.take(~inside)) if any(item.grave for item in echoes) else None
-    still = {item.code for item in examine(rest)[1] if item.grave} if rest else set()
+    still = _grave_apart_from(slices, cases) if any(item.grave for item in echoes) else set()
     return [item for item in found if item not in echoes or item.code in still]
 
 
@@ -576,8 +581,16 @@ def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Di
 
     found = list(diagnosis.findings)
     spike = next((item for item in found if item.code == "spike" and item.grave and item.where), None)
-    copied = diagnosis._exam.repeats and cases.cluster is None
-    search = search_columns(_copies_as_clusters(cases) if copied else cases, columns, y, spike)
+    searched = _copies_as_clusters(cases) if diagnosis._exam.repeats and cases.cluster is None else cases
+    search = search_columns(searched, columns, y, spike)
+    if spike:  # Wrong labels in a slice can make an honest tie look like a filler.
+        is_filled = any(item.evidence.get("kind") == "filled" for item in search.findings)
+        other, tied = search_columns(searched, columns, y) if is_filled else search, spike._picks(cases)
+        causes = [
+            it for it in other.findings if it.code == "slice_differs" and it.mask[cases.places][tied].mean() < 0.5
+        ]
+        if causes and "spike" not in _grave_apart_from(causes, cases):
+            search, found = other, [item for item in found if item is not spike]
     if any(item.code == "confidence_score" for item in found):  # No slice of a folded score means anything.
         search = replace(search, slices=(), findings=tuple(it for it in search.findings if "rule" not in it.evidence))
     if any(item.code == "repeated_id" for item in search.findings):  # The shape was judged as if rows were independent.

@@ -304,6 +304,7 @@ def _others(values: Floats) -> Floats:
 # %% ../../nbs/lib/diagnostics/group_table.ipynb #fb2709e5
 _SURE_RATIO = 1.2  # Sound models differ by about this much between the values of their own inputs.
 _SEEN_RATIO = 1.5  # A risk that is out by half changes decisions.
+_BROKEN_RATIO = 2.0  # Most groups of a sound model's own inputs that pass the two above stay below this.
 _BANDS = 40  # Of the score. Within one, the risk is taken to be level.
 
 
@@ -368,7 +369,7 @@ def calibration_differs(table: GroupTable, copies: float = 1) -> Finding | None:
     )
     if more:
         seen += f" Also far from them: {', '.join(f'{quoted(names[at])} ({plain[at]:.2f})' for at in more)}."
-    return finding(
+    found = finding(
         "calibration_differs",
         f"The probabilities are too {'high' if plain[first] < usual else 'low'} in group {quoted(names[first])}"
         + ("" if 1 / _SURE_RATIO < usual < _SURE_RATIO else ", next to the others"),
@@ -380,6 +381,9 @@ def calibration_differs(table: GroupTable, copies: float = 1) -> Finding | None:
         observed_expected=float(plain[first]),
         observed_expected_of_rest=usual,
     )
+    if all(usual / _BROKEN_RATIO < plain[at] < usual * _BROKEN_RATIO for at in odd):
+        return as_note(found, "Any model fits some groups less well. If this one matters, recalibrate for it.")
+    return found
 
 # %% ../../nbs/lib/diagnostics/group_table.ipynb #eb3b8bcd
 _SURE_GAP, _SEEN_GAP = 0.05, 0.15  # As the ratios above, for a rate near 0.2

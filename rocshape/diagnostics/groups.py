@@ -73,7 +73,7 @@ def group_differs(tables: Mapping[Any, CountTable]) -> Finding | None:
         if chance > FALSE_ALARMS:
             break
         odd[rest.pop(place)] = chance
-    return _describe(names, features[:, 0], weight, odd) if odd else None
+    return _describe(names, features[:, 0], draws[:, :, 0].std(axis=1), weight, odd) if odd else None
 
 
 _CLEAR_AREA = 0.7  # Beside groups that are weaker than this, none can be seen to fail.
@@ -81,14 +81,15 @@ _LIFT_KEPT = 1 / 4  # Of the others' area above chance. Shuffled scores keep non
 _NEARLY_PERFECT, _FEW_ERRORS = 0.97, 1 / 5  # An area, and its share of the others' misordered pairs, as for a slice
 
 
-def _looks_broken(area: float, rest: float) -> bool:
-    """Whether the lower of two areas is backwards or all but useless, or the higher all but perfect."""
+def _looks_broken(area: float, error: float, rest: float) -> bool:
+    """Whether the lower of two areas is surely backwards or all but useless, or the higher all but perfect."""
     low, high = sorted([area, rest])
     useless = high >= _CLEAR_AREA and low - 0.5 < _LIFT_KEPT * (high - 0.5)
-    return useless or low < 0.45 < 0.55 < high or (high >= _NEARLY_PERFECT and 1 - high < _FEW_ERRORS * (1 - low))
+    backwards = low < min(0.45, 0.5 - 3 * error) and high > 0.55
+    return useless or backwards or (high >= _NEARLY_PERFECT and 1 - high < _FEW_ERRORS * (1 - low))
 
 
-def _describe(names: list[Any], areas: Floats, weight: Floats, odd: dict[int, float]) -> Finding:
+def _describe(names: list[Any], areas: Floats, errors: Floats, weight: Floats, odd: dict[int, float]) -> Finding:
     def named(group: int) -> str:
         return f"{quoted(names[group])} ({show_area(areas[group])})"
 
@@ -117,7 +118,7 @@ def _describe(names: list[Any], areas: Floats, weight: Floats, odd: dict[int, fl
         p_value=odd[first],
         groups_compared=len(names),
     )
-    if any(_looks_broken(areas[group], rest) for group in odd):
+    if any(_looks_broken(areas[group], errors[group], rest) for group in odd):
         return found
     advice = (
         "Any model ranks some kinds of case better than others. The overall curve hides this, so report each group."

@@ -34,6 +34,7 @@ from rocshape.diagnostics.ties import (
     find_spikes,
     has_ties,
     tie_findings,
+    within_whole,
     without,
 )
 from ..display.words import area_in_words, show_area
@@ -77,7 +78,10 @@ class Examination:
 
     @cached_property
     def spikes(self) -> list[Spike]:
-        return find_spikes(self.table)
+        spikes, whole = find_spikes(self.table), self.whole
+        if whole:
+            spikes = [within_whole(spike, self.table, whole.table, whole.spikes) for spike in spikes]
+        return sorted(spikes, key=lambda spike: not spike.cause)
 
     @cached_property
     def repeats(self) -> Repeats | None:

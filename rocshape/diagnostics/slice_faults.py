@@ -14,11 +14,11 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from ..base.cases import Cases
 from ..base.results import Floats, Interval, Mask, Positions
-from .columns import FEWEST_ROWS, Bins, Menu
+from .columns import FEWEST_ROWS, Bins, Condition, Menu, placement_errors
 from .shape import FALSE_ALARMS, FEWEST_CASES
 from rocshape.diagnostics.slice_scan import (
     Searched,
@@ -34,7 +34,7 @@ from rocshape.diagnostics.slice_scan import (
     shuffle_test,
 )
 from ..inference.area_intervals import auc_interval
-from ..table.counting import area_of_rows, count_part, score_rows
+from ..table.counting import area_of_rows, count_part, score_rows, sums
 
 # %% auto #0
 __all__ = ['CLEAR_DROP', 'PERFECT_SLICE', 'Side', 'Edge', 'edge_of', 'Change', 'changes', 'is_backwards', 'is_unlinked',
@@ -132,6 +132,25 @@ def _neighbours(rule: SliceRule) -> Mask:
     return near if near.sum() >= FEWEST_ROWS else ~rule.mask
 
 
+_PIECES = 1, 2, 4, 8, 16, 32  # Of a drift's line. The most can follow five years of seasons.
+_PRICE = 4.0  # Of a piece, in chi-square: two standard errors
+
+
+def _drift(span: Condition, values: Floats, weight: Floats) -> Floats:
+    """Each case's level on a broken line through time, fitted beside a step for the span. It is 0 if none is needed."""
+    bins, start, stop = span
+    mass, total = (sums(bins.codes, part, bins.size + 1)[:-1] for part in (weight, weight * values))
+    root, place = np.sqrt(mass), (np.cumsum(mass) - mass / 2) / mass.sum()
+    seen, step = total / root.clip(1e-300), np.isin(np.arange(bins.size), np.arange(start, stop))
+    fits = []
+    for pieces in [0, *(count for count in _PIECES if count == 1 < bins.size - 1 or 3 * count <= bins.size)]:
+        bends = (place[:, None] - np.arange(pieces) / max(pieces, 1)).clip(0)
+        design = np.column_stack([np.ones(bins.size), step, bends]) * root[:, None]
+        slopes = np.linalg.lstsq(design, seen)[0]
+        fits.append((np.square(seen - design @ slopes).sum() + _PRICE * pieces, bends @ slopes[2:]))
+    return np.r_[min(fits, key=lambda fit: fit[0])[1], 0][bins.codes]
+
+
 class Edge(NamedTuple):
     """A slice beside its neighbours."""
 
@@ -167,6 +186,26 @@ class Edge(NamedTuple):
     def jump(self) -> float:
         """The log of the odds ratio across the edge, between cases with the same score."""
         return self.inside.excess - self.near.excess
+
+    def across(self, values: Floats) -> float:
+        """The mean of some values inside, less their mean next door."""
+        return self.inside.mean(values) - self.near.mean(values)
+
+    def drift(self, values: Floats, variance: Floats | None = None) -> Floats:
+        """The part of each value that changes gradually with time. NaN takes no part, and a site has no drift."""
+        known, inside = ~np.isnan(values), self.inside.rows
+        if not self.in_time:
+            return np.zeros(len(values))
+        spread = np.mean([values[known & side].var() for side in (inside, ~inside)]) if variance is None else variance
+        weight = self.searched.weight / np.mean(self.searched.weight**2) * known / (spread + 1e-12)
+        return _drift(self.rule.conditions[0], np.nan_to_num(values), weight)
+
+    @property
+    def odds_drift(self) -> Floats:
+        """The drift in the log odds of a positive, between cases with the same score."""
+        step = self.inside.excess * self.inside.rows
+        rate = expit(logit(self.inside.expected.clip(0.001, 0.999)) + step)
+        return self.drift((self.searched.cases.positive - rate) / (rate * (1 - rate)), 1 / (rate * (1 - rate)))
 
 
 def edge_of(searched: Searched, rule: SliceRule) -> Edge:
@@ -226,8 +265,10 @@ def _log_factor(edge: Edge, sizes: Floats) -> float:
     if min(len(inside), len(near)) < FEWEST_ROWS:
         return 0.0
     (low, usual, high), middle = np.quantile(near, _USUAL), np.median(inside)
-    large = abs(middle - usual) >= math.log(_UNITS_IN_TIME if edge.in_time else _UNITS)
-    return float(middle - usual) if large and not low <= middle <= high else 0.0
+    least, shift = math.log(_UNITS_IN_TIME if edge.in_time else _UNITS), float(middle - usual)
+    if abs(shift) < least or low <= middle <= high:
+        return 0.0
+    return shift if np.sign(shift) * (shift - edge.across(edge.drift(sizes))) >= least else 0.0
 
 
 def changes(edge: Edge) -> list[Change]:
@@ -337,9 +378,13 @@ _RANK_JUMP = 0.15  # In the scores' mean rank, beyond what the other columns pre
 _OTHER_UNITS = 20.0  # A factor that no mix of cases made, in any real task
 
 
+def _differs(edge: Edge, odds: float) -> bool:
+    return edge.share <= _HALF + _CHANCE and abs(edge.jump) >= max(math.log(odds), _HELD * abs(edge.inside.excess))
+
+
 def _jumps(edge: Edge, odds: float | None = None) -> bool:
     odds = odds or (_ODDS_IN_TIME if edge.in_time else _ODDS)
-    return edge.share <= _HALF + _CHANCE and abs(edge.jump) >= max(math.log(odds), _HELD * abs(edge.inside.excess))
+    return _differs(edge, odds) and np.sign(edge.jump) * (edge.jump - edge.across(edge.odds_drift)) >= math.log(odds)
 
 
 def _spreads_differ(edge: Edge) -> bool:
@@ -380,6 +425,7 @@ def has_broken_input(edge: Edge) -> bool:
 
 # %% ../../nbs/lib/diagnostics/slice_faults.ipynb #82d30fbc
 _ODDS_LATE = 1.75  # Of rare positives, about two in five are then missing.
+_STEADY = 1 / 7  # The earlier drift's spread, as a share of the fall. A trend or a season has a fifth or more.
 
 
 def _only_time_differs(edge: Edge) -> bool:
@@ -395,17 +441,24 @@ def is_shifted(edge: Edge) -> bool:
 
 def is_late(edge: Edge) -> bool:
     """Positives are missing from some time on, and those that remain are ranked as they should be."""
-    inside = edge.inside
-    missing = edge.to_the_end and edge.jump < 0 and _jumps(edge, _ODDS_LATE)
-    return missing and _only_time_differs(edge) and not inside.kept(inside.interval.high) < _HALF
+    inside, earlier = edge.inside, ~(edge.inside.rows | edge.near.rows)
+    missing = edge.to_the_end and edge.jump < 0 and _differs(edge, _ODDS_LATE)
+    if not (missing and _only_time_differs(edge)) or inside.kept(inside.interval.high) < _HALF:
+        return False
+    before = edge.odds_drift[earlier] if earlier.any() else np.zeros(1)
+    is_lowest_yet = inside.excess < before.min() - before.mean()
+    return before.std() <= _STEADY * -inside.excess or (is_lowest_yet and _jumps(edge, _ODDS_LATE))
 
 
 def is_weaker(edge: Edge) -> bool:
     """The area drops at some time, and the scores do not change."""
-    inside, near = edge.inside, edge.near
-    return (
-        _only_time_differs(edge) and inside.area <= near.area - CLEAR_DROP and inside.interval.high < near.interval.low
-    )
+    searched, inside, near = edge.searched, edge.inside, edge.near
+    drop, positive = near.area - inside.area, searched.cases.positive
+    if not (_only_time_differs(edge) and drop >= CLEAR_DROP and inside.interval.high < near.interval.low):
+        return False
+    errors = placement_errors(searched.row, searched.weight * positive, searched.weight * ~positive)
+    decay = sum(edge.across(edge.drift(np.where(side, errors, np.nan))) for side in (positive, ~positive))
+    return drop - decay >= CLEAR_DROP
 
 # %% ../../nbs/lib/diagnostics/slice_faults.ipynb #35f5b6ba
 PERFECT_SLICE, _FLAWLESS = 0.98, 0.995  # Areas

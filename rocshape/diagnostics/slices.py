@@ -46,7 +46,7 @@ from ..display.blocks import Block, Paragraph
 from ..display.words import counted, show_area, show_names, show_share
 from ..inference.area_intervals import auc_interval
 from ..measured.empirical import EmpiricalCurve, part_curve
-from ..table.counting import area_of_rows, count_cases, score_rows
+from ..table.counting import area_of_rows, count_cases, count_part, score_rows
 
 # %% auto #0
 __all__ = ['MOST_SLICES', 'LEAST_GAIN', 'held_out_gain', 'Effect', 'measure_slice', 'FoundSlice', 'find_slices', 'Words',
@@ -482,6 +482,14 @@ def _why_skipped(whole: Searched, bins: Bins) -> str | None:
     return source
 
 
+def _is_flipped_in_part(cases: Cases, bins: Bins) -> bool:
+    """Whether the score runs backwards in a category. If positives are rare, such a site all but gives the label."""
+    parts = (count_part(cases.take(bins.codes == code)) for code in range(bins.size))
+    judged = (part for part in parts if part and part.design.smallest >= FEWEST_CASES)
+    is_site = not bins.ordered and bins.size <= MOST_CATEGORIES
+    return is_site and any(auc_interval(part, 1 - 0.01 / bins.size).high < 0.5 for part in judged)
+
+
 def _slice(cases: Cases, found: Finding, inside: Mask) -> Slice:
     curve, rest = (part_curve(cases.take(side)) for side in (inside, ~inside))
     return Slice(found.evidence["rule"], found, curve, rest)
@@ -516,7 +524,8 @@ def search_columns(
         if why := too_few or _why_skipped(whole, bins):
             skipped.setdefault(bins.name, why)
     binned = [bins for bins in binned if bins.name not in skipped]
-    if telling := {bins.name: area for bins in binned if (area := telling_area(cases, bins, table.auc))}:
+    areas = ((bins, telling_area(cases, bins, table.auc)) for bins in binned)
+    if telling := {bins.name: area for bins, area in areas if area and not _is_flipped_in_part(cases, bins)}:
         about_columns.append(telling_column(telling))
     spikes = [part._picks(cases) for part in spike.where] if spike else []
     slices, listed, usable = [], np.zeros(len(row), bool), [bins for bins in binned if bins.name not in telling]

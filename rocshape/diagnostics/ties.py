@@ -21,8 +21,8 @@ from ..table.sampling import Design, Members, Tally
 
 # %% auto #0
 __all__ = ['FEW_LEVELS', 'Cause', 'FEWEST_TIED_PAIRS', 'LARGE_TIE', 'LARGEST_REGULAR_TIE', 'has_ties', 'without', 'is_stepwise',
-           'Spike', 'find_spikes', 'spike', 'Repeats', 'find_repeats', 'repeated_rows', 'confidence_score',
-           'hard_labels', 'coarse', 'tie_findings']
+           'Spike', 'find_spikes', 'spike', 'within_whole', 'Repeats', 'find_repeats', 'repeated_rows',
+           'confidence_score', 'hard_labels', 'coarse', 'tie_findings']
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #86496aba
 def _draws(tally: Tally) -> Floats:
@@ -73,6 +73,7 @@ _LEAST_SHARE = 0.004  # A filler in one case of 200 passes this, with room for c
 _FOREST_LEVELS = 1500  # More levels than a forest's votes have
 _HIDDEN_SHARE = 0.02  # A costly spike holds this much of each class.
 _UNDERFLOW = 1e-6  # A score this close to 0 or 1 is no share of a vote.
+_ON_THE_WAY = 0.1  # Of the cases with log odds of 0 to 7, how many have 7 to 14. Neighbours gave at most 0.04.
 _NEAR = 30  # The scores beside a spike that show how dense they are; their span varies by a fifth
 
 
@@ -102,6 +103,13 @@ def _is_round(table: CountTable, row: int) -> bool:
     return bool(own and np.mean(others) < 0.5)
 
 
+def _is_its_rate(table: CountTable, row: int) -> bool:
+    """Whether a score is its own cases' share of positives, as a large leaf's is, within three standard errors."""
+    value, mass = float(table.score[row]), table.pos[row] + table.neg[row]
+    variance = value * (1 - value) * (table.design.pos.squares[row] + table.design.neg.squares[row])
+    return bool(0 < value < 1 and (table.pos[row] - value * mass) ** 2 <= 9 * variance)
+
+
 def _is_filler(table: CountTable, row: int, at_limit: bool) -> bool:
     """Whether a spike's cases look like a random pick, or its value like a person's choice."""
     reach = max(len(table) // 10, 3)
@@ -110,7 +118,7 @@ def _is_filler(table: CountTable, row: int, at_limit: bool) -> bool:
     if at_limit:  # Votes end here, so it must be out of order too: no better than a random pick, unlike its neighbours.
         wrong = -1 if row == 0 else 1
         return wrong * from_all > -3 and wrong * from_near > 3
-    return abs(from_all) < 3 or abs(from_near) > 6 or _is_round(table, row)
+    return abs(from_all) < 3 or (abs(from_near) > 6 and not _is_its_rate(table, row)) or _is_round(table, row)
 
 
 def _is_cap(table: CountTable, row: int, draws: Floats, at_limit: bool) -> bool:
@@ -124,11 +132,11 @@ def _is_cap(table: CountTable, row: int, draws: Floats, at_limit: bool) -> bool:
     return bool(np.median(draws[inwards]) == 1 and abs(edge - float(table.score[row])) <= abs(middle - edge))
 
 
-def _underflows(table: CountTable, row: int) -> bool:
+def _underflows(table: CountTable, row: int, draws: Floats) -> bool:
     """Whether the scores run all the way to a spike at 0 or 1. A neighbour at no distance leaves a gap instead."""
-    distances = np.abs(np.delete(table.score, row).astype(float) - table.score[row])
-    beyond = distances[distances >= _UNDERFLOW]
-    return bool(len(beyond) < len(distances) and (not len(beyond) or beyond.min() < 100 * _UNDERFLOW))
+    distances = np.abs(table.score.astype(float) - table.score[row])
+    tiny, small, plain = np.histogram(distances, [5e-324, _UNDERFLOW, _UNDERFLOW**0.5, 0.5], weights=draws)[0]
+    return bool(tiny and small >= _ON_THE_WAY * plain)
 
 
 def _cause(table: CountTable, row: int, draws: Floats, costly: bool) -> Cause | None:
@@ -136,7 +144,7 @@ def _cause(table: CountTable, row: int, draws: Floats, costly: bool) -> Cause | 
     at_end, value = row in (0, len(table) - 1), table.score[row]
     at_limit = bool(value in (0, 1) and table.score.min() >= 0 and table.score.max() <= 1)
     both_classes = table.pos[row] > 0 and table.neg[row] > 0
-    if at_end and value in (0, 1) and costly and _underflows(table, row):
+    if at_end and value in (0, 1) and costly and _underflows(table, row, draws):
         return "underflow"
     if at_limit and is_stepwise(table):
         return None
@@ -218,6 +226,20 @@ def spike(table: CountTable, spikes: Sequence[Spike]) -> Finding:
     found = finding("spike", title, " ".join([*seen, cost]), advice, where, **facts[0], cause=cause)
     honest = "Sound models do this, through unanimous votes, a large leaf or cases with the same inputs."
     return found if cause else as_note(found, f"{honest} It bears no mark of a fault in the pipeline.")
+
+# %% ../../nbs/lib/diagnostics/ties.ipynb #eb95a453
+def within_whole(spike: Spike, table: CountTable, whole: CountTable, spikes: Sequence[Spike]) -> Spike:
+    """A group's spike, given the table and the `spikes` of all the groups."""
+    value = table.score[spike.row]
+    if not spike.cause or any(other.cause and whole.score[other.row] == value for other in spikes):
+        return spike
+    draws = _draws(whole.design.pos) + _draws(whole.design.neg)
+    own, everywhere = (
+        (_draws(table.design.pos) + _draws(table.design.neg))[spike.row],
+        draws[whole.score == value].sum(),
+    )
+    marked = _is_round(table, spike.row) or everywhere >= _STANDS_OUT * np.sort(draws)[-4:][0]
+    return spike if marked and 2 * own > everywhere else replace(spike, cause=None)
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #ef196630
 _MARGIN = 4.5  # Standard errors. It is wide, since neighbouring ties share their comparisons.
