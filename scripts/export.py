@@ -28,7 +28,7 @@ def _section(node: Definition, source: str) -> str:
     entries = [
         f"{name}\n{textwrap.fill(text, 100, initial_indent='    ', subsequent_indent='    ')}\n"
         for name, text in comments.items()
-        if text and not name.startswith("_")
+        if text and not name.startswith("_") and not text.startswith("type:")
     ]
     title = "Attributes" if isinstance(node, ast.ClassDef) else "Parameters"
     return f"{title}\n{'-' * len(title)}\n{''.join(entries)}".replace("\\", "\\\\") if entries else ""

@@ -481,7 +481,9 @@ class Cases(NamedTuple):
             weight=None if self.weight is None else self.weight[rows],
             group=self.group and self.group._replace(values=self.group.values[rows]),
             cluster=None if self.cluster is None else self.cluster[rows],
-            given_at=self.places[rows],
+            given_at=(np.flatnonzero(rows) if rows.dtype == bool else rows)
+            if self.given_at is None
+            else self.given_at[rows],
         )
 
 

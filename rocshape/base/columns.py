@@ -9,7 +9,8 @@ import re
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from datetime import date, timedelta
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -168,6 +169,8 @@ _MONTHS += ["september", "october", "november", "december"]
 _DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _NUMBER = r"-?\d+(\.\d+)?"
 _DATE = r"\d{4}([-/]\d\d?){1,2}([ T]\d[\d:.+\-Z ]*)?|\d{4}[- ]?[QWHM]\d\d?"  # Year first, so that text sorts by time
+_DATE_FORMATS = ["%m/%Y", "%m-%Y", "%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%d-%b-%Y", "%d-%b-%y", "Q%m %Y", "Q%m-%Y"]
+_DATE_FORMATS += ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"]
 
 
 def _natural(value: Any) -> tuple[Any, ...]:
@@ -179,12 +182,19 @@ def _natural(value: Any) -> tuple[Any, ...]:
 
 
 def _calendar(values: Sequence[Any]) -> dict[Any, int]:
-    """Each value's place, if all are English names of months, or all of weekdays."""
+    """Each value's place, if all are English names of months or of weekdays, or dates that have only one order."""
+    if not all(isinstance(value, str) for value in values):
+        return {}
     for names in (_MONTHS, _DAYS):
         places = {spelling: at for at, name in enumerate(names) for spelling in (name, name[:3])}
-        if all(isinstance(value, str) and value.casefold() in places for value in values):
+        if all(value.casefold() in places for value in values):
             return {value: places[value.casefold()] for value in values}
-    return {}
+    orders = set()
+    for form in _DATE_FORMATS:
+        with suppress(ValueError):
+            dates = {text: datetime.strptime(text, form) for text in values}
+            orders.add(tuple(sorted(dates, key=dates.__getitem__)))
+    return {text: at for at, text in enumerate(orders.pop())} if len(orders) == 1 else {}
 
 
 def in_order(values: Iterable[Any], levels: Sequence[Any] | None = None) -> list[Any]:

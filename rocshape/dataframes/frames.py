@@ -16,11 +16,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.cases import NanPolicy, as_numbers, check_direction
-from ..base.columns import Column, group_rows, read_column
+from ..base.columns import Column, group_rows, is_ordered, read_column
 from ..base.errors import Argument, InputError
 from ..base.results import Direction, Floats
 from .engines import Profile, Rows, fetch, first_rows, profile_frame
-from ..diagnostics.group_table import OneClass
+from ..diagnostics.group_table import GroupCurves, OneClass
 from ..display.words import printable
 from ..measured.empirical import EmpiricalCurve
 from ..table.counts import CountTable, add_up, count_sums
@@ -148,8 +148,8 @@ def count_frame(
     direction: Direction,
     bins: int | None,
     limit: int,
-) -> tuple[EmpiricalCurve, dict[Any, EmpiricalCurve | OneClass]]:
-    """The curve of a frame's rows, and each group's curve or, if it has one class, its scores."""
+) -> tuple[EmpiricalCurve, GroupCurves]:
+    """The curve of a frame's rows, and each group's."""
     check_direction(direction)
     if not isinstance(limit, Integral) or not 2 <= limit < 2**30:
         raise InputError(Argument("max_scores"), f" is {limit!r}. Give a whole number from 2 to a billion.")
@@ -173,7 +173,10 @@ def count_frame(
         both = part["pos"].any() and part["neg"].any()
         return curve(part) if both else _one_class(part, direction, profile.weight_unit)
 
-    return curve(buckets, profile.n_dropped), {value: counted(part) for value, part in groups.items()}
+    is_series = is_ordered(groups) or isinstance(profile.rows.collect_schema().get("by"), nw.Enum)
+    return curve(buckets, profile.n_dropped), GroupCurves(
+        {name: counted(part) for name, part in groups.items()}, is_series
+    )
 
 # %% ../../nbs/lib/dataframes/frames.ipynb #4576e4af
 def roc_from_frame(
@@ -234,6 +237,8 @@ def rocs_by_group(
 ) -> tuple[EmpiricalCurve, dict[Any, EmpiricalCurve | None]]:
     """The curve of all the rows, and each group's, from one query. A group with one class has None.
 
+    `diagnose(whole, by=groups)` still gives such a group its rates.
+
     Parameters
     ----------
     frame
@@ -260,8 +265,7 @@ def rocs_by_group(
         The longest table to bring back, over all groups
     """
     columns = {"label": label, "score": score, "weight": weight, "count": count, "by": by}
-    whole, groups = count_frame(frame, columns, pos_label, nan_policy, direction, bins, max_scores)
-    return whole, {name: group if isinstance(group, EmpiricalCurve) else None for name, group in groups.items()}
+    return count_frame(frame, columns, pos_label, nan_policy, direction, bins, max_scores)
 
 # %% ../../nbs/lib/dataframes/frames.ipynb #90964c08
 def _merge(buckets: Buckets, starts: NDArray[np.intp]) -> Buckets:

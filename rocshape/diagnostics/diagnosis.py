@@ -26,6 +26,7 @@ from rocshape.diagnostics.group_table import (
     LARGE_SHIFT,
     RATES,
     Group,
+    GroupCurves,
     GroupTable,
     OneClass,
     against_other_class,
@@ -608,15 +609,14 @@ def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Di
 def _diagnose_measured(curve: EmpiricalCurve, by: Any, level: float) -> Diagnosis:
     if by is None:
         return diagnose_curve(curve, confidence_level=level)
-    if not isinstance(by, Mapping) or not all(
-        isinstance(item, EmpiricalCurve | OneClass | None) for item in by.values()
-    ):
+    if not isinstance(by, Mapping) or not all(isinstance(item, EmpiricalCurve | None) for item in by.values()):
         way_out = " to split. Pass the labels and scores, or a mapping from each group to its curve."
         raise InputError("A curve has no rows for ", Argument("by"), way_out)
     if any(isinstance(item, EmpiricalCurve) and item.direction != curve.direction for item in by.values()):
         raise InputError("The groups' curves must have the same ", Argument("direction"), " as the whole.")
     check_group_count(len(by))
-    return _with_groups(diagnose_curve(curve, confidence_level=level), by, {}, is_ordered(list(by)))
+    groups = by if isinstance(by, GroupCurves) else GroupCurves(by, is_ordered(list(by)))
+    return _with_groups(diagnose_curve(curve, confidence_level=level), groups.parts, {}, groups.is_series)
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #98083218
 @overload

@@ -30,8 +30,8 @@ from ..table.counts import CountTable
 from ..table.sampling import Design, Members, Tally, normal_quantile
 
 # %% auto #0
-__all__ = ['LARGE_SHIFT', 'RATES', 'GROUP_COLUMNS', 'OneClass', 'count_one_class', 'against_other_class', 'Group', 'psi',
-           'GroupTable', 'group_cells', 'too_few', 'calibration_differs', 'rates_differ']
+__all__ = ['LARGE_SHIFT', 'RATES', 'GROUP_COLUMNS', 'OneClass', 'GroupCurves', 'count_one_class', 'against_other_class', 'Group',
+           'psi', 'GroupTable', 'group_cells', 'too_few', 'calibration_differs', 'rates_differ']
 
 # %% ../../nbs/lib/diagnostics/group_table.ipynb #d09e8d87
 class OneClass(NamedTuple):
@@ -46,6 +46,20 @@ class OneClass(NamedTuple):
     positive: bool
     score: NDArray[Any]  # The distinct scores, the first to be flagged first
     tally: Tally
+
+
+class GroupCurves(dict[Any, EmpiricalCurve | None]):
+    """Each group's curve, or None if it has one class. For `diagnose`, it also keeps such a group's scores."""
+
+    def __init__(self, parts: Mapping[Any, EmpiricalCurve | OneClass | None], is_series: bool) -> None:
+        super().__init__({name: part if isinstance(part, EmpiricalCurve) else None for name, part in parts.items()})
+        self._one_class = {name: part for name, part in parts.items() if isinstance(part, OneClass)}
+        self.is_series = is_series
+
+    @property
+    def parts(self) -> dict[Any, EmpiricalCurve | OneClass | None]:
+        """Each group's curve, or else its scores."""
+        return {name: self._one_class.get(name) if curve is None else curve for name, curve in self.items()}
 
 
 def count_one_class(cases: Cases) -> OneClass:

@@ -10,7 +10,6 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from decimal import Decimal
 from itertools import islice
 from typing import Any, Literal, NamedTuple, NoReturn
@@ -366,20 +365,6 @@ class NumberColumn:
         self.marks[self.name] = mark
         return mark
 
-# %% ../../nbs/lib/io/cells.ipynb #d441b241
-_DATE_FORMATS = ["%m/%Y", "%m-%Y", "%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%d-%b-%Y", "%d-%b-%y", "Q%m %Y", "Q%m-%Y"]
-_DATE_FORMATS += ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y"]
-
-
-def _date_order(texts: Sequence[str]) -> tuple[str, ...] | None:
-    """The texts from earliest to latest, if they are dates that have only one order."""
-    orders = set()
-    for form in _DATE_FORMATS:
-        with suppress(ValueError):
-            dates = {text: datetime.strptime(text, form) for text in texts}
-            orders.add(tuple(sorted(dates, key=dates.__getitem__)))
-    return orders.pop() if len(orders) == 1 else None
-
 # %% ../../nbs/lib/io/cells.ipynb #22bed0e9
 @dataclass
 class CategoryColumn:
@@ -419,9 +404,7 @@ class CategoryColumn:
     @property
     def levels(self) -> tuple[str, ...] | None:
         """The values in their order, if they have one."""
-        if self.ordered:
-            return tuple(self.found)
-        return _date_order(list(self.found)) if self.holds == "groups" else None
+        return tuple(self.found) if self.ordered else None
 
     def read(self, cells: Any, rows: NDArray[np.int64]) -> Column:
         """The number of each cell's value, and where there is none."""

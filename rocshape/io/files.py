@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from ..base.cases import NanPolicy, check_nan_policy
 from ..base.censoring import at_horizon
-from ..base.columns import MAX_GROUPS, Column, Crossed, crossed, in_order
+from ..base.columns import MAX_GROUPS, Column, Crossed, crossed, in_order, is_ordered
 from ..base.errors import Argument, InputError
 from ..base.results import Direction, FrozenDict, Record, read_only
 from ..display.words import list_values
@@ -374,16 +374,16 @@ class FileCurves(NamedTuple):
     Attributes
     ----------
     groups
-        By name, in order: a curve, or the scores of a group with one class
+        By name, in order
     """
 
     curve: EmpiricalCurve
-    groups: dict[Any, Any]  # By name, in order: a curve, or the scores of a group with one class
+    groups: dict[Any, EmpiricalCurve | None]  # By name, in order
     source: Source
 
 
-def _group_names(scan: Scan, codes: Sequence[int]) -> dict[Any, int]:
-    """The code of each group, by its name, in order."""
+def _group_names(scan: Scan, codes: Sequence[int]) -> tuple[dict[Any, int], bool]:
+    """The code of each group, by its name, in order; and whether they make a series."""
 
     def column(role: str, places: Any) -> Column:
         return Column(np.array(scan.texts(role), dtype=object)[places], levels=scan.readers[role].levels)
@@ -394,11 +394,12 @@ def _group_names(scan: Scan, codes: Sequence[int]) -> dict[Any, int]:
     else:
         names = column("by", list(codes))
     by_name = dict(zip(names.values, codes, strict=True))
-    return {name: by_name[name] for name in in_order(by_name, names.levels)}
+    return {name: by_name[name] for name in in_order(by_name, names.levels)}, is_ordered(by_name, names.levels)
 
 
 def _count(scan: Scan, batches: Iterable[Parsed], direction: Direction, bins: int | None, limit: int) -> FileCurves:
     from rocshape.dataframes.frames import count_frame
+    from rocshape.diagnostics.group_table import GroupCurves
 
     with _database() as database:
         _store(database, batches)
@@ -416,8 +417,8 @@ def _count(scan: Scan, batches: Iterable[Parsed], direction: Direction, bins: in
             return curve
         return replace(curve, name=source.scores[0], table=replace(curve.table, levels=scan.readers[0].levels))
 
-    codes = _group_names(scan, list(by_code)) if by_code else {}
-    groups = {name: named(by_code[code]) for name, code in codes.items()}
+    (codes, is_series), parts = _group_names(scan, list(by_code)) if by_code else ({}, False), by_code.parts
+    groups = GroupCurves({name: named(parts[code]) for name, code in codes.items()}, is_series)
     n_dropped = source.n_dropped if source.count is None else scan.account.n_cases - curve.n_pos - curve.n_neg
     return FileCurves(replace(named(curve), n_dropped=n_dropped), groups, source)
 

@@ -262,4 +262,4 @@ def count_part(part: Cases) -> CountTable | None:
 def split_groups(cases: Cases) -> dict[Any, Cases]:
     """Each group's cases, in order."""
     rows = {} if cases.group is None else group_rows(cases.group)
-    return {value: cases.take(at) for value, at in rows.items()}
+    return {value: cases._replace(group=None).take(at) for value, at in rows.items()}
