@@ -73,7 +73,7 @@ _LEAST_SHARE = 0.004  # A filler in one case of 200 passes this, with room for c
 _FOREST_LEVELS = 1500  # More levels than a forest's votes have
 _HIDDEN_SHARE = 0.02  # A costly spike holds this much of each class.
 _UNDERFLOW = 1e-6  # A score this close to 0 or 1 is no share of a vote.
-_ON_THE_WAY = 0.1  # Of the cases with log odds of 0 to 7, how many have 7 to 14. Neighbours gave at most 0.04.
+_ON_THE_WAY = 0.1  # Of the cases with log odds of 0 to 7, how many have more. Neighbours give fewer.
 _NEAR = 30  # The scores beside a spike that show how dense they are; their span varies by a fifth
 
 
@@ -136,7 +136,7 @@ def _underflows(table: CountTable, row: int, draws: Floats) -> bool:
     """Whether the scores run all the way to a spike at 0 or 1. A neighbour at no distance leaves a gap instead."""
     distances = np.abs(table.score.astype(float) - table.score[row])
     tiny, small, plain = np.histogram(distances, [5e-324, _UNDERFLOW, _UNDERFLOW**0.5, 0.5], weights=draws)[0]
-    return bool(tiny and small >= _ON_THE_WAY * plain)
+    return bool(tiny and tiny + small >= _ON_THE_WAY * plain)
 
 
 def _cause(table: CountTable, row: int, draws: Floats, costly: bool) -> Cause | None:
