@@ -46,8 +46,8 @@ def _placements(table: CountTable, positive: bool) -> Floats:
 def _unpaired_component(table: CountTable, positive: bool) -> _Component:
     tally, placements = table.design.pos if positive else table.design.neg, _placements(table, positive)
     used = np.flatnonzero(tally.total)
-    shares, squares = tally.total[used] / tally.total.sum(), tally.squares[used]
-    errors = (placements[used] - shares @ placements[used]) * squares / tally.total[used] / tally.total.sum()
+    shares, squares = tally.total[used] / tally.weight, tally.squares[used]
+    errors = (placements[used] - shares @ placements[used]) * squares / tally.total[used] / tally.weight
     fourth = float(np.square(errors**2) @ (tally.total[used] ** 2 / squares))
     return _Component(table.auc_variances[not positive], fourth, tally.size)
 

@@ -55,7 +55,7 @@ def _size_at_end(tally: Tally, step: int) -> float:
     if tally.squared_weights is None:
         return tally.size
     rows = np.flatnonzero(tally.total)[::step][:30]
-    return min(tally.size, float(tally.total.sum() * tally.total[rows].sum() / tally.squares[rows].sum()))
+    return min(tally.size, float(tally.weight * tally.total[rows].sum() / tally.squares[rows].sum()))
 
 # %% ../../nbs/lib/diagnostics/departures.ipynb #c69b9d51
 def _returns_at_far_end(own: Floats, other: Floats, share: float, auc: float, n_own: float, n_other: float) -> bool:

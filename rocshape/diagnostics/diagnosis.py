@@ -587,9 +587,8 @@ def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Di
     if spike:  # Wrong labels in a slice can make an honest tie look like a filler.
         is_filled = any(item.evidence.get("kind") == "filled" for item in search.findings)
         other, tied = search_columns(searched, columns, y) if is_filled else search, spike._picks(cases)
-        causes = [
-            it for it in other.findings if it.code == "slice_differs" and it.mask[cases.places][tied].mean() < 0.5
-        ]
+        masks = [(it, it.mask) for it in other.findings if it.code == "slice_differs" and it.mask is not None]
+        causes = [it for it, mask in masks if mask[cases.places][tied].mean() < 0.5]
         if causes and "spike" not in _grave_apart_from(causes, cases):
             search, found = other, [item for item in found if item is not spike]
     if any(item.code == "confidence_score" for item in found):  # No slice of a folded score means anything.

@@ -127,13 +127,13 @@ class Group:
     @cached_property
     def totals(self) -> dict[bool, float]:
         """Each class's count, or its weight as it was given."""
-        return {side: float(tally.total.sum() * tally.unit) for side, tally in self.classes.items()}
+        return {side: float(tally.weight * tally.unit) for side, tally in self.classes.items()}
 
     @cached_property
     def mean_score(self) -> float:
         """NaN unless the scores are numbers, and were not binned."""
         table = self.curve.table
-        if table.levels or table.in_doubt.any() or not np.isfinite(table.score[[0, -1]].astype(float)).all():
+        if table.levels or table.hides_order or not np.isfinite(table.score[[0, -1]].astype(float)).all():
             return math.nan
         score = np.ascontiguousarray(table.score, dtype=float)
         return float(sum(tally.total * (tally.unit / self.total) @ score for tally in self.classes.values()))

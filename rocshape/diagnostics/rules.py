@@ -200,13 +200,13 @@ def _ranking_findings(exam: Examination) -> list[Finding]:
         found = shape_findings(exam.tested, exam.archetype or Archetype(1), shape, exam.among, lambda: exam.better_fit)
     else:
         found = _perfect_or_inverted(exam)
-    if exam.tested.design.smallest < FEWEST_CASES or (table.in_doubt.any() and len(table) < 3 and not found):
+    if exam.tested.design.smallest < FEWEST_CASES or (table.hides_order and len(table) < 3 and not found):
         return [*found, inconclusive(table, interval, None)]
     if found or len(table) == 1:
         return found
     if _is_chance(exam.strict):
         return [no_signal(interval, constant=False)]
-    pinned_down = shape and shape.precision <= LOOSEST_PRECISION and not table.in_doubt.any()
+    pinned_down = shape and shape.precision <= LOOSEST_PRECISION and not table.hides_order
     if shape and pinned_down and exam.archetype and interval.low > 0.5:
         return [archetypal(table, shape, exam.archetype.s)]
     return [inconclusive(table, interval, shape)] if shape else []
@@ -252,14 +252,14 @@ def apply_rules(exam: Examination) -> tuple[Finding, ...]:
 def skipped_checks(exam: Examination) -> dict[str, str]:
     """Each finding that could not be looked for in one curve, and why."""
     table, skipped = exam.table, dict[str, str]()
-    if table.in_doubt.any():
+    if table.hides_order:
         skipped |= dict.fromkeys(codes_about("ties"), "the scores were binned")
         if len(table) > 1:  # Two bins, of which one is mixed, hold three scores or more.
             del skipped["hard_labels"]
     if exam.tested.design.smallest < FEWEST_CASES:
         unit = "clusters" if table.design.clustered else "cases"
         skipped |= dict.fromkeys(codes_about("shape"), f"there are too few {unit}")
-    elif table.in_doubt.any() and len(table) < 3:
+    elif table.hides_order and len(table) < 3:
         skipped |= dict.fromkeys(codes_about("shape"), "there are too few bins")
     return skipped
 

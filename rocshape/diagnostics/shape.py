@@ -104,10 +104,10 @@ def simulate_like(
     """
 
     def bent(tally: Tally, rate: Floats, supposed: Floats) -> Tally:
-        total = np.diff(supposed).clip(0) * tally.total.sum()
+        total = np.diff(supposed).clip(0) * tally.weight
         if tally.squared_weights is None:
             return Tally(total, tally.cases, effect=tally.effect)
-        typical = _typical_weight(rate, tally.total.sum(), tally.squares, turn(table.fpr, table.tpr)[0], along)
+        typical = _typical_weight(rate, tally.weight, tally.squares, turn(table.fpr, table.tpr)[0], along)
         return Tally(total, tally.cases, total * typical)
 
     pos, neg = bent(table.design.pos, table.tpr, along + lift), bent(table.design.neg, table.fpr, along - lift)
@@ -255,7 +255,7 @@ def inconclusive(table: CountTable, interval: Interval, shape: ShapeTest | None)
     """Too little to go on."""
     unit = "clusters" if table.design.clustered else "cases"
     sample, advice = f"With {sample_in_words(table)}", _more_data(table.design, unit)
-    if table.in_doubt.any() and len(table) < 3:
+    if table.hides_order and len(table) < 3:
         title = "Too few bins to judge the shape"
         sample, limit, advice = "With so few bins", "the shape cannot be judged", "Use more bins."
     elif shape is None:
@@ -271,7 +271,7 @@ def inconclusive(table: CountTable, interval: Interval, shape: ShapeTest | None)
         title = "No signal seen"
         limit = f"the area, {area_in_words(interval)}, is not clearly away from chance"
         limit += f". One above {show_area(interval.high)} is ruled out"
-    elif table.in_doubt.any() and shape.precision <= LOOSEST_PRECISION:
+    elif table.hides_order and shape.precision <= LOOSEST_PRECISION:
         title = "No fault shows in the binned curve"
         sample, advice = "With binned scores", "Diagnose the scores without bins, or a random sample of them."
         limit = "the shape agrees with its archetype, but a filler, a cap or copied rows would not show"

@@ -41,7 +41,7 @@ FEW_LEVELS = 30  # More than a rating or a points score has
 
 def has_ties(table: CountTable) -> bool:
     """Whether some cases are known to share a score."""
-    return not table.in_doubt.any() and len(table) < table.n_pos + table.n_neg
+    return not table.hides_order and len(table) < table.n_pos + table.n_neg
 
 
 def _without(tally: Tally, kept: Mask) -> Tally:
@@ -51,7 +51,7 @@ def _without(tally: Tally, kept: Mask) -> Tally:
         weight = None if members.weight is None else members.weight[stays]
         cluster = None if members.cluster is None else members.cluster[stays]
         members = Members((np.cumsum(kept) - 1)[members.row[stays]], weight, cluster)
-    cases = max(round(tally.cases * tally.total[kept].sum() / tally.total.sum()), 1)
+    cases = max(round(tally.cases * tally.total[kept].sum() / tally.weight), 1)
     squared = None if squared is None else squared[kept]
     return replace(tally, total=tally.total[kept], cases=cases, squared_weights=squared, members=members)
 
@@ -89,7 +89,7 @@ def _log_odds_gap(table: CountTable, row: int, others: slice) -> float:
     """By how many standard errors the log odds of a positive in one row exceed those in the rows around it."""
     cells = []
     for tally in (table.design.pos, table.design.neg):
-        worth = tally.size / tally.total.sum()
+        worth = tally.size / tally.weight
         cells += [tally.total[row] * worth, max(tally.total[others].sum() - tally.total[row], 0) * worth]
     pos, other_pos, neg, other_neg = np.array(cells) + 0.5  # Haldane's correction, for an empty cell
     error = np.sqrt(1 / pos + 1 / other_pos + 1 / neg + 1 / other_neg)
@@ -190,7 +190,7 @@ def find_spikes(table: CountTable) -> list[Spike]:
     for row in sorted(rows):
         rest = without(table, [row])
         misplaced = rest is not None and rest.auc >= max(table.auc + TOLERANCE, 0.5)
-        of_pos, of_neg = table.pos[row] / table.pos.sum(), table.neg[row] / table.neg.sum()
+        of_pos, of_neg = table.pos[row] / table.design.pos.weight, table.neg[row] / table.design.neg.weight
         hides = min(of_pos, of_neg) >= _HIDDEN_SHARE or (row == 0 and of_pos >= 0.1 and neg[row] >= 10)
         underflow = table.score[row] == 0 and 0 < table.score[abs(row - 1)] < _UNDERFLOW
         if fine or (row in (0, last) and ((many and misplaced) or underflow)):
@@ -388,7 +388,7 @@ def tie_findings(table: CountTable, spikes: Sequence[Spike], repeats: Repeats | 
     found = [spike(table, spikes)] if spikes else []
     found += [repeated_rows(table, repeats)] if repeats else []
     shared, cases = np.flatnonzero((table.pos > 0) & (table.neg > 0)), table.n_pos + table.n_neg
-    pos, neg = table.pos[shared] / table.pos.sum(), table.neg[shared] / table.neg.sum()
+    pos, neg = table.pos[shared] / table.design.pos.weight, table.neg[shared] / table.design.neg.weight
     shares = pos * table.prevalence + neg * (1 - table.prevalence)
     largest = float(shares.max(initial=0))
     few_levels = len(table) <= FEW_LEVELS and cases >= 3 * len(table)

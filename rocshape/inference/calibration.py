@@ -52,7 +52,7 @@ def _objection(table: CountTable) -> tuple[str | Argument, ...]:
     if table.score[-1] < 0 or table.score[0] > 1:
         found = f"The scores run from {table.score[-1]} to {table.score[0]}, and probabilities lie from 0 to 1."
         return (f"{found} Divide percentages by 100, or pass log odds through `scipy.special.expit`.",)
-    if table.in_doubt.any():
+    if table.hides_order:
         return "The scores were binned, which lost their values. Count them without ", Argument("bins"), "."
     return ()
 
@@ -74,7 +74,7 @@ FEWEST_EVENTS = 10  # Fewer show too little of their own spread, and get at leas
 def observed_expected(table: CountTable, level: float) -> Interval:
     """The positives over the sum of the scores, which must be probabilities."""
     score, design = table.score.astype(np.float64, copy=False), table.design
-    observed, expected = float(table.pos.sum()), float(table.pos @ score + table.neg @ score)
+    observed, expected = float(table.design.pos.weight), float(table.pos @ score + table.neg @ score)
     if not expected or (design.clustered and design.too_few):
         return Interval(0.0, math.inf, observed / expected if expected else math.inf, level, "log ratio")
     ratio = observed / expected
@@ -173,7 +173,7 @@ def _fit_p_value(table: CountTable, fit: _Fit) -> float:
     effect = 1.0
     if design.weighted or design.clustered:
         measured = np.linalg.eigvals(np.linalg.pinv(fit.information) @ fit.spread).real.max()
-        pos, neg = (tally.total.sum() / tally.size for tally in (design.pos, design.neg))
+        pos, neg = (tally.weight / tally.size for tally in (design.pos, design.neg))
         effect = max(measured, pos * (1 - table.prevalence) + neg * table.prevalence)  # Few events understate it.
     return float(fdtrc(freedom, design.smallest - 1, max(fit.deviance, 0) / effect / freedom))
 

@@ -64,7 +64,7 @@ def local_size(
     rates, tally = (table.tpr, table.design.pos) if positive else (table.fpr, table.design.neg)
     if not table.design.weighted:
         return np.full(at.shape, tally.size)
-    running = np.r_[0, np.cumsum(tally.squares)] / tally.total.sum() ** 2
+    running = np.r_[0, np.cumsum(tally.squares)] / tally.weight**2
     rate, overall = at.clip(1e-9, 1 - 1e-9), running[-1]
     above = height(rates, running, rate)
     local = np.maximum((1 - rate) * above / rate + rate * (overall - above) / (1 - rate), 1e-9 * overall)
@@ -157,7 +157,7 @@ def mixture(table: CountTable, starts: Positions, stops: Positions) -> Mixture:
 
     design, totals, units = table.design, np.array([within(table.pos), within(table.neg)]), []
     for tally, total, heavier in zip((design.pos, design.neg), totals, unseen_weights(table), strict=True):
-        unseen = heavier * tally.total.sum() / tally.size
+        unseen = heavier * tally.weight / tally.size
         units.append((within(tally.squares) + unseen**2) / (total + unseen))
     counts = totals / units
     if design.clustered:
@@ -181,7 +181,7 @@ def positive_share_limits(table: CountTable, start: int, stop: int, z: float) ->
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #a2810231
 def _covariances(table: CountTable, corners: Positions) -> Iterator[tuple[Floats, Floats]]:
     """At each of some rising corners: the hits' and the false alarms' shares of all cases, and their covariance."""
-    design, total = table.design, table.pos.sum() + table.neg.sum()
+    design, total = table.design, table.design.pos.weight + table.design.neg.weight
     edges = np.unique(np.r_[0, corners, len(table)])
 
     def running(sums: Floats) -> Floats:

@@ -28,20 +28,20 @@ def _precision(hits: Floats, alarms: Floats, prevalence: float) -> Floats:
 
 def average_precision(table: CountTable, prevalence: float) -> float:
     """The mean, over the positives, of the precision at each one's score."""
-    return min(float(table.pos @ _precision(table.tpr[1:], table.fpr[1:], prevalence) / table.pos.sum()), 1.0)
+    return min(float(table.pos @ _precision(table.tpr[1:], table.fpr[1:], prevalence) / table.design.pos.weight), 1.0)
 
 # %% ../../nbs/lib/inference/summaries.ipynb #9aacb03c
 def precision_variance(table: CountTable, given: float | None) -> float:
     """The sampling variance of the average precision, at a given prevalence or else the sample's own."""
     prevalence = given or table.prevalence
-    design, rises = table.design, table.pos / table.pos.sum()
+    design, rises = table.design, table.pos / table.design.pos.weight
     precision = _precision(table.tpr[1:], table.fpr[1:], prevalence)
     pull = rises / flagged_share(table.fpr[1:], table.tpr[1:], prevalence)
     of_pos = precision - rises @ precision + prevalence * np.cumsum((pull * (1 - precision))[::-1])[::-1]
     of_neg = -(1 - prevalence) * np.cumsum((pull * precision)[::-1])[::-1]
     if given:
         return sum(design.variances(of_pos, of_neg))
-    of_pos, of_neg = of_pos / table.pos.sum(), of_neg / table.neg.sum()
+    of_pos, of_neg = of_pos / table.design.pos.weight, of_neg / table.design.neg.weight
     if not design.clustered:
         return float(design.pos.squares @ of_pos**2 + design.neg.squares @ of_neg**2)
     row, cluster, weight, positive = both_classes(design)
@@ -54,7 +54,7 @@ def average_precision_interval(table: CountTable, given: float | None, level: fl
     value, design, fpr, tpr = average_precision(table, prevalence), table.design, table.fpr, table.tpr
     if design.too_few:
         return Interval(0.0, 1.0, value, level, "score")
-    rises, z = table.pos / table.pos.sum(), design.quantile(level)
+    rises, z = table.pos / table.design.pos.weight, design.quantile(level)
     positive, negative = np.divide(unseen_weights(table), design.sizes)
     trials = (value * (1 - value) + positive) / (precision_variance(table, given) + positive**2)
     # Within a bin, the positives may come before all its negatives, or after them.

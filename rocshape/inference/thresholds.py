@@ -168,7 +168,7 @@ def near_optimal(table: CountTable, rule: Rule, z: float) -> Positions:
     design, best, fpr, tpr = table.design, chosen_corner(table, rule), table.fpr, table.tpr
     m = min(local_size(table, tpr[[best]], positive=True).item(), design.pos.size)
     n = min(local_size(table, fpr[[best]], positive=False).item(), design.neg.size)
-    pos, neg = (np.r_[0, np.cumsum(tally.squares)] / tally.total.sum() ** 2 for tally in (design.pos, design.neg))
+    pos, neg = (np.r_[0, np.cumsum(tally.squares)] / tally.weight**2 for tally in (design.pos, design.neg))
     if rule.goal in ("cost", "ppv"):
         across, up = np.array([rule.per_fpr, rule.per_tpr]) / max(rule.per_fpr, rule.per_tpr)
         start = best if rule.goal == "cost" else 0  # The corner that the line passes through

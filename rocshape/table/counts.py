@@ -83,7 +83,9 @@ class CountTable(Frozen):
     direction: Direction = "higher"  # Which scores point to a positive
 
     def __post_init__(self) -> None:
-        if (read_only(self.score) != self.score).any() or not math.isfinite(self.pos.sum() + self.neg.sum()):
+        if (read_only(self.score) != self.score).any() or not math.isfinite(
+            self.design.pos.weight + self.design.neg.weight
+        ):
             raise InputError("A score or a weight is NaN, and has no place on a curve. Fill it in, or drop its row.")
 
     def __len__(self) -> int:
@@ -133,7 +135,7 @@ class CountTable(Frozen):
     @cached_property
     def prevalence(self) -> float:
         """The positives' share of the cases, or of the weight."""
-        return float(self.pos.sum() / (self.pos.sum() + self.neg.sum()))
+        return float(self.design.pos.weight / (self.design.pos.weight + self.design.neg.weight))
 
     @property
     def binned(self) -> bool:
@@ -144,6 +146,11 @@ class CountTable(Frozen):
     def in_doubt(self) -> Mask:
         """The rows in which binning has hidden the order of the cases. A true tie hides nothing."""
         return np.broadcast_to(False, len(self)) if self.mixed is None else self.mixed
+
+    @property
+    def hides_order(self) -> bool:
+        """Whether any row is in doubt."""
+        return self.mixed is not None and bool(self.mixed.any())
 
     def merge(self, corners: Positions) -> "CountTable":
         """The table whose curve keeps only `corners`, from 0 to `len(self)`. Each merged row takes its last score."""

@@ -111,6 +111,11 @@ class Tally(Frozen):
             )
 
     @cached_property
+    def weight(self) -> np.float64:
+        """The sum of all the rows."""
+        return self.total.sum()
+
+    @cached_property
     def squares(self) -> Floats:
         """The variance that each row's total carries."""
         squares = self.total if self.squared_weights is None else self.squared_weights
@@ -121,7 +126,7 @@ class Tally(Frozen):
         """How many independent, unweighted cases would say as much (Kish's effective size)."""
         if self.squared_weights is None:
             return self.cases / self.effect
-        return float(self.total.sum() ** 2 / self.squares.sum())
+        return float(self.weight**2 / self.squares.sum())
 
     @cached_property
     def units(self) -> float:
@@ -130,10 +135,9 @@ class Tally(Frozen):
 
     def variance(self, values: Floats) -> float:
         """The sampling variance of the class's mean of `values`, of which each row has one."""
-        weight = self.total.sum()
-        gaps = values - (self.total @ values) / weight
+        gaps = values - (self.total @ values) / self.weight
         gaps *= gaps
-        return float(self.squares @ gaps / weight / weight * self.size / (self.size - 1))
+        return float(self.squares @ gaps / self.weight / self.weight * self.size / (self.size - 1))
 
     def resample(self, draws: int, rng: np.random.Generator) -> Floats:
         """Bootstrap copies of the class's rate at each corner, one in each row."""
