@@ -70,13 +70,14 @@ class Bins(NamedTuple):
 
 def _cut(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Codes, lows and highs of about a thousand bins. A value that would fill a bin has one to itself."""
-    ranked, step = np.sort(values), max(len(values) // _MOST_BINS, 1)
+    order, step = values.argsort(), max(len(values) // _MOST_BINS, 1)
+    ranked, codes = values[order], np.empty(len(values), np.intp)
     starts = np.flatnonzero(run_starts(ranked))
     if len(starts) > _MOST_BINS:
         common = np.diff(starts, append=len(values)) > step
         starts = starts[run_starts(starts // step) | common]
-    lows = ranked[starts]
-    return lows.searchsorted(values, side="right") - 1, lows, ranked[np.r_[starts[1:], 0] - 1]
+    codes[order] = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(values)))
+    return codes, ranked[starts], ranked[np.r_[starts[1:], 0] - 1]
 
 # %% ../../nbs/lib/diagnostics/columns.ipynb #a7ce898b
 def _typed(values: NDArray[Any]) -> NDArray[Any]:

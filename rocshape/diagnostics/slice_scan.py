@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from heapq import nlargest
 from operator import attrgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -293,17 +293,24 @@ class SliceRule(NamedTuple):
 
 # %% ../../nbs/lib/diagnostics/slice_scan.ipynb #098a460f
 class _Scan:
-    """A test, within the cases that meet some conditions."""
+    """A test, within the cases that meet some conditions. If they are most of a `whole`, it adds up the others."""
 
-    def __init__(self, test: SliceTest, within: Sequence[Condition] = ()) -> None:
-        self.test, self.cases = test, test.terms[0].sum()
-        self.rows = np.flatnonzero(within[0].mask) if within else slice(None)
-        self.terms = np.ascontiguousarray(test.terms[:, self.rows])
+    def __init__(self, test: SliceTest, within: Sequence[Condition] = (), whole: _Scan | None = None) -> None:
+        self.test, self.cases, inside = test, test.terms[0].sum(), within[0].mask if within else None
+        self.whole = whole if inside is not None and 2 * np.count_nonzero(inside) > len(inside) else None
+        self.rows = slice(None) if inside is None else np.flatnonzero(~inside if self.whole else inside)
+        self.terms, self.sums = np.ascontiguousarray(test.terms[:, self.rows]), dict[Any, Floats]()
+
+    def running(self, bins: Bins) -> Floats:
+        if bins.name not in self.sums:
+            codes = bins.codes[self.rows].astype(np.intp) + 1
+            own = np.cumsum([sums(codes, term, bins.size + 2) for term in self.terms], axis=1)
+            self.sums[bins.name] = self.whole.running(bins) - own if self.whole else own
+        return self.sums[bins.name]
 
     def statistics(self, bins: Bins, starts: np.ndarray, stops: np.ndarray) -> Floats:
-        codes = bins.codes[self.rows].astype(np.intp) + 1
-        running = np.cumsum([np.bincount(codes, term, bins.size + 2) for term in self.terms], axis=1)
-        return self.test.statistic(running[:, stops] - running[:, starts], self.cases)
+        running = self.running(bins)
+        return self.test.statistic(running.take(stops, axis=1) - running.take(starts, axis=1), self.cases)
 
     def best(self, menu: Menu, effect: float, columns: int) -> SliceRule:
         statistics = self.statistics(menu.bins, menu.starts, menu.stops) / effect
@@ -317,7 +324,7 @@ def _proposals(test: SliceTest, menus: Sequence[Menu]) -> Iterator[SliceRule]:
     singles = {menu.bins.name: whole.best(menu, effect, len(menus)) for menu in menus}
 
     def best_within(lead: Condition, among: Sequence[Menu]) -> list[SliceRule]:
-        scan = _Scan(test, [lead])
+        scan = _Scan(test, [lead], whole)
         return nlargest(_SECONDS, (scan.best(menu, effect, len(menus)) for menu in among), key=_PENALISED)
 
     for place, single in enumerate(sorted(singles.values(), key=_PENALISED, reverse=True)):
