@@ -47,9 +47,11 @@ bench: $(VENV)/has-dev $(VENV)/has-bench  ## Time rocshape beside its peers
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/jobs.py
 
-calibration: $(VENV)/has-dev  ## Measure the error rates of the findings, the intervals and the comparisons
-	set -e; for study in findings planted coverage readings horizon mean_areas differences crossings; do \
-	  $(BIN)/python benchmarks/$$study.py; done
+STUDIES := findings planted differences coverage readings crossings mean_areas real_models horizon
+calibration: $(STUDIES:%=study-%)  ## Measure the error rates of findings, intervals and comparisons; -j runs several
+
+study-%: $(VENV)/has-dev
+	$(BIN)/python benchmarks/$*.py
 
 ifeq ($(VENV),.venv)
 # rattler's threads can abort an interpreter that shuts down straight after an install, so it exits at once.

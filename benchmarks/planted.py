@@ -1,10 +1,10 @@
 """Are sound models left alone, and planted faults found again? Run: python benchmarks/planted.py --cache FOLDER
 
 Needs the `dev` extra. nbs/book/09_shape_to_cause.ipynb reads the results. Fitting the models takes about
-three minutes, and the trials about ten, on one core.
+five minutes, and the trials about fifteen, on one core.
 
 Models     The six families of planted_models.py on each task of real_tasks.py. A third of the tasks, SET_ASIDE, had no
-           part in setting any limit, and are counted apart. The chapter says what they did change.
+           part in setting any limit or rule, and are counted apart.
 Untouched  Every model counts. A `repeated_rows` is no false alarm if the table does hold copies of whole rows.
 Planted    Only in the large tasks, which have 4,000 to 10,000 test rows, and in models with areas from 0.7 to 0.97.
 Values     These faults are planted only in scores that have more distinct values than half their rows.

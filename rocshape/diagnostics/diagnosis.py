@@ -54,7 +54,7 @@ from rocshape.display.words import (
 from ..inference.operating_points import show_move
 from ..measured.classes import ClassCurves
 from ..measured.empirical import EmpiricalCurve, curve_of, part_curve, score_name
-from ..table.counting import score_rows, split_groups
+from ..table.counting import split_groups
 from ..table.counts import CountTable
 from ..theory.archetype import Archetype
 from ..theory.families import BetaCurve, BinormalCurve
@@ -555,54 +555,15 @@ def _diagnose_cases(cases: Cases, name: str, level: float) -> Diagnosis:
     parts = {group: part_curve(part, name) or count_one_class(part) for group, part in rows.items()}
     return _with_groups(pooled, parts, rows, is_ordered(list(rows), cases.group.levels))
 
-# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #cae22035
-def _copies_as_clusters(cases: Cases) -> Cases:
-    row = score_rows(cases.scores["score"])[1]
-    return cases._replace(cluster=np.unique(2 * row + cases.positive, return_inverse=True)[1])
-
-
-def _grave_apart_from(slices: Sequence[Finding], cases: Cases) -> set[str]:
-    """The codes of the checks and problems that the cases outside some slices still show."""
-    inside = np.logical_or.reduce([item.mask[cases.places] for item in slices if item.mask is not None])
-    rest = part_curve(cases.take(~inside))
-    return {item.code for item in examine(rest)[1] if item.grave} if rest else set()
-
-
-def _apart_from(slices: Sequence[Finding], found: Sequence[Finding], cases: Cases) -> list[Finding]:
-    """Those of a curve's findings that are no echo of some faulty slices."""
-    echoes = [
-        item for item in found if item._subject in ("area", "shape", "agreement") and not item.evidence.get("groups")
-    ]
-    still = _grave_apart_from(slices, cases) if any(item.grave for item in echoes) else set()
-    return [item for item in found if item not in echoes or item.code in still]
-
-
+# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #46e070bb
 def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Diagnosis:
-    from rocshape.diagnostics.slices import search_columns  # Here, so that a plain diagnosis loads no pandas.
+    from rocshape.diagnostics.slices import one_story  # Here, so that a plain diagnosis loads no pandas.
 
-    found = list(diagnosis.findings)
-    spike = next((item for item in found if item.code == "spike" and item.grave and item.where), None)
-    searched = _copies_as_clusters(cases) if diagnosis._exam.repeats and cases.cluster is None else cases
-    search = search_columns(searched, columns, y, spike)
-    if spike:  # Wrong labels in a slice can make an honest tie look like a filler.
-        is_filled = any(item.evidence.get("kind") == "filled" for item in search.findings)
-        other, tied = search_columns(searched, columns, y) if is_filled else search, spike._picks(cases)
-        masks = [(it, it.mask) for it in other.findings if it.code == "slice_differs" and it.mask is not None]
-        causes = [it for it, mask in masks if mask[cases.places][tied].mean() < 0.5]
-        if causes and "spike" not in _grave_apart_from(causes, cases):
-            search, found = other, [item for item in found if item is not spike]
-    if any(item.code == "confidence_score" for item in found):  # No slice of a folded score means anything.
-        search = replace(search, slices=(), findings=tuple(it for it in search.findings if "rule" not in it.evidence))
-    if any(item.code == "repeated_id" for item in search.findings):  # The shape was judged as if rows were independent.
-        found = [item for item in found if item._subject != "shape"]
-    if slices := [item for item in search.findings if item.code == "slice_differs" and item.grave]:
-        found = _apart_from(slices, found, cases)
-    first = [item for item in found if item.code == "repeated_rows" or (item is spike and not slices)]
-    ordered = [*first, *search.findings, *(item for item in found if item not in first)]
+    findings, search = one_story(diagnosis.findings, cases, columns, y, copied=bool(diagnosis._exam.repeats))
     skipped = dict(diagnosis.skipped_checks)
     if not diagnosis.judged:
         skipped |= dict.fromkeys(["slice_differs", "telling_column"], skipped["not_concave"])
-    return replace(diagnosis, findings=gravest_first(ordered), search=search, skipped_checks=FrozenDict(skipped))
+    return replace(diagnosis, findings=findings, search=search, skipped_checks=FrozenDict(skipped))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #22b54ef2
 def _diagnose_measured(curve: EmpiricalCurve, by: Any, level: float) -> Diagnosis:

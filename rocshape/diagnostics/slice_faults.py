@@ -18,7 +18,8 @@ from scipy.special import expit, logit
 
 from ..base.cases import Cases
 from ..base.results import Floats, Interval, Mask, Positions
-from .columns import FEWEST_ROWS, Bins, Condition, Menu, placement_errors
+from .columns import FEWEST_ROWS, Bins, Menu, placement_errors
+from .drift import USUAL_SPELL, Course, course_of
 from .shape import FALSE_ALARMS, FEWEST_CASES
 from rocshape.diagnostics.slice_scan import (
     Searched,
@@ -34,7 +35,7 @@ from rocshape.diagnostics.slice_scan import (
     shuffle_test,
 )
 from ..inference.area_intervals import auc_interval
-from ..table.counting import area_of_rows, count_part, score_rows, sums
+from ..table.counting import area_of_rows, count_part, score_rows
 
 # %% auto #0
 __all__ = ['CLEAR_DROP', 'PERFECT_SLICE', 'Side', 'Edge', 'edge_of', 'Change', 'changes', 'is_backwards', 'is_unlinked',
@@ -132,25 +133,6 @@ def _neighbours(rule: SliceRule) -> Mask:
     return near if near.sum() >= FEWEST_ROWS else ~rule.mask
 
 
-_PIECES = 1, 2, 4, 8, 16, 32  # Of a drift's line. The most can follow five years of seasons.
-_PRICE = 4.0  # Of a piece, in chi-square: two standard errors
-
-
-def _drift(span: Condition, values: Floats, weight: Floats) -> Floats:
-    """Each case's level on a broken line through time, fitted beside a step for the span. It is 0 if none is needed."""
-    bins, start, stop = span
-    mass, total = (sums(bins.codes, part, bins.size + 1)[:-1] for part in (weight, weight * values))
-    root, place = np.sqrt(mass), (np.cumsum(mass) - mass / 2) / mass.sum()
-    seen, step = total / root.clip(1e-300), np.isin(np.arange(bins.size), np.arange(start, stop))
-    fits = []
-    for pieces in [0, *(count for count in _PIECES if count == 1 < bins.size - 1 or 3 * count <= bins.size)]:
-        bends = (place[:, None] - np.arange(pieces) / max(pieces, 1)).clip(0)
-        design = np.column_stack([np.ones(bins.size), step, bends]) * root[:, None]
-        slopes = np.linalg.lstsq(design, seen)[0]
-        fits.append((np.square(seen - design @ slopes).sum() + _PRICE * pieces, bends @ slopes[2:]))
-    return np.r_[min(fits, key=lambda fit: fit[0])[1], 0][bins.codes]
-
-
 class Edge(NamedTuple):
     """A slice beside its neighbours."""
 
@@ -191,21 +173,24 @@ class Edge(NamedTuple):
         """The mean of some values inside, less their mean next door."""
         return self.inside.mean(values) - self.near.mean(values)
 
-    def drift(self, values: Floats, variance: Floats | None = None) -> Floats:
-        """The part of each value that changes gradually with time. NaN takes no part, and a site has no drift."""
+    def course(self, values: Floats, variance: Floats | None = None) -> Course:
+        """How the level of some values moves in time. NaN takes no part, and a site has no course."""
         known, inside = ~np.isnan(values), self.inside.rows
-        if not self.in_time:
-            return np.zeros(len(values))
+        if not (self.in_time and known[inside].any() and known[~inside].any()):
+            return Course(np.zeros(len(values)), 0.0)
         spread = np.mean([values[known & side].var() for side in (inside, ~inside)]) if variance is None else variance
         weight = self.searched.weight / np.mean(self.searched.weight**2) * known / (spread + 1e-12)
-        return _drift(self.rule.conditions[0], np.nan_to_num(values), weight)
+        return course_of(self.rule.conditions[0], np.nan_to_num(values), weight)
 
     @property
-    def odds_drift(self) -> Floats:
-        """The drift in the log odds of a positive, between cases with the same score."""
-        step = self.inside.excess * self.inside.rows
-        rate = expit(logit(self.inside.expected.clip(0.001, 0.999)) + step)
-        return self.drift((self.searched.cases.positive - rate) / (rate * (1 - rate)), 1 / (rate * (1 - rate)))
+    def odds(self) -> Course:
+        """The course of the log odds of a positive, between cases with the same score."""
+        rate = expit(logit(self.inside.expected.clip(0.001, 0.999)) + self.inside.excess * self.inside.rows)
+        return self.course((self.searched.cases.positive - rate) / (rate * (1 - rate)), 1 / (rate * (1 - rate)))
+
+    def is_abrupt(self, gap: float, least: float, course: Course) -> bool:
+        """Whether a gap across the edge is at least `least` once the drift is taken off, and is no usual spell."""
+        return np.sign(gap) * (gap - self.across(course.drift)) >= least and abs(gap) >= USUAL_SPELL * course.wander
 
 
 def edge_of(searched: Searched, rule: SliceRule) -> Edge:
@@ -266,9 +251,8 @@ def _log_factor(edge: Edge, sizes: Floats) -> float:
         return 0.0
     (low, usual, high), middle = np.quantile(near, _USUAL), np.median(inside)
     least, shift = math.log(_UNITS_IN_TIME if edge.in_time else _UNITS), float(middle - usual)
-    if abs(shift) < least or low <= middle <= high:
-        return 0.0
-    return shift if np.sign(shift) * (shift - edge.across(edge.drift(sizes))) >= least else 0.0
+    unusual = abs(shift) >= least and not low <= middle <= high
+    return shift if unusual and edge.is_abrupt(shift, least, edge.course(sizes)) else 0.0
 
 
 def changes(edge: Edge) -> list[Change]:
@@ -384,7 +368,8 @@ def _differs(edge: Edge, odds: float) -> bool:
 
 def _jumps(edge: Edge, odds: float | None = None) -> bool:
     odds = odds or (_ODDS_IN_TIME if edge.in_time else _ODDS)
-    return _differs(edge, odds) and np.sign(edge.jump) * (edge.jump - edge.across(edge.odds_drift)) >= math.log(odds)
+    gap = min(edge.jump, edge.inside.excess, key=abs) if edge.in_time else edge.jump
+    return _differs(edge, odds) and edge.is_abrupt(gap, math.log(odds), edge.odds)
 
 
 def _spreads_differ(edge: Edge) -> bool:
@@ -445,20 +430,21 @@ def is_late(edge: Edge) -> bool:
     missing = edge.to_the_end and edge.jump < 0 and _differs(edge, _ODDS_LATE)
     if not (missing and _only_time_differs(edge)) or inside.kept(inside.interval.high) < _HALF:
         return False
-    before = edge.odds_drift[earlier] if earlier.any() else np.zeros(1)
-    is_lowest_yet = inside.excess < before.min() - before.mean()
-    return before.std() <= _STEADY * -inside.excess or (is_lowest_yet and _jumps(edge, _ODDS_LATE))
+    drift, wander = edge.odds
+    was_steady = earlier.any() and drift[earlier].std() <= _STEADY * -inside.excess
+    return -inside.excess >= USUAL_SPELL * wander and (was_steady or _jumps(edge, _ODDS_LATE))
 
 
 def is_weaker(edge: Edge) -> bool:
     """The area drops at some time, and the scores do not change."""
     searched, inside, near = edge.searched, edge.inside, edge.near
     drop, positive = near.area - inside.area, searched.cases.positive
-    if not (_only_time_differs(edge) and drop >= CLEAR_DROP and inside.interval.high < near.interval.low):
+    least = CLEAR_DROP if edge.to_the_end else max(CLEAR_DROP, _HALF * (near.area - 0.5))
+    if not (_only_time_differs(edge) and drop >= least and inside.interval.high < near.interval.low):
         return False
     errors = placement_errors(searched.row, searched.weight * positive, searched.weight * ~positive)
-    decay = sum(edge.across(edge.drift(np.where(side, errors, np.nan))) for side in (positive, ~positive))
-    return drop - decay >= CLEAR_DROP
+    pos, neg = (edge.course(np.where(side, errors, np.nan)) for side in (positive, ~positive))
+    return edge.is_abrupt(drop, CLEAR_DROP, Course(pos.drift + neg.drift, math.hypot(pos.wander, neg.wander)))
 
 # %% ../../nbs/lib/diagnostics/slice_faults.ipynb #35f5b6ba
 PERFECT_SLICE, _FLAWLESS = 0.98, 0.995  # Areas

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +28,8 @@ from rocshape.diagnostics.columns import (
     repeated_id,
     telling_area,
 )
-from .findings import Finding, finding, located, show_score
+from .findings import Finding, finding, gravest_first, located, show_score
+from .rules import examine
 from .shape import FEWEST_CASES
 from rocshape.diagnostics.slice_faults import (
     CLEAR_DROP,
@@ -50,7 +51,7 @@ from ..table.counting import area_of_rows, count_cases, count_part, score_rows
 
 # %% auto #0
 __all__ = ['MOST_SLICES', 'LEAST_GAIN', 'held_out_gain', 'Effect', 'measure_slice', 'FoundSlice', 'find_slices', 'Words',
-           'slice_finding', 'id_finding', 'telling_column', 'Slice', 'Search', 'search_columns']
+           'slice_finding', 'id_finding', 'telling_column', 'Slice', 'Search', 'search_columns', 'one_story']
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #287b72cd
 _FOLDS = 4  # Each repair learns from three quarters of the cases.
@@ -534,3 +535,66 @@ def search_columns(
         listed |= found.edge.inside.rows
     findings = sorted([*(part.finding for part in slices), *about_columns], key=lambda item: not item.grave)
     return Search(tuple(findings), tuple(slices), tuple(bins.name for bins in binned), FrozenDict(skipped))
+
+# %% ../../nbs/lib/diagnostics/slices.ipynb #6f443264
+def _copies_as_clusters(cases: Cases) -> Cases:
+    row = score_rows(cases.scores["score"])[1]
+    return cases._replace(cluster=np.unique(2 * row + cases.positive, return_inverse=True)[1])
+
+
+def _grave_apart_from(slices: Sequence[Finding], cases: Cases) -> set[str]:
+    """The codes of the checks and problems that the cases outside some slices still show."""
+    inside = np.logical_or.reduce([item.mask[cases.places] for item in slices if item.mask is not None])
+    rest = part_curve(cases.take(~inside))
+    return {item.code for item in examine(rest)[1] if item.grave} if rest else set()
+
+
+def _apart_from(slices: Sequence[Finding], found: Sequence[Finding], cases: Cases) -> list[Finding]:
+    """Those of a curve's findings that are no echo of some faulty slices."""
+    echoes = [
+        item for item in found if item._subject in ("area", "shape", "agreement") and not item.evidence.get("groups")
+    ]
+    still = _grave_apart_from(slices, cases) if any(item.grave for item in echoes) else set()
+    return [item for item in found if item not in echoes or item.code in still]
+
+
+def _lies_apart(item: Finding, spike: Finding, cases: Cases) -> bool:
+    """Whether a finding is a broken slice that holds less than half of a spike's cases."""
+    mask = item.mask if item.code == "slice_differs" else None
+    return mask is not None and bool(mask[cases.places][spike._picks(cases)].mean() < 0.5)
+
+
+def one_story(
+    findings: Sequence[Finding],  # The curve's
+    cases: Cases,
+    columns: Any,
+    y: Any,
+    copied: bool,  # Whether the rows seem to be repeated
+) -> tuple[tuple[Finding, ...], Search]:
+    """The curve's findings and the search's together, with the cause first; and the search.
+
+    Parameters
+    ----------
+    findings
+        The curve's
+    copied
+        Whether the rows seem to be repeated
+    """
+    found, searched = list(findings), _copies_as_clusters(cases) if copied and cases.cluster is None else cases
+    spike = next((item for item in found if item.code == "spike" and item.grave and item.where), None)
+    search = search_columns(searched, columns, y, spike)
+    if spike:
+        is_filled = any(item.evidence.get("kind") == "filled" for item in search.findings)
+        other = search_columns(searched, columns, y) if is_filled else search
+        causes = [item for item in other.findings if _lies_apart(item, spike, cases)]
+        if causes and "spike" not in _grave_apart_from(causes, cases):
+            search, found = other, [item for item in found if item is not spike]
+    if any(item.code == "confidence_score" for item in found):  # No slice of a folded score means anything.
+        search = replace(search, slices=(), findings=tuple(it for it in search.findings if "rule" not in it.evidence))
+    if any(item.code == "repeated_id" for item in search.findings):  # The shape was judged as if rows were independent.
+        found = [item for item in found if item._subject != "shape"]
+    if slices := [item for item in search.findings if item.code == "slice_differs" and item.grave]:
+        found = _apart_from(slices, found, cases)
+    first = [item for item in found if item.code == "repeated_rows" or (item is spike and not slices)]
+    ordered = [*first, *search.findings, *(item for item in found if item not in first)]
+    return gravest_first(ordered), search
