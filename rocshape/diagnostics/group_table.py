@@ -421,6 +421,12 @@ def _far_rates(tables: Sequence[CountTable], cut: NDArray[Any], positive: bool) 
     return errors, odd, float(np.average(errors[rest], weights=trials[rest]))
 
 
+def _is_one_kind(group: Group, whole: CountTable) -> bool:
+    """Whether a group has one class by more than luck: five of the other would be expected."""
+    other = 1 - whole.prevalence if group.only else whole.prevalence
+    return group.only is not None and other * group.classes[group.only].units >= 5
+
+
 def rates_differ(table: GroupTable, copies: tuple[float, float] = (1, 1)) -> Finding | None:
     """The finding, if one threshold makes far more or fewer errors in some groups than in the others."""
     whole = table.whole.curve.table
@@ -442,7 +448,7 @@ def rates_differ(table: GroupTable, copies: tuple[float, float] = (1, 1)) -> Fin
             evidence |= {key: float(errors[odd[0]]), f"{key}_of_rest": usual}
     if not named:
         return None
-    alone = [name for name in named if table.known[name].only is not None]
+    alone = [name for name in named if _is_one_kind(table.known[name], whole)]
     if alone:
         area = show_area(table.known[alone[0]].curve.auc)
         seen.append(f"Against all of the other class, {quoted(alone[0])} has an area of {area}.")

@@ -74,6 +74,7 @@ _FOREST_LEVELS = 1500  # More levels than a forest's votes have
 _HIDDEN_SHARE = 0.02  # A costly spike holds this much of each class.
 _UNDERFLOW = 1e-6  # A score this close to 0 or 1 is no share of a vote.
 _ON_THE_WAY = 0.1  # Of the cases with log odds of 0 to 7, how many have more. Neighbours give fewer.
+_FEW_BEYOND = 0.1  # With less of a class at a tie or past it, a tie that lacks that class is where it belongs.
 _NEAR = 30  # The scores beside a spike that show how dense they are; their span varies by a fifth
 
 
@@ -118,7 +119,9 @@ def _is_filler(table: CountTable, row: int, at_limit: bool) -> bool:
     if at_limit:  # Votes end here, so it must be out of order too: no better than a random pick, unlike its neighbours.
         wrong = -1 if row == 0 else 1
         return wrong * from_all > -3 and wrong * from_near > 3
-    return abs(from_all) < 3 or (abs(from_near) > 6 and not _is_its_rate(table, row)) or _is_round(table, row)
+    beyond = 1 - table.tpr[row] if from_near < 0 else table.fpr[row + 1]
+    out_of_step = abs(from_near) > 6 and beyond > _FEW_BEYOND and not _is_its_rate(table, row)
+    return abs(from_all) < 3 or out_of_step or _is_round(table, row)
 
 
 def _is_cap(table: CountTable, row: int, draws: Floats, at_limit: bool) -> bool:
