@@ -92,6 +92,12 @@ class Side:
         """The surrogate's area."""
         return self._area(score_rows(self.searched.surrogate[self.rows])[1], self.searched.cases.positive)
 
+    @property
+    def refitted_area(self) -> float:
+        """The area that the columns reach, once they are fitted to these cases' own labels."""
+        alone = self.searched.take(self.rows)
+        return self._area(score_rows(alone.cross_fitted(alone.cases.positive * 1.0))[1], self.searched.cases.positive)
+
     @cached_property
     def interval(self) -> Interval:
         """The area's interval, which is from 0 to 1 if there are too few cases to judge."""
@@ -304,14 +310,15 @@ def is_backwards(edge: Edge) -> bool:
 
 
 def is_unlinked(edge: Edge) -> bool:
-    """The labels ignore a score that is as varied, and follows the columns as well, as next door, where it works."""
+    """The labels ignore the columns, and a score that is as varied and as true to them as next door, where it works."""
     inside, near = edge.inside, edge.near
     if edge.is_corner or not (inside.promised >= _CLEAR_AREA and inside.kept(inside.area) <= _GONE):
         return False
     works_nearby = near.area >= _CLEAR_AREA and near.kept(near.area) >= _HELD
     as_varied = inside.promised - 0.5 >= _HELD * (near.promised - 0.5)
     is_noise = near.agreement >= _CLEAR_AGREEMENT and inside.agreement < _AS_FULLY * near.agreement
-    return works_nearby and as_varied and not is_noise and inside.kept(inside.interval.high) <= _HALF
+    is_cut = works_nearby and as_varied and not is_noise and inside.kept(inside.interval.high) <= _HALF
+    return is_cut and inside.kept(inside.refitted_area) <= _HALF
 
 
 def is_one_class(edge: Edge) -> bool:

@@ -103,11 +103,15 @@ class Searched:
 
     @cached_property
     def surrogate(self) -> Floats:
-        """Each case's `rank`, as the columns predict it from the other half of the cases. It sees no labels."""
+        """Each case's `rank`, as the columns predict it. It sees no labels."""
+        return self.cross_fitted(self.rank)
+
+    def cross_fitted(self, target: Floats) -> Floats:
+        """Each case's `target`, as the columns predict it from the other half of the cases."""
         odd = self.turn % 2 == 1
         if odd.all() or not odd.any():
             return np.zeros(len(odd))
-        return np.where(odd, *(additive_fit(self.rank, self.columns, half) for half in (~odd, odd)))
+        return np.where(odd, *(additive_fit(target, self.columns, half) for half in (~odd, odd)))
 
     @cached_property
     def menus(self) -> list[Menu]:
