@@ -96,7 +96,8 @@ class Side:
     def refitted_area(self) -> float:
         """The area that the columns reach, once they are fitted to these cases' own labels."""
         alone = self.searched.take(self.rows)
-        return self._area(score_rows(alone.cross_fitted(alone.cases.positive * 1.0))[1], self.searched.cases.positive)
+        guess = alone.cross_fitted(alone.cases.positive.astype(np.float64))
+        return self._area(score_rows(guess)[1], self.searched.cases.positive)
 
     @cached_property
     def interval(self) -> Interval:

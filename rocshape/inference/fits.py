@@ -81,13 +81,7 @@ def _corners(table: CountTable, cells: int) -> tuple[Floats, Floats]:
 
 
 def distance_to(table: CountTable, curve: _Family) -> Fit[_Family]:  # type: ignore[misc]
-    """The largest perpendicular distance from the table's corners to `curve`.
-
-    Parameters
-    ----------
-    curve
-        type: ignore[misc]
-    """
+    """The largest perpendicular distance from the table's corners to `curve`."""
     fpr, tpr = _corners(table, 250)
     gaps = signed_distance(fpr, tpr, curve)
     worst = np.abs(gaps).argmax()
