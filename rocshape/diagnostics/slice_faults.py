@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from heapq import nlargest
 from itertools import chain
@@ -361,7 +361,10 @@ def is_filled(edge: Edge) -> bool:
     unlike = guess[inside.rows].std() >= _HELD * guess[near.rows].std() and inside.surrogate_area >= _CLEAR_AREA
     off_its_rate = are_probabilities(edge.searched.cases) and abs(inside.rate - inside.mean(score)) >= _WRONG_RATE
     wrong = off_its_rate and abs(inside.excess) >= math.log(2)
-    return edge.in_time or wrong or (unlike and near.agreement >= _CLEAR_AGREEMENT)
+    is_pure_leaf = not _WRONG_RATE < inside.rate < 1 - _WRONG_RATE and round(inside.rate) == np.median(
+        score[inside.rows]
+    )
+    return edge.in_time or wrong or (unlike and near.agreement >= _CLEAR_AGREEMENT and not is_pure_leaf)
 
 # %% ../../nbs/lib/diagnostics/slice_faults.ipynb #bfd4bd1a
 _ODDS, _ODDS_IN_TIME = 5.0, 2.5  # Least odds ratios across an edge. The seasons gave real tasks up to 2.
@@ -436,7 +439,10 @@ def is_late(edge: Edge) -> bool:
     """Positives are missing from some time on, and those that remain are ranked as they should be."""
     inside, earlier = edge.inside, ~(edge.inside.rows | edge.near.rows)
     missing = edge.to_the_end and edge.jump < 0 and _differs(edge, _ODDS_LATE)
-    if not (missing and _only_time_differs(edge)) or inside.kept(inside.interval.high) < _HALF:
+    if not (missing and _only_time_differs(edge)):
+        return False
+    thinned = replace(inside, expected=inside.expected * inside.rate / inside.mean(inside.expected))
+    if thinned.kept(inside.interval.high) < _HALF:
         return False
     drift, wander = edge.odds
     was_steady = earlier.any() and drift[earlier].std() <= _STEADY * -inside.excess
@@ -610,4 +616,6 @@ def find_fault(searched: Searched, spikes: Sequence[Mask] = ()) -> tuple[Fault |
     if not marked:
         return None, unfit
     kind, has_mark, edge = max(marked, key=lambda suspect: suspect[2].rule.penalised)
+    if kind in ("useless", "shifted", "weaker") and has_mark is not is_shuffled and is_late(edge):
+        kind, has_mark = "late", is_late  # Missing positives spoil the ranking too.
     return Fault(kind, next(filter(has_mark, _simpler(edge)), edge)), []

@@ -150,6 +150,7 @@ def measure_slice(edge: Edge, kind: str) -> Effect:
 MOST_SLICES = 3
 LEAST_GAIN = 0.003  # In the whole area. A smaller one is within the noise of its own measurement.
 _MOST_MEASURED = 6  # Possible weak spots
+_MOST_ROUNDS = 8  # Of the search: one for each slice, and some for the echoes of a changed column
 _REMNANT = 0.02  # Of the cases
 
 
@@ -197,21 +198,27 @@ def _weak_spot(edges: Sequence[Edge]) -> FoundSlice | None:
 def find_slices(cases: Cases, columns: Sequence[Bins], spikes: Sequence[Mask] = ()) -> list[FoundSlice]:
     """Up to three broken slices or, if there are none, a weak spot."""
     whole, kept, faults = Searched(cases, columns), np.ones_like(cases.positive), list[Fault]()
-    by_name = {bins.name: bins for bins in columns}
-    while len(faults) < MOST_SLICES and np.bincount(cases.positive[kept], minlength=2).min() >= FEWEST_CASES:
-        fault, unfit = find_fault(whole.take(kept) if faults else whole, [spike[kept] for spike in spikes])
+    by_name, rest = {bins.name: bins for bins in columns}, whole
+    for _ in range(_MOST_ROUNDS):
+        if len(faults) == MOST_SLICES or np.bincount(cases.positive[kept], minlength=2).min() < FEWEST_CASES:
+            break
+        fault, unfit = find_fault(rest, [spike[kept] for spike in spikes])
         if not fault and not faults:
             return [spot] if (spot := _weak_spot(unfit)) else []
-        if not fault or _is_remnant(fault, faults):
+        if not fault:
             break
         rule = fault.edge.rule
         rule = rule._replace(conditions=tuple(it._replace(bins=by_name[it.bins.name]) for it in rule.conditions))
         edge = edge_of(whole, rule)
         made_by_the_gap = fault.kind == "changed" and not changes(edge)  # Setting cases aside can leave a column stuck.
-        if made_by_the_gap or not _is_new(rule.mask, kept):
+        if not (made_by_the_gap or _is_remnant(fault, faults)) and _is_new(rule.mask, kept):
+            faults.append(Fault(fault.kind, edge))
+            rest, kept = rest.take(~rule.mask[kept]), kept & ~rule.mask
+        elif fault.kind == "changed":  # Such a column would be found first again, and hide every other fault.
+            told = {change.bins.name for change in changes(fault.edge)}
+            rest = Searched(rest.cases, [bins for bins in rest.columns if bins.name not in told])
+        else:
             break
-        faults.append(Fault(fault.kind, edge))
-        kept = kept & ~rule.mask
     return [FoundSlice(edge, measure_slice(edge, kind), True) for kind, edge in faults]
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #2a453138
