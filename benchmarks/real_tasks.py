@@ -62,11 +62,6 @@ LARGE_TASKS = {name: TASKS[name] for name in _QUALIFY.split(", ")} | {
     "rented home": Task("openintro/loans_full_schema", "homeownership == 'RENT'", "emp_title"),
     "liver study death": Task("survival/nafld1", "status == 1", "id case.id futime"),
     "out of work": Task("wooldridge/alcohol", "employ == 0", "status inwf"),
-}
-SMALL_TASKS = {name: task for name, task in TASKS.items() if name not in LARGE_TASKS}  # These are only left untouched.
-
-# A third of each list is set aside. These were chosen by their columns alone, and no limit or rule was set on them.
-_LARGE_ASIDE = {
     "not working, Germany": Task("COUNT/rwm5yr", "outwork == 1", "id self edlevel1 edlevel2 edlevel3 edlevel4"),
     "married man": Task("causaldata/cps_mixtape", "marr == 1", "data_id treat"),
     "doctor contact": Task("Ecdat/DoctorContacts", "mdu > 0"),
@@ -77,7 +72,8 @@ _LARGE_ASIDE = {
     "party allegiance": Task("stevedata/anes_partytherms", "pid7 >= 5", "uid"),
     "working mother": Task("wooldridge/labsup", "worked == 1", "weeks hours labinc faminc agesq"),
 }
-_SMALL_ASIDE = {
+# The smaller tasks are only left untouched there.
+SMALL_TASKS = {name: task for name, task in TASKS.items() if name not in LARGE_TASKS} | {
     "mortgage refused": Task("AER/HMDA", "deny == 'yes'"),
     "four years of college": Task("AER/CollegeDistance", "education >= 16"),
     "doctor visit": Task("AER/DoctorVisits", "visits > 0"),
@@ -87,6 +83,41 @@ _SMALL_ASIDE = {
     "plebiscite": Task("carData/Chile", "vote == 'Y'"),
     "personality and sex": Task("psych/bfi", "gender == 2"),
     "cancer recurrence": Task("survival/rotterdam", "recur == 1", "pid rtime dtime death"),
+}
+
+# A third of all the tasks is set aside. These were chosen by their columns alone, and no limit or rule was set on them.
+_LARGE_ASIDE = {
+    "free lunch": Task("mlmRev/star", "ses == 'F'", "id sch tch"),
+    "once unemployed": Task("wooldridge/happiness", "unem10 == 1"),
+    "values survey": Task("stevedata/wvs_usa_abortion", "aj > 4", "wvsccode"),
+    "slow package check": Task("modeldata/check_times", "check_time > 90", "package status"),
+    "legislator's party": Task("causaldata/black_politicians", "leg_democrat == 1"),
+    "liberal voting record": Task("causaldata/close_elections_lmb", "score > 50", "id district"),
+    "school's pass rate": Task("wooldridge/school93_98", "math4 > 60", "distid schid lenrol lrexpp"),
+    "firm with patents": Task("sandwich/InstInnovation", "patents > 0", "company cites subsample"),
+    "maths score": Task("mlmRev/egsingle", "math > 0", "schoolid childid"),
+    "election survey": Task("stevedata/anes_prochoice", "choice == 2", "version caseid addchoice lchoice"),
+    "dropout's wage": Task("HLMdiag/wages", "lnw > 1.9", "id"),
+    "transplant death": Task("mstate/ebmt2", "status > 0", "id time cod"),
+}
+_SMALL_ASIDE = {
+    "college nearby": Task("Ecdat/RetSchool", "col4 == 1"),
+    "test result fetched": Task("causaldata/thornton_hiv", "got == 1", "villnum"),
+    "union contract": Task("AER/PSID7682", "union == 'yes'", "id"),
+    "young husband": Task("Ecdat/Males", "maried == 'yes'", "nr"),
+    "benefit claim": Task("Ecdat/UnempDur", "ui == 'yes'", "spell censor1 censor2 censor3 censor4"),
+    "train ticket": Task("Ecdat/Train", "choice == 'choice1'", "id choiceid"),
+    "exam result": Task("mlmRev/Exam", "normexam > 0", "school student"),
+    "repeated grade": Task("mlmRev/bdf", "repeatgr > 0", "schoolNR pupilNR classNR"),
+    "prenatal care": Task("mlmRev/guPrenat", "prenat == 'Modern'", "kid mom cluster"),
+    "census marriage": Task("openintro/acs12", "married == 'yes'"),
+    "batter's swing": Task(
+        "Stat2Data/Kershaw", "Swing == 'Yes'", "Outcome Class Result Time ABEvent Batter BatterNumber"
+    ),
+    "course passed": Task("Stat2Data/MathPlacement", "CourseSuccess == 1", "Student Grade"),
+    "spending survey": Task("stevedata/gss_spending", "partyid >= 4", "id"),
+    "visit after reform": Task("COUNT/mdvis", "numvisit > 0"),
+    "yogurt brand": Task("Ecdat/Yogurt", "choice == 'yoplait'", "id"),
 }
 LARGE_TASKS, SMALL_TASKS = LARGE_TASKS | _LARGE_ASIDE, SMALL_TASKS | _SMALL_ASIDE
 SET_ASIDE = [*_LARGE_ASIDE, *_SMALL_ASIDE]
