@@ -1,12 +1,13 @@
 """Are sound models left alone, and planted faults found again? Run: python benchmarks/planted.py --cache FOLDER
 
-Needs the `dev` extra. nbs/book/09_shape_to_cause.ipynb reads the results. Fitting the models takes about
-five minutes, and the trials about fifteen, on one core.
+Needs the `dev` extra. nbs/book/09_shape_to_cause.ipynb reads the results. It takes about 25 minutes of
+processor time, of which fitting the models is a fifth.
 
 Models     The six families of planted_models.py on each task of real_tasks.py. A third of the tasks, SET_ASIDE, had no
            part in setting any limit or rule, and are counted apart.
 Untouched  Every model counts. A `repeated_rows` is no false alarm if the table does hold copies of whole rows.
-Planted    Only in the large tasks, which have 4,000 to 10,000 test rows, and in models with areas from 0.7 to 0.97.
+Planted    Only in the large tasks, which have 4,000 to 10,000 test rows and a numeric input, and in models with areas
+           from 0.7 to 0.97.
 Values     These faults are planted only in scores that have more distinct values than half their rows.
 Slices     About an eighth of the rows: in turn a span of days, a site with its own mix of cases, and a range of one of
            the two main inputs. The search is given the task's own variables, the date, the site and a column of noise.
@@ -17,6 +18,8 @@ Promises   Simulations in which the true risk is known. No repair can beat its a
 
 import argparse
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -187,17 +190,19 @@ def upstream_faults(scored: Scored, family: str, frame: pd.DataFrame, rng: Rng) 
         yield Trial("60% of the last month's positives missing", "A check names late labels", "≥ 90%", late)
 
 
-def task_trials(number: int, name: str, cache: Path | None) -> Iterator[tuple[str, Trial]]:
-    scored = scores_of(name, cache)
+@threadpool_limits.wrap(1)
+def task_trials(number: int, name: str, cache: Path | None) -> list[tuple[str, Trial]]:
+    scored, found = scores_of(name, cache), []
     for place, (family, score) in enumerate(scored.scores.items()):
         rng, trials = np.random.default_rng([number, place]), list(untouched(scored, score))
-        if name in LARGE_TASKS and 0.7 <= rs.roc_auc(scored.y, score) <= 0.97:
+        if scored.inputs and 0.7 <= rs.roc_auc(scored.y, score) <= 0.97:
             frame = with_origins(scored, rng)
             trials += slice_faults(scored, score, frame, number + place, rng)
             trials += upstream_faults(scored, family, frame, rng)
             trials += value_faults(scored.y, score, rng)
             trials += noise_columns(scored.y, score, rng) if (number + place) % 2 else []
-        yield from ((family, trial) for trial in trials)
+        found += [(family, trial) for trial in trials]
+    return found
 
 
 def promises(seeds: int = 12) -> Iterator[tuple[str, Trial]]:
@@ -233,13 +238,15 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, help="a folder that keeps the models' scores between runs")
     parser.add_argument("--tuning", action="store_true", help="leave out the tasks set aside, and write no results")
     options, rows = parser.parse_args(), []
-    for number, name in enumerate(LARGE_TASKS | SMALL_TASKS):
-        if options.tuning and name in SET_ASIDE:
-            continue
-        found = list(task_trials(number, name, options.cache))
-        rows += [(name, family, *trial) for family, trial in found]
-        missed = [f"{family}, {it.planted}" for family, it in found if it.target and it.given == ("≤" in it.target)]
-        print(f"{name}. Missed: {'; '.join(missed) or 'none'}", flush=True)
+    tasks = {
+        at: name for at, name in enumerate(LARGE_TASKS | SMALL_TASKS) if not (options.tuning and name in SET_ASIDE)
+    }
+    with ProcessPoolExecutor() as pool:
+        results = pool.map(partial(task_trials, cache=options.cache), tasks, tasks.values())
+        for name, found in zip(tasks.values(), results, strict=True):
+            rows += [(name, family, *trial) for family, trial in found]
+            missed = [f"{family}, {it.planted}" for family, it in found if it.target and it.given == ("≤" in it.target)]
+            print(f"{name}. Missed: {'; '.join(missed) or 'none'}", flush=True)
     rows += [("simulated", family, *trial) for family, trial in promises()]
     table = summary(pd.DataFrame(rows, columns=["task", "family", *Trial._fields]))
     print(table.to_string())
