@@ -136,7 +136,7 @@ def naming(findings: list[rs.Finding], columns: set[str], rows: np.ndarray) -> r
 
 
 def slice_faults(scored: Scored, score: np.ndarray, frame: pd.DataFrame, turn: int, rng: Rng) -> Iterator[Trial]:
-    y = scored.y
+    y, had_check = scored.y, bool(checks(scored.y, score, columns=frame))
 
     def tried(fault: str, place: str) -> tuple[bool, bool]:
         """Whether a check names the slice, and whether that check comes first."""
@@ -163,6 +163,8 @@ def slice_faults(scored: Scored, score: np.ndarray, frame: pd.DataFrame, turn: i
         yield Trial("In a slice: any of five faults", "A check names it", "≥ 85%", named)
         if named:
             yield Trial("In a slice: any of five faults", "That check comes first", "≥ 97%", first)
+        if named and not had_check:
+            yield Trial("In a slice: any of five faults", "It comes first, in a model that had no check", "", first)
         yield Trial(f"In a slice: {fault}", "A check names it", "", named)
         yield Trial(f"In {place}: any of five faults", "A check names it", "", named)
     named, _ = tried(five[turn % len(five)], "two columns")

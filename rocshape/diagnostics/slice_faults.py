@@ -497,6 +497,7 @@ def _against_labels(searched: Searched, rule: SliceRule) -> SliceRule:
 
 
 _MOST_TIMES = 4  # Columns of time, each of which is tried against every other column
+_MOVED = 0.1  # Of the cases, to another sixth of the scores. A survey's question that comes and goes moves fewer.
 _MIX = 6  # Bins in which a column's mix is compared
 
 
@@ -511,7 +512,13 @@ def _is_felt(edge: Edge, change: Change) -> bool:
     searched = edge.searched
     if _against_labels(searched, edge.rule).p_value <= FALSE_ALARMS:
         return True
-    scores = mix_test((_MIX * searched.rank).astype(np.intp), searched.cases.cluster)
+    band = (_MIX * searched.rank).astype(np.intp)
+    own, others = (
+        np.bincount(band[side], minlength=_MIX) / side.sum() for side in (edge.inside.rows, ~edge.inside.rows)
+    )
+    if np.abs(own - others).sum() / 2 < _MOVED:
+        return False
+    scores = mix_test(band, searched.cases.cluster)
     gross = change.code is not None or abs(math.log(change.factor)) >= math.log(_UNITS)
     return gross and edge.rule._replace(statistic=scores.of(edge.inside.rows), cost=0.0).p_value <= FALSE_ALARMS
 

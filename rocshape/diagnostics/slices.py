@@ -196,7 +196,7 @@ def _weak_spot(edges: Sequence[Edge]) -> FoundSlice | None:
 
 
 def find_slices(cases: Cases, columns: Sequence[Bins], spikes: Sequence[Mask] = ()) -> list[FoundSlice]:
-    """Up to three broken slices or, if there are none, a weak spot."""
+    """Up to three broken slices, led by the one that moves the area most; or, if there are none, a weak spot."""
     whole, kept, faults = Searched(cases, columns), np.ones_like(cases.positive), list[Fault]()
     by_name, rest = {bins.name: bins for bins in columns}, whole
     for _ in range(_MOST_ROUNDS):
@@ -219,7 +219,8 @@ def find_slices(cases: Cases, columns: Sequence[Bins], spikes: Sequence[Mask] = 
             rest = Searched(rest.cases, [bins for bins in rest.columns if bins.name not in told])
         else:
             break
-    return [FoundSlice(edge, measure_slice(edge, kind), True) for kind, edge in faults]
+    found = [FoundSlice(edge, measure_slice(edge, kind), True) for kind, edge in faults]
+    return sorted(found, key=lambda it: -np.nan_to_num(abs(it.effect.auc_elsewhere - it.effect.auc_overall)))
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #2a453138
 def _rounded(value: float, digits: int) -> str:
