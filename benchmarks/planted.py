@@ -3,8 +3,8 @@
 Needs the `dev` extra. nbs/book/09_shape_to_cause.ipynb reads the results. It takes about 25 minutes of
 processor time, of which fitting the models is a fifth.
 
-Models     The six families of planted_models.py on each task of real_tasks.py. A third of the tasks, SET_ASIDE, had no
-           part in setting any limit or rule, and are counted apart.
+Models     The six families of planted_models.py on each task of real_tasks.py. A third of the tasks, SET_ASIDE, were
+           kept out of the tuning, and are counted apart. The chapter says what they did change.
 Untouched  Every model counts. A `repeated_rows` is no false alarm if the table does hold copies of whole rows.
 Planted    Only in the large tasks, which have 4,000 to 10,000 test rows and a numeric input, and in models with areas
            from 0.7 to 0.97.
