@@ -361,9 +361,8 @@ def is_filled(edge: Edge) -> bool:
     unlike = guess[inside.rows].std() >= _HELD * guess[near.rows].std() and inside.surrogate_area >= _CLEAR_AREA
     off_its_rate = are_probabilities(edge.searched.cases) and abs(inside.rate - inside.mean(score)) >= _WRONG_RATE
     wrong = off_its_rate and abs(inside.excess) >= math.log(2)
-    is_pure_leaf = not _WRONG_RATE < inside.rate < 1 - _WRONG_RATE and round(inside.rate) == np.median(
-        score[inside.rows]
-    )
+    value = np.median(score[inside.rows])
+    is_pure_leaf = value in (0, 1) and abs(inside.rate - value) <= _WRONG_RATE
     return edge.in_time or wrong or (unlike and near.agreement >= _CLEAR_AGREEMENT and not is_pure_leaf)
 
 # %% ../../nbs/lib/diagnostics/slice_faults.ipynb #bfd4bd1a
