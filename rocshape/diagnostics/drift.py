@@ -20,7 +20,7 @@ __all__ = ['USUAL_SPELL', 'Course', 'course_of']
 _PIECES = 1, 2, 4, 8, 16, 32  # Of the line. The most can follow five years of seasons.
 _PRICE = 4.0  # Of a piece, in chi-square
 _PERIODS = 32  # A week or two each, in a year
-USUAL_SPELL = 3.0  # A gap of fewer times the wander is one more spell. Real records of flights and weather set it.
+USUAL_SPELL = 3.0  # A gap of fewer times the wander is one more spell. A convention, tried on flights and weather
 
 
 class Course(NamedTuple):
