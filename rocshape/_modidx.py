@@ -1412,6 +1412,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'rocshape/diagnostics/slice_scan.py'),
                                                  'rocshape.diagnostics.slice_scan.Searched.cross_fitted': ( 'lib/diagnostics/slice_scan.html#searched.cross_fitted',
                                                                                                             'rocshape/diagnostics/slice_scan.py'),
+                                                 'rocshape.diagnostics.slice_scan.Searched.effective_weight': ( 'lib/diagnostics/slice_scan.html#searched.effective_weight',
+                                                                                                                'rocshape/diagnostics/slice_scan.py'),
                                                  'rocshape.diagnostics.slice_scan.Searched.menus': ( 'lib/diagnostics/slice_scan.html#searched.menus',
                                                                                                      'rocshape/diagnostics/slice_scan.py'),
                                                  'rocshape.diagnostics.slice_scan.Searched.misfit_tests': ( 'lib/diagnostics/slice_scan.html#searched.misfit_tests',

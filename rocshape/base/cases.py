@@ -475,15 +475,14 @@ class Cases(NamedTuple):
 
     def take(self, rows: NDArray[Any]) -> Cases:
         """The cases that a mask or an array of positions picks."""
+        at = np.flatnonzero(rows) if rows.dtype == bool else rows
         return self._replace(
             positive=self.positive[rows],
             scores={name: score[rows] for name, score in self.scores.items()},
             weight=None if self.weight is None else self.weight[rows],
             group=self.group and self.group._replace(values=self.group.values[rows]),
             cluster=None if self.cluster is None else self.cluster[rows],
-            given_at=(np.flatnonzero(rows) if rows.dtype == bool else rows)
-            if self.given_at is None
-            else self.given_at[rows],
+            given_at=at if self.given_at is None else self.given_at[at],
         )
 
 

@@ -113,14 +113,15 @@ def _named_as_id(name: Any) -> bool:
 
 def _is_time(name: Any, values: NDArray[Any]) -> bool:
     """Whether a column holds dates, is named for a time, or counts seconds, or thousandths of them, from 1970."""
-    if set(_words(name)) & set(_BIRTH_WORDS.split()):
+    words = _words(name)
+    if set(words) & set(_BIRTH_WORDS.split()):
         return False
     if values.dtype.kind not in "iuf":
         return values.dtype.kind == "M"
     first, last = _EPOCH_SECONDS
     stamps = any(first <= values.min() / unit and values.max() / unit <= last for unit in (1, 1e3, 1e6, 1e9))
-    named = _words(name)[-1] in _TIME_WORDS.split() or str(name).lower() in _TIME_NAMES.split()
-    is_amount = bool(set(_words(name)) & set(_AMOUNT_WORDS.split()))
+    named = words[-1] in _TIME_WORDS.split() or str(name).lower() in _TIME_NAMES.split()
+    is_amount = bool(set(words) & set(_AMOUNT_WORDS.split()))
     return not _named_as_id(name) and (stamps or (named and not is_amount))
 
 

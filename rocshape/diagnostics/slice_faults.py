@@ -186,7 +186,7 @@ class Edge(NamedTuple):
         if not (self.in_time and known[inside].any() and known[~inside].any()):
             return Course(np.zeros(len(values)), 0.0)
         spread = np.mean([values[known & side].var() for side in (inside, ~inside)]) if variance is None else variance
-        weight = self.searched.weight / np.mean(self.searched.weight**2) * known / (spread + 1e-12)
+        weight = self.searched.effective_weight * known / (spread + 1e-12)
         return course_of(self.rule.conditions[0], np.nan_to_num(values), weight)
 
     @property

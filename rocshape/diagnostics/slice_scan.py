@@ -79,6 +79,11 @@ class Searched:
         return self.cases.weights / self.cases.weights.mean()
 
     @cached_property
+    def effective_weight(self) -> Floats:
+        """The weights, scaled to add up to Kish's effective number of cases."""
+        return self.weight / np.mean(self.weight**2)
+
+    @cached_property
     def row(self) -> Positions:
         """Each case's row in the count table."""
         return score_rows(self.cases.scores["score"], self.cases.directions["score"])[1]
@@ -204,7 +209,7 @@ _SUREST = 0.01  # No rate is taken as nearer to 0 or 1, so that no single case d
 def flip_test(searched: Searched) -> SliceTest:
     """The log likelihood ratio of a slice's labels being swapped, against their being as the scores say."""
     positive, rate = searched.cases.positive, searched.rate.clip(_SUREST, 1 - _SUREST)
-    weight = searched.weight / np.mean(searched.weight**2)  # These add up to Kish's effective number of cases.
+    weight = searched.effective_weight
     terms = np.array([weight > 0, weight * np.where(positive, -1, 1) * logit(rate)])
     return SliceTest(terms, lambda totals: totals[0].clip(0), weight * (positive - rate), searched.cases.cluster)
 

@@ -236,11 +236,8 @@ def within_whole(spike: Spike, table: CountTable, whole: CountTable, spikes: Seq
     value = table.score[spike.row]
     if not spike.cause or any(other.cause and whole.score[other.row] == value for other in spikes):
         return spike
-    draws = _draws(whole.design.pos) + _draws(whole.design.neg)
-    own, everywhere = (
-        (_draws(table.design.pos) + _draws(table.design.neg))[spike.row],
-        draws[whole.score == value].sum(),
-    )
+    in_group, draws = (_draws(each.design.pos) + _draws(each.design.neg) for each in (table, whole))
+    own, everywhere = in_group[spike.row], draws[whole.score == value].sum()
     marked = _is_round(table, spike.row) or everywhere >= _STANDS_OUT * np.sort(draws)[-4:][0]
     return spike if marked and 2 * own > everywhere else replace(spike, cause=None)
 

@@ -122,7 +122,9 @@ def _count_from(names: list[Any], *starts: int) -> bool:
 def _matches(found: list[Any], names: list[Any]) -> list[int | None]:
     """The column whose name stands for each label, by the plainest reading that places the most."""
     readings = [_spots(found, names)]
-    for ours, theirs in product([True, False], repeat=2) if None in readings[0] else ():
+    if None not in readings[0]:
+        return readings[0]
+    for ours, theirs in product([True, False], repeat=2):
         labels, columns = _stems(found, ours), _stems(names, theirs)
         if len(set(labels)) == len(labels) and len(set(columns)) == len(columns):
             readings.append(_spots(labels, columns))
