@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-HEAVY = {"matplotlib", "seaborn", "pandas", "ipywidgets", "duckdb", "pyarrow", "narwhals", "rich"}
+HEAVY = {"matplotlib", "seaborn", "pandas", "ipywidgets", "duckdb", "pyarrow", "narwhals", "rich", "sklearn"}
 
 
 @pytest.mark.parametrize(("function", "unwanted"), [("roc_auc", HEAVY | {"scipy"}), ("diagnose", HEAVY)])
