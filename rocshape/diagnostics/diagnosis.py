@@ -37,6 +37,7 @@ from rocshape.diagnostics.group_table import (
     too_few,
 )
 from .groups import are_bands, group_differs, scales_differ, together, within_band
+from .periods import Period, period_column
 from .rules import Examination, examine, skipped_checks
 from .shape import FEWEST_CASES, ShapeTest, discounted
 from ..display.blocks import Block, Heading, Paragraph, Table
@@ -52,6 +53,7 @@ from rocshape.display.words import (
     show_percent,
 )
 from ..inference.operating_points import show_move
+from ..measured.aims import Aim
 from ..measured.classes import ClassCurves
 from ..measured.empirical import EmpiricalCurve, curve_of, part_curve, score_name
 from ..table.counting import split_groups
@@ -66,7 +68,8 @@ if TYPE_CHECKING:
     from rocshape.diagnostics.slices import Search
 
 # %% auto #0
-__all__ = ['Diagnosis', 'details', 'methods_of', 'method_block', 'group_order', 'group_blocks', 'diagnose_curve', 'diagnose']
+__all__ = ['Diagnosis', 'details', 'methods_of', 'method_block', 'group_order', 'group_blocks', 'diagnose_curve', 'diagnosis_at',
+           'diagnose']
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #05fde917
 @dataclass(frozen=True, eq=False, repr=False)
@@ -555,6 +558,11 @@ def _diagnose_cases(cases: Cases, name: str, level: float) -> Diagnosis:
     parts = {group: part_curve(part, name) or count_one_class(part) for group, part in rows.items()}
     return _with_groups(pooled, parts, rows, is_ordered(list(rows), cases.group.levels))
 
+# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #80caf610
+def diagnosis_at(diagnosis: Diagnosis, aim: Aim) -> Diagnosis:
+    """Return the diagnosis at the threshold that `aim` chooses."""
+    return diagnosis if aim.is_open else diagnosis.at_threshold(aim.choose(diagnosis.curve)[0].threshold)
+
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #46e070bb
 def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any) -> Diagnosis:
     from rocshape.diagnostics.slices import one_story  # Here, so that a plain diagnosis loads no pandas.
@@ -589,6 +597,9 @@ def diagnose(
     score: ArrayLike | None = None,
     *,
     by: Any = None,
+    date: Any = None,
+    period: Period | None = None,
+    reference: Any = None,
     columns: Any = None,
     pos_label: Any = None,
     sample_weight: ArrayLike | None = None,
@@ -604,6 +615,9 @@ def diagnose(
     score: ArrayLike | None = None,  # One score for each case
     *,
     by: Any = None,  # A group for each case, or two columns to cross; with a curve, a mapping from group to curve
+    date: Any = None,  # When each case arose
+    period: Period | None = None,  # Groups the cases by the "day", "week", "month", "quarter" or "year" of `date`
+    reference: Any = None,  # The group that PSI is measured from
     columns: Any = None,  # A data frame or mapping of the cases' other columns, to search for where the score fails
     pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight: ArrayLike | None = None,  # Sampling weights
@@ -622,6 +636,12 @@ def diagnose(
         One score for each case
     by
         A group for each case, or two columns to cross; with a curve, a mapping from group to curve
+    date
+        When each case arose
+    period
+        Groups the cases by the "day", "week", "month", "quarter" or "year" of `date`
+    reference
+        The group that PSI is measured from
     columns
         A data frame or mapping of the cases' other columns, to search for where the score fails
     pos_label
@@ -650,6 +670,8 @@ def diagnose(
         raise InputError(
             f"`score` is missing, and `y` is a {type(y).__name__}. Pass labels and scores, or a measured curve."
         )
+    if period is not None:
+        by = period_column(date, period)
     cases = check_cases(y, {"score": score}, by=by, nan_policy=nan_policy, direction=direction, **options)
     diagnosis = _diagnose_cases(cases, score_name(score), level)
     return diagnosis if columns is None else _with_search(diagnosis, cases, columns, y)

@@ -19,12 +19,18 @@ from ..display.words import counted, list_values, show_share
 from ..table.counts import CountTable
 
 # %% auto #0
-__all__ = ['LEVELS', 'KINDS', 'LEVEL_OF', 'Class', 'Kind', 'codes_about', 'score_at', 'show_score', 'ScoreRange', 'between',
-           'Finding', 'finding', 'as_note', 'located', 'grave_in', 'gravest_first', 'strength', 'share_of',
-           'sample_in_words']
+__all__ = ['LEVEL_MEANINGS', 'LEVELS', 'KINDS', 'LEVEL_OF', 'Class', 'Kind', 'codes_about', 'score_at', 'show_score',
+           'ScoreRange', 'between', 'Finding', 'finding', 'as_note', 'located', 'grave_in', 'gravest_first', 'strength',
+           'share_of', 'sample_in_words']
 
 # %% ../../nbs/lib/diagnostics/findings.ipynb #f0426ab1
-LEVELS = ("ok", "note", "check", "problem")
+LEVEL_MEANINGS = {
+    "ok": "No fault was found.",
+    "note": "A property of the model or of the sample that is worth knowing. It is not a sign of a fault.",
+    "check": "A pattern that a healthy pipeline rarely shows. Investigate it before you rely on the scores.",
+    "problem": "The scores cannot be used as they are.",
+}
+LEVELS = tuple(LEVEL_MEANINGS)  # From the least severe to the most severe
 
 
 class Kind(NamedTuple):
@@ -41,7 +47,7 @@ class Kind(NamedTuple):
     """
 
     level: Literal["ok", "note", "check", "problem"]  # The gravest that it can have
-    subject: Literal["ties", "area", "shape", "agreement", "groups", "columns", "classes"]
+    subject: Literal["ties", "area", "shape", "calibration", "agreement", "groups", "columns", "classes"]
     rows: Literal["all", "range", "own"]  # "range" adds a sentence on `where`; with "own", its words say which
     words: str  # Its name in a table or a list
 
@@ -59,12 +65,15 @@ KINDS = {
     "not_concave": Kind("check", "shape", "range", "A dent or a hook"),
     "asymmetric": Kind("note", "shape", "all", "A lean"),
     "off_archetype": Kind("note", "shape", "all", "Another shape"),
+    "miscalibrated": Kind("note", "calibration", "all", "Miscalibrated probabilities"),
     "inconclusive": Kind("note", "agreement", "all", "Too little to go on"),
     "archetypal": Kind("ok", "agreement", "all", "A regular shape"),
     "group_differs": Kind("check", "groups", "own", "Unlike the rest"),
     "scales_differ": Kind("check", "groups", "own", "On another scale"),
     "calibration_differs": Kind("check", "groups", "own", "O/E far from the rest"),
     "rates_differ": Kind("check", "groups", "own", "Error rate far from the rest"),
+    "budget_missed": Kind("check", "groups", "own", "Flag rate off budget"),
+    "score_shift": Kind("note", "groups", "own", "Scores have shifted"),
     "slice_differs": Kind("check", "columns", "own", "A faulty slice"),
     "weak_spot": Kind("note", "columns", "own", "A weak spot"),
     "repeated_id": Kind("check", "columns", "all", "An ID that repeats"),
