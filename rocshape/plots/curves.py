@@ -31,6 +31,7 @@ from rocshape.plots.style import (
     POSITIVE,
     add_legend,
     axes_or_new,
+    check_keywords,
     height_above_key,
     in_lines,
     ink,
@@ -40,6 +41,7 @@ from rocshape.plots.style import (
     next_style,
     roc_axes,
     tidy,
+    using_keywords,
     wrapped,
 )
 from .views import VIEWS, PlotView, Trace, outline, prevalences_on, summaries, trace, view_axes
@@ -81,7 +83,7 @@ def draw_faintly(ax: Axes, lines: list[tuple[Floats, Floats]], color: Any, label
 def _draw_trace(ax: Axes | None, path: Trace, label: str, **line: Any) -> Axes:
     """Draw a trace on the axes of its view, with its band and its threshold."""
     ax = view_axes(ax, path.view.name, path.prevalence, path.smallest, path.reach)
-    style: dict[str, Any] = {"linewidth": 1.8} | ({} if "color" in line else next_style(ax)) | line
+    style: dict[str, Any] = next_style(ax) | ({"linestyle": "-"} if "color" in line else {}) | line
     ax.plot(*path.points, label=label, **style)
     if path.band is not None:
         name = path.view.band_name
@@ -160,6 +162,7 @@ def plot_overlay(
     band: bool = False,  # Shade each measured curve's simultaneous 95% confidence band
     named: Iterable[Any] | None = None,  # The curves to name, in order; the rest are drawn faintly
     among: Iterable[Any] = (),  # The names of a larger set, in order, for each curve to keep its colour there
+    **line: Any,  # Passed to matplotlib's `plot`, such as `color`. A list gives one value for each curve
 ) -> Axes:
     """Draw several curves on the same axes.
 
@@ -183,6 +186,8 @@ def plot_overlay(
         The curves to name, in order; the rest are drawn faintly
     among
         The names of a larger set, in order, for each curve to keep its colour there
+    line
+        Passed to matplotlib's `plot`, such as `color`. A list gives one value for each curve
     """
     if not isinstance(curves, Mapping) or not curves:
         raise InputError(f'`curves` is {list_values([curves])}. Give named curves, such as `{{"old": a, "new": b}}`.')
@@ -200,12 +205,14 @@ def plot_overlay(
     paths = [trace(curves[name], view, prevalence, marks.get(name), band, usual) for name in named]
     rest = [trace(curve, view, prevalence, usual=usual) for name, curve in curves.items() if name not in named]
     texts = summaries(paths, intervals)
+    check_keywords(line)
     ax = view_axes(ax, view, paths[0].prevalence, paths[0].smallest, paths[0].reach)
     # A curve's style goes by its place among the curves, and so is the same in every figure, whichever are named.
     places = list(dict.fromkeys([*among, *curves]))
     by_place = len(places) <= _MOST_NAMED and next_style(ax) == line_style(ax, 0)
     for path, (name, label), summary in zip(paths, name_labels(named, ax, places).items(), texts, strict=True):
-        style = line_style(ax, places.index(name)) if by_place else {}
+        with using_keywords(line):
+            style = line_style(ax, places.index(name)) if by_place else next_style(ax)
         _draw_trace(ax, path, _entry(label, summary), **style)
     if rest:
         draw_faintly(ax, [path.points for path in rest], ink(ax), counted(len(rest), "other"))
@@ -326,18 +333,20 @@ class Panel(NamedTuple):
         return ax
 
 
-def plot_panels(*kinds: Sequence[Panel], title: str = "") -> Figure:
+def plot_panels(*kinds: Sequence[Panel], title: str = "", **line: Any) -> Figure:
     """Panels in rows under a title. Each kind starts a new row."""
     columns = min(max(map(len, kinds)), int(11 / kinds[0][0].width))
     rows = [kind[start : start + columns] for kind in kinds for start in range(0, len(kind), columns)]
     width, heights = 1.1 * columns * kinds[0][0].width, [1.1 * max(panel.height for panel in row) for row in rows]
+    check_keywords(line)
     heading = in_lines(title, 9 * width)
     figure = new_figure(width, sum(heights) + 0.25 * len(heading.splitlines()))
     grid = figure.add_gridspec(len(rows), 1, height_ratios=heights)
     for number, row in enumerate(rows):
         part, before = figure.add_subfigure(grid[number]), height_above_key(figure)
         for place, panel in enumerate(row, 1):
-            panel.draw(part.add_subplot(1, columns, place, anchor="N"))
+            with using_keywords(line):
+                panel.draw(part.add_subplot(1, columns, place, anchor="N"))
         heights[number] += height_above_key(figure) - before  # What the figure grew by belongs to this row.
     grid.set_height_ratios(heights)
     cast(Any, figure.get_layout_engine()).set(h_pad=0.1)

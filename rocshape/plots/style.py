@@ -9,8 +9,8 @@ import io
 import textwrap
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from itertools import product
 from pathlib import Path
@@ -22,45 +22,104 @@ import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import to_hex, to_rgb
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.colors import is_color_like, to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox, ScaledTranslation
 
 from ..base.errors import Argument, InputError
 from ..display.words import code_parts, distinct_names, list_values, printable, show_name
 
 # %% auto #0
-__all__ = ['POSITIVE', 'NEGATIVE', 'PALETTE', 'FILE_FORMAT', 'ink', 'line_style', 'next_style', 'height_above_key', 'new_figure',
-           'axes_or_new', 'tidy', 'chance_style', 'roc_axes', 'add_legend', 'plain_text', 'in_lines', 'name_labels',
-           'wrapped', 'add_title', 'Picture', 'figure_format', 'picture']
+__all__ = ['POSITIVE', 'NEGATIVE', 'PALETTE', 'FILE_FORMAT', 'ink', 'line_width', 'check_keywords', 'using_keywords',
+           'line_style', 'next_style', 'class_colors', 'height_above_key', 'new_figure', 'axes_or_new', 'tidy',
+           'chance_style', 'roc_axes', 'add_legend', 'plain_text', 'in_lines', 'name_labels', 'wrapped', 'add_title',
+           'Picture', 'figure_format', 'picture']
 
-# %% ../../nbs/lib/plots/style.ipynb #9d8c4ac6
+# %% ../../nbs/lib/plots/style.ipynb #7aad05ed
 POSITIVE = "#D55E00"
 NEGATIVE = "#0072B2"
 PALETTE = ("#332288", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#882255", "#999933", "#000000")
-_ON_DARK = {"#332288": "#AA99FF", "#882255": "#EE8866", "#000000": "#FFFFFF"}
-_DASHES = ("-", "--", ":", "-.")
+
+
+def _is_set(setting: Any) -> bool:
+    """Return True if the user's style changes this matplotlib setting."""
+    return bool(mpl.rcParams[setting] != mpl.rcParamsDefault[setting])
 
 
 def ink(ax: Axes, strength: float = 1.0) -> tuple[float, float, float, float]:
-    """The colour of the axes' text, thinned to `strength`."""
+    """Return the colour of the axes' text, with `strength` as its opacity."""
     return *to_rgb(ax.xaxis.label.get_color()), strength
 
 
+def line_width(scale: float = 1.0) -> float:
+    """Return a multiple of the style's line width."""
+    return scale * mpl.rcParams["lines.linewidth"]
+
+
+def _uses_own_colors(ax: Axes) -> bool:
+    is_dark = sum(ink(ax)[:3]) > 1.5
+    return not (is_dark or _is_set("axes.prop_cycle"))
+
+# %% ../../nbs/lib/plots/style.ipynb #02526d74
+_KEYWORDS: ContextVar[Mapping[str, Any] | None] = ContextVar("keywords", default=None)
+
+
+def check_keywords(line: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """Check a user's keywords for lines. Return each under its full name, with a list of its values."""
+    checked = {}
+    for keyword, given in normalize_kwargs(dict(line), Line2D).items():
+        is_one_color = keyword == "color" and is_color_like(given)
+        values = given if isinstance(given, list) and not is_one_color else [given]
+        if given is None or not values:
+            continue
+        try:
+            for value in values:
+                Line2D([], [], **{keyword: value})
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"`{keyword}` is {list_values([given])}, which matplotlib refuses: {error}") from None
+        checked[keyword] = values
+    return checked
+
+
+@contextmanager
+def using_keywords(line: Mapping[str, Any]) -> Iterator[None]:
+    """Apply a user's keywords to every `line_style` in the block."""
+    token = _KEYWORDS.set({**(_KEYWORDS.get() or {}), **check_keywords(line)})
+    try:
+        yield
+    finally:
+        _KEYWORDS.reset(token)
+
+# %% ../../nbs/lib/plots/style.ipynb #1bbcf5f2
+_DASHES = ("-", "--", ":", "-.")
+
+
 def line_style(ax: Axes, number: int) -> dict[str, Any]:
-    """The colour and the dashes of the line with this number, from 0."""
-    color, dark = PALETTE[number % len(PALETTE)], sum(ink(ax)[:3]) > 1.5
-    dashes = _DASHES[(number + number // len(PALETTE)) % len(_DASHES)]
-    return {"color": _ON_DARK.get(color, color) if dark else color, "linestyle": dashes}
+    """Return the keywords for `ax.plot` that draw the line with this number, counted from 0."""
+    cycle = [{"color": color} for color in PALETTE] if _uses_own_colors(ax) else list(mpl.rcParams["axes.prop_cycle"])
+    laps = number // len(cycle) if len(cycle) % len(_DASHES) == 0 else 0  # A colour returns with other dashes.
+    default = {"color": ink(ax), "linestyle": _DASHES[(number + laps) % len(_DASHES)]}
+    given = {keyword: values[number % len(values)] for keyword, values in (_KEYWORDS.get() or {}).items()}
+    return default | cycle[number % len(cycle)] | given
 
 
 def next_style(ax: Axes) -> dict[str, Any]:
-    """The first line style whose colour the axes have used least."""
-    drawn = [to_hex(line.get_color(), True) for line in ax.lines if not str(line.get_label()).startswith("_")]
-    uses = [drawn.count(to_hex(line_style(ax, number)["color"], True)) for number in range(len(PALETTE))]
-    return line_style(ax, uses.index(min(uses)) + min(uses) * len(PALETTE))
+    """Return the first line style that the axes' named lines have not used."""
+    named = [line for line in ax.lines if not str(line.get_label()).startswith("_")]
+    used = {to_hex(line.get_color()) for line in named}
+    styles = (line_style(ax, number) for number in range(len(named) + 1))
+    return next((style for style in styles if to_hex(style["color"]) not in used), line_style(ax, len(named)))
+
+
+def class_colors(ax: Axes) -> tuple[Any, Any]:
+    """Return the colours of the negatives and of the positives. The second also marks what needs attention."""
+    if _uses_own_colors(ax) and "color" not in (_KEYWORDS.get() or {}):
+        return NEGATIVE, POSITIVE
+    return line_style(ax, 0)["color"], line_style(ax, 1)["color"]
 
 # %% ../../nbs/lib/plots/style.ipynb #3a0fb142
 FILE_FORMAT: ContextVar[str | None] = ContextVar("file_format", default=None)
@@ -130,17 +189,23 @@ def axes_or_new(ax: Any, width: float = 4.6, height: float = 4.6) -> Axes:
 
 # %% ../../nbs/lib/plots/style.ipynb #106a3c9c
 def tidy(ax: Axes, grid: bool = True) -> Axes:
-    """Open the frame, and add a faint grid unless the style has its own."""
-    ax.spines[["top", "right"]].set_visible(False)
-    if grid and not mpl.rcParams["axes.grid"]:
-        ax.grid(color=ink(ax)[:3], alpha=0.08)
-    ax.set_axisbelow(True)
+    """Open the frame, unless the user's style sets up the axes. `grid=False` hides the style's grid."""
+    if not any(map(_is_set, mpl.rcParams.find_all(r"^axes\."))):
+        ax.spines[["top", "right"]].set_visible(False)
+    if not grid:
+        ax.grid(False)
     return ax
 
 
 def chance_style(ax: Axes) -> dict[str, Any]:
     """The line of a score that knows nothing."""
-    return {"color": ink(ax, 0.4), "linestyle": (0, (4, 4)), "linewidth": 1, "label": "_chance", "zorder": 1}
+    return {
+        "color": ink(ax, 0.4),
+        "linestyle": (0, (4, 4)),
+        "linewidth": line_width(0.6),
+        "label": "_chance",
+        "zorder": 1,
+    }
 
 
 def roc_axes(
@@ -311,6 +376,11 @@ _SETTINGS = {
     "svg.fonttype": "none",
     "svg.hashsalt": "rocshape",
     "savefig.dpi": 150,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#EBEBEB",
     "font.sans-serif": ["DejaVu Sans", "Arial"],
 }
 _UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
