@@ -578,6 +578,7 @@ def one_story(
     columns: Any,
     y: Any,
     copied: bool,  # Whether the rows seem to be repeated
+    date: Any = None,  # When each row arose
 ) -> tuple[tuple[Finding, ...], Search]:
     """The curve's findings and the search's together, with the cause first; and the search.
 
@@ -587,7 +588,11 @@ def one_story(
         The curve's
     copied
         Whether the rows seem to be repeated
+    date
+        When each row arose
     """
+    if date is not None:
+        columns = {"date": date} if columns is None else columns
     found, searched = list(findings), _copies_as_clusters(cases) if copied and cases.cluster is None else cases
     spike = next((item for item in found if item.code == "spike" and item.grave and item.where), None)
     search = search_columns(searched, columns, y, spike)
