@@ -5,8 +5,10 @@
 # %% ../../nbs/lib/diagnostics/shape.ipynb #69c032ad
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 
@@ -17,12 +19,13 @@ from ..display.words import area_in_words, show_area, show_share
 from ..inference.fits import distance_to, turned_archetype
 from ..table.counts import CountTable
 from ..table.geometry import turn
-from ..table.sampling import Design, Tally, normal_quantile
+from ..table.sampling import Design, Tally, normal_quantile, running_rates
 from ..theory.archetype import Archetype
 
 # %% auto #0
-__all__ = ['TOLERANCE', 'FALSE_ALARMS', 'DRAWS', 'FEWEST_CASES', 'LOOSEST_PRECISION', 'p_value', 'discounted', 'probe',
-           'simulate_like', 'noise_scale', 'ShapeTest', 'judge_shape', 'archetypal', 'inconclusive']
+__all__ = ['TOLERANCE', 'FALSE_ALARMS', 'DRAWS', 'FEWEST_CASES', 'LOOSEST_PRECISION', 'FIRST_DRAWS', 'p_value', 'sequential_test',
+           'discounted', 'probe', 'simulate_like', 'noise_scale', 'ShapeTest', 'judge_shape', 'archetypal',
+           'inconclusive']
 
 # %% ../../nbs/lib/diagnostics/shape.ipynb #00e483b4
 TOLERANCE = 0.01  # The smallest distance that matters. Equal-variance normal scores stay within half of it.
@@ -40,6 +43,30 @@ def p_value(observed: float, simulated: Floats, among: int = 1) -> float:
         pace = max(top.mean() - top[0], simulated.std() / 3, 1e-12)
         chance = min(chance, 0.1 * np.exp((top[0] - observed) / pace))
     return float(min(chance * among, 1))
+
+# %% ../../nbs/lib/diagnostics/shape.ipynb #d6617960
+FIRST_DRAWS = 79
+_ENOUGH_EXCEEDANCES = 10  # With ten draws as extreme as the sample, even 399 draws give a p-value above 0.025.
+_Details = TypeVar("_Details")
+
+
+def sequential_test(
+    simulate: Callable[
+        [int], tuple[float, Floats, _Details]
+    ],  # From a number of draws to (observed, simulated, details)
+    among: int = 1,  # The number of curves, for the Bonferroni correction
+) -> tuple[float, _Details]:
+    """Return a Monte Carlo p-value and the simulation's details, from few draws if the result is clearly not significant.
+
+    Parameters
+    ----------
+    among
+        The number of curves, for the Bonferroni correction
+    """
+    observed, simulated, details = simulate(FIRST_DRAWS)
+    if np.count_nonzero(simulated >= observed) < _ENOUGH_EXCEEDANCES:
+        observed, simulated, details = simulate(DRAWS)
+    return p_value(observed, simulated, among), details
 
 # %% ../../nbs/lib/diagnostics/shape.ipynb #ee9ff13c
 def discounted(table: CountTable, among: int = 1, copies: tuple[float, float] = (1, 1)) -> CountTable:
@@ -76,15 +103,15 @@ def _typical_weight(rate: Floats, total: float, squares: Floats, corners: Floats
     return (nearness @ squared) / (nearness @ sums)
 
 
-_LARGE_CLASS = 2000  # From here the counts are near enough normal, and the noise is less than the tolerance.
+_LARGE_CLASS = 500  # From this effective size, normal counts give the same error rates as multinomial ones.
 
 
-def _normal_rates(tally: Tally, rng: np.random.Generator) -> Floats:
-    """As `Tally.resample`, several times as fast, for a large class."""
-    counts = tally.total + np.sqrt(tally.squares) * rng.standard_normal((DRAWS, len(tally.total)), dtype=np.float32)
-    rates = np.zeros((DRAWS, len(tally.total) + 1))
-    np.cumsum(counts.clip(0), axis=1, out=rates[:, 1:])
-    return rates / rates[:, -1:]
+def _simulate_rates(tally: Tally, draws: int, rng: np.random.Generator) -> Floats:
+    """Resample one class's rates. A large class takes normal counts, which are several times faster to draw."""
+    if tally.size < _LARGE_CLASS:
+        return tally.resample(draws, rng)
+    errors = np.sqrt(tally.squares) * rng.standard_normal((draws, len(tally.total)), dtype=np.float32)
+    return running_rates(np.maximum(tally.total + errors, 0))
 
 
 def simulate_like(
@@ -92,8 +119,9 @@ def simulate_like(
     along: Floats,  # The supposed curve's corners, in turned coordinates
     lift: Floats,
     rng: np.random.Generator,
+    draws: int = DRAWS,
 ) -> tuple[Floats, Floats]:
-    """`DRAWS` samples from a supposed curve, in turned coordinates, one in each row.
+    """`draws` samples from a supposed curve, in turned coordinates, one in each row.
 
     Parameters
     ----------
@@ -111,9 +139,7 @@ def simulate_like(
         return Tally(total, tally.cases, total * typical)
 
     pos, neg = bent(table.design.pos, table.tpr, along + lift), bent(table.design.neg, table.fpr, along - lift)
-    if min(table.design.sizes) >= _LARGE_CLASS:
-        return turn(_normal_rates(neg, rng), _normal_rates(pos, rng))
-    return turn(*Design(pos, neg).resample(DRAWS, rng))
+    return turn(_simulate_rates(neg, draws, rng), _simulate_rates(pos, draws, rng))
 
 
 def noise_scale(noise: Floats) -> Floats:
@@ -127,11 +153,11 @@ def _family() -> list[tuple[Floats, Floats]]:
     return [turned_archetype(s) for s in np.geomspace(1, 16, 40)]
 
 
-def _noise(table: CountTable, along: Floats, s: float) -> Floats:
+def _noise(table: CountTable, along: Floats, s: float, draws: int) -> Floats:
     """Each draw's lift above its own archetype, if the archetype `s` is true."""
     truth = turned_archetype(s)
     lift = np.interp(along, *truth)
-    drawn_along, drawn_lift = simulate_like(table, along, lift, steady_rng(None))
+    drawn_along, drawn_lift = simulate_like(table, along, lift, steady_rng(None), draws)
     members = np.array([np.interp(along, *member) for member in _family()])
     areas = np.maximum.accumulate(np.trapezoid(members, along))
     place = np.interp(np.trapezoid(drawn_lift, drawn_along), areas, np.arange(len(members)))
@@ -200,7 +226,13 @@ def judge_shape(table: CountTable, archetype: Archetype, among: int = 1) -> Shap
     # A gap in lift becomes a perpendicular one through the archetype's slope.
     foreshorten = np.sqrt(2 / (1 + np.interp(along, truth[0], np.gradient(truth[1], truth[0])) ** 2))
     gap = (lift - np.interp(along, *truth)) * foreshorten
-    noise = _noise(table, along, archetype.s) * foreshorten
+
+    def simulate(draws: int) -> tuple[float, Floats, Floats]:
+        noise = _noise(table, along, archetype.s, draws) * foreshorten
+        scale = noise_scale(noise)
+        return np.max((np.abs(gap) - TOLERANCE) / scale), np.abs(noise / scale).max(axis=1), noise
+
+    p, noise = sequential_test(simulate, among)
     scale = noise_scale(noise)
     extremes = np.abs(noise / scale).max(axis=1)
     fit = distance_to(table, archetype)
@@ -212,7 +244,7 @@ def judge_shape(table: CountTable, archetype: Archetype, among: int = 1) -> Shap
     unseen = 3 / min(table.design.sizes)  # The rule of three: a share of a class that the sample could have missed
     return ShapeTest(
         distance=fit.distance,
-        p_value=p_value(np.max((np.abs(gap) - TOLERANCE) / scale), extremes, among),
+        p_value=p,
         fpr=fit.fpr,
         tpr=fit.tpr,
         above=fit.above,

@@ -39,12 +39,18 @@ def _nearest_vertex(points: Floats, line: Floats) -> Positions:
     return window[np.arange(len(points)), squares.argmin(axis=1)]
 
 
+def _outline(curve: Curve) -> Floats:
+    """Return 513 evenly spaced points of the curve in turned coordinates, one in each row."""
+    along = np.linspace(0, 1, 513)
+    return np.column_stack([along, np.interp(along, *turn(*curve.points()))])
+
+
 def signed_distance(fpr: Floats, tpr: Floats, curve: Curve) -> Floats:
     """How far each point lies from the nearest point of `curve`: positive above it, negative below."""
-    along, lift = turn(*curve.points())
-    even = np.linspace(0, 1, 513)
-    line = np.column_stack([even, np.interp(even, along, lift)])
-    points = np.column_stack(turn(fpr, tpr))
+    return _distance_from(np.column_stack(turn(fpr, tpr)), _outline(curve))
+
+
+def _distance_from(points: Floats, line: Floats) -> Floats:
     # The foot of the perpendicular lies on one of the two segments beside the nearest vertex.
     nearest = _nearest_vertex(points, line).clip(1, len(line) - 2)
     offset, distance = points - line[nearest], np.inf
@@ -83,9 +89,14 @@ def _corners(table: CountTable, cells: int) -> tuple[Floats, Floats]:
 def distance_to(table: CountTable, curve: _Family) -> Fit[_Family]:  # type: ignore[misc]
     """The largest perpendicular distance from the table's corners to `curve`."""
     fpr, tpr = _corners(table, 250)
-    gaps = signed_distance(fpr, tpr, curve)
-    worst = np.abs(gaps).argmax()
-    return Fit(curve, float(abs(gaps[worst])), float(fpr[worst]), float(tpr[worst]), bool(gaps[worst] > 0))
+    points = np.column_stack(turn(fpr, tpr))
+    line = _outline(curve)
+    lift_gaps = np.abs(points[:, 1] - np.interp(points[:, 0], *line.T))
+    candidates = np.flatnonzero(lift_gaps >= lift_gaps.max() / np.sqrt(2))
+    distances = _distance_from(points[candidates], line)
+    distance = float(distances[np.abs(distances).argmax()])
+    corner = candidates[np.abs(distances).argmax()]
+    return Fit(curve, abs(distance), float(fpr[corner]), float(tpr[corner]), distance > 0)
 
 # %% ../../nbs/lib/inference/fits.ipynb #b885ad55
 def turned_archetype(s: float) -> tuple[Floats, Floats]:

@@ -18,7 +18,8 @@ from ..base.errors import InputError
 from ..base.results import Floats, Frozen, Positions, read_only
 
 # %% auto #0
-__all__ = ['Members', 'member_variances', 'Tally', 'normal_quantile', 'student_quantile', 'Design']
+__all__ = ['Members', 'member_variances', 'resample_counts', 'running_rates', 'Tally', 'normal_quantile', 'student_quantile',
+           'Design']
 
 # %% ../../nbs/lib/table/sampling.ipynb #765d3fd9
 @dataclass(frozen=True, eq=False, repr=False)
@@ -75,6 +76,30 @@ def member_variances(pos: Members, neg: Members, of_pos: Floats, of_neg: Floats)
     both = min(len(first), len(second))
     scale = max(1 + 2 * float((first[:both] * second[:both]).sum()) / sum(apart), 0)
     return apart[0] * scale, apart[1] * scale
+
+# %% ../../nbs/lib/table/sampling.ipynb #5b9ea147
+_CASES_PER_ROW = 12  # Up to this mean count, picking cases was timed to be faster than NumPy's multinomial.
+
+
+def resample_counts(counts: Floats, draws: int, rng: np.random.Generator) -> Positions:
+    """Return `draws` multinomial samples of `counts`, one in each row. The counts need not be whole numbers."""
+    size = max(round(counts.sum()), 1)
+    if size > _CASES_PER_ROW * len(counts):
+        return rng.multinomial(size, counts / counts.sum(), size=draws)
+    n_tickets = size * (2**14 // size + 1)  # Each case holds the same number of tickets, so whole counts are exact.
+    last_ticket = np.rint(np.cumsum(counts) / counts.sum() * n_tickets).astype(np.intp)
+    row_of_ticket = np.repeat(np.arange(len(counts)), np.diff(last_ticket, prepend=0))
+    cells = row_of_ticket.take(rng.integers(n_tickets, size=(draws, size)))
+    cells += len(counts) * np.arange(draws)[:, None]
+    return np.bincount(cells.ravel(), minlength=draws * len(counts)).reshape(draws, -1)
+
+
+def running_rates(totals: Floats) -> Floats:
+    """Turn each row of counts or weights into cumulative shares, from 0 to 1."""
+    rates = np.zeros((len(totals), totals.shape[1] + 1))
+    np.cumsum(totals, axis=1, out=rates[:, 1:])
+    rates /= rates[:, -1:].copy()
+    return rates
 
 # %% ../../nbs/lib/table/sampling.ipynb #cedfea88
 @dataclass(frozen=True, eq=False, repr=False)
@@ -141,13 +166,9 @@ class Tally(Frozen):
 
     def resample(self, draws: int, rng: np.random.Generator) -> Floats:
         """Bootstrap copies of the class's rate at each corner, one in each row."""
-        present = np.flatnonzero(self.squares)
-        cases = self.total[present] * (self.total[present] / self.squares[present])
-        counts = rng.multinomial(max(round(cases.sum()), 1), cases / cases.sum(), size=draws)
-        rates = np.zeros((draws, len(self.total) + 1))
-        rates[:, present + 1] = counts * (self.total[present] / cases)
-        np.cumsum(rates, axis=1, out=rates)
-        return rates / rates[:, -1:]
+        typical_weight = np.divide(self.squares, self.total, out=np.ones(len(self.total)), where=self.squares > 0)
+        cases = self.total / typical_weight * (self.squares > 0)
+        return running_rates(resample_counts(cases, draws, rng) * typical_weight)
 
     def regroup(self, starts: Positions | None) -> Tally:
         """The tally with each run of rows from one of `starts` to the next merged or, for None, in reverse."""
