@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, NamedTuple, get_args
 
 from numpy.typing import ArrayLike
 
@@ -30,7 +30,7 @@ from rocshape.comparing.standings import (
     standing_words,
 )
 from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.gates import Gate
+from ..diagnostics.gates import Gate, beats_chance
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     counted,
@@ -56,7 +56,7 @@ if TYPE_CHECKING:
     from rocshape.plots.views import PlotView
 
 # %% auto #0
-__all__ = ['Comparison', 'methods_block', 'compare']
+__all__ = ['Comparison', 'Recommendation', 'methods_block', 'compare']
 
 # %% ../../nbs/lib/comparing/comparison.ipynb #d9519952
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,6 +89,19 @@ class Comparison(Result):
     method: TestMethod  # The test of the areas
     aim: Aim  # What the thresholds are for. Each of its fields is None unless it was given
     all_pairs: bool = False  # Whether a table of every pair is shown
+    _gate: Gate | None = None
+
+    def _with_gate(self, gate: Gate | None) -> Comparison:
+        return replace(self, _gate=gate)
+
+    @cached_property
+    def _recommendation(self) -> Recommendation:
+        return _recommend(self)
+
+    @property
+    def _answer(self) -> str:
+        model, reason = self._recommendation
+        return _ANSWERS[reason].format(quoted(model))
 
     @property
     def costs(self) -> tuple[float, float] | None:
@@ -163,7 +176,7 @@ class Comparison(Result):
     @property
     def recommended(self) -> Any:
         """The best model at the aim. None with no aim, if no model helps, or if only costs could settle the choice."""
-        return self._by_aim.recommended
+        return self._recommendation.model
 
     @property
     def ranking(self) -> tuple[Any, ...]:
@@ -393,6 +406,44 @@ class Comparison(Result):
     __repr__ = Result.__str__
 
 # %% ../../nbs/lib/comparing/comparison.ipynb #c2ea7198
+class Recommendation(NamedTuple):
+    """The model to use, or None, and the reason."""
+
+    model: Any
+    reason: str
+
+
+_ANSWERS = {
+    "best_at_target": "{} is the best model for this target.",
+    "dominates": "{} is the best model at every threshold.",
+    "keep_baseline": "Keep {}, since the gate failed.",
+    "gate_failed": "No model is recommended: the gate failed, and the baseline is not shown to beat chance.",
+    "no_target": "No model is shown to be the best at every threshold.",
+    "trade_off": "No model is recommended: at these thresholds, each is better on one rate.",
+    "no_useful_model": "No model is recommended: the best one is not shown to beat using no model.",
+}
+
+
+def _recommend(comparison: Comparison) -> Recommendation:
+    def is_useful(name: Any, point: OperatingPoint | None = None) -> bool:
+        diagnosis = comparison.diagnoses[name]
+        return beats_chance(diagnosis.findings, diagnosis.auc_interval, point)
+
+    gate = comparison._gate
+    if gate is not None and not gate.passed:
+        keep = is_useful(gate.baseline)
+        return Recommendation(gate.baseline, "keep_baseline") if keep else Recommendation(None, "gate_failed")
+    best, point = next(iter(comparison.points.items()), (comparison.leader, None))
+    if not is_useful(best, point):
+        return Recommendation(None, "no_useful_model")
+    if point is None:
+        dominates = all(pair.dominant == best for pair in comparison.rivals.values())
+        return Recommendation(best, "dominates") if dominates else Recommendation(None, "no_target")
+    if comparison._by_aim.recommended is None:
+        return Recommendation(None, "no_useful_model" if comparison.costs else "trade_off")
+    return Recommendation(best, "best_at_target")
+
+
 def _area_words(comparison: Comparison) -> list[str]:
     standing = comparison.standings["auc"]
     everyone = comparison._oriented[standing.best]

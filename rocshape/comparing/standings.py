@@ -25,7 +25,7 @@ from rocshape.comparing.curve_tests import (
     replicated_costs,
     standard_error,
 )
-from ..diagnostics.gates import Gate, GateOutcome, gate_outcome
+from ..diagnostics.gates import Gate, first_problems
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     counted,
@@ -494,23 +494,6 @@ def standing_blocks(ranking: AimRanking, standing: Standing) -> list[Block]:
     return [Heading(_opening(target)), Table.of_columns(columns, "aim"), Paragraph(note, "aside")]
 
 # %% ../../nbs/lib/comparing/standings.ipynb #f2c423a7
-def _gate_message(ranking: AimRanking, gate: Gate, baseline: Any) -> str:
-    noun, margin = _WORDS[gate.measure].noun.replace("area", "AUC"), f"{-gate.limit:g}"
-    setting = f" {target}" if (target := _target(ranking)) else ""
-    headline = {
-        "passed": f"Passed: no model is worse than {quoted(baseline)} by more than {margin} in {noun}{setting}.",
-        "worse": f"Worse than {quoted(baseline)} by more than {margin} in {noun}{setting}.",
-        "too few": f"Too few cases to tell if the {noun}{setting} is within {margin} of that of {quoted(baseline)}.",
-    }[gate.outcome]
-    words = {"passed": "passes", "worse": "is worse", "too few": "is not shown to pass"}
-    lines = []
-    for name, gain in sorted(gate.intervals.items(), key=lambda item: item[1].low):  # Those that fail come first.
-        shown = show_differences([gain])[0].replace("(", f"({show_percent(gain.confidence_level)} interval ")
-        amount = "saving" if gate.measure == "cost" else "difference"
-        lines.append(f"{quoted(name)} {words[gate.outcomes[name]]}, with a {amount} of {shown}.")
-    return " ".join([headline, *lines])
-
-
 def _gains_at_aim(ranking: AimRanking, baseline: Any) -> dict[Any, Interval]:
     """How much better than the baseline each other model is. With too few cases, that could be anything."""
     measures = ranking.measures(ranking.measure)
@@ -531,8 +514,8 @@ def baseline_gate(ranking: AimRanking, baseline: Any, margin: Any, area_gains: M
     else:
         margin = check_number(margin, "margin", "a difference from 0 to below 1, such as 0.01", 0, math.nextafter(1, 0))
     gains = area_gains if ranking.aim.is_open else _gains_at_aim(ranking, baseline)
-    outcomes = {name: gate_outcome(gain, -margin) for name, gain in gains.items()}
-    gravest_first: list[GateOutcome] = ["worse", "too few", "passed"]
-    outcome = min(outcomes.values(), key=gravest_first.index)
-    gate = Gate(outcome, "", measure, -margin, FrozenDict(gains), FrozenDict(outcomes))
-    return replace(gate, message=_gate_message(ranking, gate, baseline))
+    problems = first_problems({name: ranking.models.diagnosis(name).findings for name in gains})
+    ends = {name: point for name, point in ranking.points.items() if point.tpr == point.fpr and point.tpr in (0, 1)}
+    flags = FrozenDict({name: "everybody" if point.tpr else "nobody" for name, point in ends.items()})
+    quantity = f"{'AUC' if measure == 'auc' else _WORDS[measure].noun} {_target(ranking)}".strip()
+    return Gate(measure, -margin, FrozenDict(gains), baseline, problems, flags, (), quantity)
