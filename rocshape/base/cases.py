@@ -15,17 +15,26 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import Column, crossed, numbered, read_column
+from .columns import Column, crossed, name_of, numbered, read_column
 from .errors import Argument, InputError
+from rocshape.base.follow_up import (
+    CensoringWeights,
+    FollowUp,
+    attached_follow_up,
+    check_has_times,
+    check_labels_match,
+    fit_weights,
+    recognise_weights,
+)
 from .parameters import by_name
 from .results import Direction, Floats, FrozenDict, Mask, Positions
 from ..display.words import counted, list_values, printable
 
 # %% auto #0
 __all__ = ['NanPolicy', 'MAX_LABELS', 'PAIRS', 'MAX_MODELS', 'Sighting', 'Summary', 'Sides', 'label_key', 'check_classes',
-           'check_nan_policy', 'bad_weights', 'check_rows', 'validate', 'as_numbers', 'read_aligned', 'summarize',
-           'safe_weights', 'Cases', 'check_direction', 'check_directions', 'is_named', 'check_cases', 'named_models',
-           'check_models']
+           'check_nan_policy', 'bad_weights', 'check_rows', 'validate', 'as_numbers', 'read_aligned', 'read_weights',
+           'summarize', 'safe_weights', 'Outcome', 'Cases', 'ScoredRows', 'check_direction', 'check_directions',
+           'is_named', 'check_cases', 'named_models', 'check_models']
 
 # %% ../../nbs/lib/base/cases.ipynb #fc53fcfe
 NanPolicy = Literal["raise", "omit"]
@@ -394,7 +403,7 @@ def _label_rows(labels: NDArray[Any]) -> dict[Any, Mask]:
     return found
 
 
-def _read_weights(column: Column, name: str) -> Floats:
+def read_weights(column: Column, name: str) -> Floats:
     """The weights as floats, with 0 where one is missing."""
     if column.categorical:
         raise InputError(f"`{name}` is a categorical. Convert it to numbers, such as with `.astype(float)`.")
@@ -416,7 +425,7 @@ def summarize(columns: Mapping[str, Column]) -> tuple[Summary, Positions | None,
     summary = Summary("y", [], {name: _sighting(None, rows) for name, rows in gaps.items()}, "sample_weight")
     if "sample_weight" not in columns:
         return summary, kept, None
-    weight = _read_weights(columns["sample_weight"], "sample_weight")
+    weight = read_weights(columns["sample_weight"], "sample_weight")
     if (bad := bad_weights(weight)).any():
         return summary._replace(bad_weight=_sighting(weight[bad.argmax()], bad)), kept, None
     return summary, kept, weight if kept is None else weight[kept]
@@ -430,6 +439,21 @@ def safe_weights(weight: Floats | None) -> tuple[Floats | None, float]:
     return weight / heaviest, heaviest
 
 # %% ../../nbs/lib/base/cases.ipynb #135ab655
+class Outcome(NamedTuple):
+    """What the labels mean, for a report to say what is predicted.
+
+    Attributes
+    ----------
+    name
+        The label column's name, if it had one
+    positive
+        The positive label
+    """
+
+    name: str | None = None  # The label column's name, if it had one
+    positive: Any = None  # The positive label
+
+
 class Cases(NamedTuple):
     """Checked rows. The arrays may share memory with the user's, so they must never be written to.
 
@@ -449,6 +473,8 @@ class Cases(NamedTuple):
         Each case's position in the user's arrays; None if all were kept
     weight_unit
         The user's weight that 1 in `weight` stands for. It is 1 unless they are tiny or vast
+    source
+        Every row with a score, if some are censored or have no label yet
     """
 
     positive: NDArray[np.bool_]
@@ -462,6 +488,42 @@ class Cases(NamedTuple):
     cluster: Positions | None = None  # Numbered from 0
     given_at: Positions | None = None  # Each case's position in the user's arrays; None if all were kept
     weight_unit: float = 1.0  # The user's weight that 1 in `weight` stands for. It is 1 unless they are tiny or vast
+    source: ScoredRows | None = None  # Every row with a score, if some are censored or have no label yet
+    outcome: Outcome = Outcome()
+
+    @property
+    def all_rows(self) -> Cases:
+        """Every row that has a score, with sampling weights only. Its `positive` means nothing for unknown labels."""
+        return self if self.source is None else self.source.rows
+
+    @property
+    def follow_up(self) -> FollowUp | None:
+        """The follow-up of the censored rows and the cases together, if the weights came from `at_horizon`."""
+        return None if self.source is None else self.source.follow_up
+
+    @property
+    def n_unlabelled(self) -> int:
+        """The number of rows that have a score but no label yet. Censored rows are not among them."""
+        return 0 if self.source is None else int(np.count_nonzero(~self.source.has_outcome))
+
+    @property
+    def why_no_estimate(self) -> str:
+        """Why none of the rows has a usable label, as a phrase. It is empty if some row has one."""
+        if len(self.positive):
+            return ""
+        if self.follow_up is None or not len(self.follow_up.time):
+            return "no labels yet"
+        return f"no case was followed to the horizon of {self.follow_up.horizon:g}"
+
+    def subset(self, rows: NDArray[Any]) -> Cases:
+        """The cases among some of `all_rows`, given as a mask or as positions, with their own censoring weights."""
+        if self.source is None:
+            return self.take(rows)
+        everyone, has_outcome, follow_up = self.source
+        if follow_up is not None:
+            check_has_times(follow_up)
+            follow_up = follow_up.take((np.cumsum(has_outcome) - 1)[rows][has_outcome[rows]])
+        return _labelled_cases(ScoredRows(everyone.take(rows), has_outcome[rows], follow_up))
 
     @property
     def weights(self) -> Floats:
@@ -474,7 +536,7 @@ class Cases(NamedTuple):
         return np.arange(len(self.positive)) if self.given_at is None else self.given_at
 
     def take(self, rows: NDArray[Any]) -> Cases:
-        """The cases that a mask or an array of positions picks."""
+        """The cases that a mask or an array of positions picks, with their weights unchanged. See also `subset`."""
         at = np.flatnonzero(rows) if rows.dtype == bool else rows
         return self._replace(
             positive=self.positive[rows],
@@ -483,7 +545,40 @@ class Cases(NamedTuple):
             group=self.group and self.group._replace(values=self.group.values[rows]),
             cluster=None if self.cluster is None else self.cluster[rows],
             given_at=at if self.given_at is None else self.given_at[at],
+            source=None,
         )
+
+
+class ScoredRows(NamedTuple):
+    """Every row that has a score, including censored rows and rows with no label yet.
+
+    Attributes
+    ----------
+    rows
+        With sampling weights only
+    has_outcome
+        False for the rows with no label yet. A censored row has an outcome: its follow-up.
+    follow_up
+        Of the rows that have an outcome
+    """
+
+    rows: Cases  # With sampling weights only
+    has_outcome: Mask  # False for the rows with no label yet. A censored row has an outcome: its follow-up.
+    follow_up: FollowUp | None  # Of the rows that have an outcome
+
+
+def _labelled_cases(source: ScoredRows) -> Cases:
+    """The rows whose label is known, weighted to stand in for the censored rows."""
+    rows, has_outcome, follow_up = source
+    with_outcome = np.flatnonzero(has_outcome)
+    if follow_up is None:
+        return rows.take(with_outcome)._replace(source=None if has_outcome.all() else source)
+    if not len(with_outcome) or not follow_up.reaches_horizon:
+        return rows.take(with_outcome[:0])._replace(source=source)
+    follow_up = fit_weights(follow_up)
+    known = follow_up.weight > 0
+    cases = rows.take(with_outcome[known])
+    return cases._replace(weight=follow_up.weight[known], source=source._replace(follow_up=follow_up))
 
 
 def check_direction(direction: Any) -> Direction:
@@ -518,6 +613,76 @@ def _groupings(by: Any, y: Any) -> dict[str, Any]:
     else:
         parts = [by]
     return {"by": parts[0]} if len(parts) == 1 else {f"by[{at}]": part for at, part in enumerate(parts)}
+
+
+def _read_labels(
+    columns: Mapping[str, Column], score_names: Collection[str], pos_label: Any, nan_policy: str
+) -> tuple[Any, Mask, Mask | None]:
+    """Validate the rows. Return the positive label, the positive rows, and the complete rows (None if all)."""
+    summary, kept, weight = summarize(columns)
+    selection = slice(None) if kept is None else kept
+    labels = _label_rows(columns["y"].values[selection])
+    used = None if weight is None or weight.all() else weight > 0
+    summary = summary._replace(
+        labels=[_sighting(label, rows, kept) for label, rows in labels.items()],
+        weightless=[label for label, rows in labels.items() if used is not None and not (rows & used).any()],
+    )
+    if len(labels) > 2:
+        like_labels = any(len(_label_rows(columns[name].values[selection])) <= 2 for name in score_names)
+        summary = summary._replace(scores_like_labels=like_labels)
+    spellings = validate(summary, pos_label, nan_policy).positive
+    first, *others = (labels[label] for label in spellings)
+    if kept is None:
+        return spellings[0], sum(others, first), None
+    positive, complete = np.zeros((2, len(columns["y"].values)), dtype=bool)
+    positive[kept] = sum(others, first)
+    complete[kept] = True
+    return spellings[0], positive, complete
+
+
+def _read_sampling(
+    columns: Mapping[str, Column], sample_weight: Any, positive: Mask, complete: Mask | None
+) -> tuple[Floats | None, FollowUp | None]:
+    """Each row's sampling weight, which is 0 if it is missing, and the follow-up behind any censoring weights."""
+    if "sample_weight" not in columns:
+        return None, None
+    weight = np.asarray(read_weights(columns["sample_weight"], "sample_weight"))
+    given = sample_weight.values if isinstance(sample_weight, Column) else sample_weight
+    follow_up = None
+    if isinstance(given, CensoringWeights):
+        follow_up = attached_follow_up(given, weight)
+    elif complete is None and not weight.all():
+        follow_up = recognise_weights(weight, positive)
+    elif (
+        complete is not None and not weight[complete].all() and recognise_weights(weight[complete], positive[complete])
+    ):
+        follow_up = FollowUp(np.nan, np.zeros(len(weight)), weight > 0, positive, np.ones(len(weight)), weight)
+    return (weight, None) if follow_up is None else (np.nan_to_num(follow_up.sampling), follow_up)
+
+
+def _scored_positions(columns: Mapping[str, Column], weight: Floats | None) -> Positions | None:
+    """The rows that have a weight above zero and lack nothing except perhaps a label. None stands for all rows."""
+    gaps = [it.missing for name, it in columns.items() if it.missing is not None and name not in ("y", "sample_weight")]
+    if weight is not None and not weight.all():
+        gaps.append(weight == 0)
+    return np.flatnonzero(~np.logical_or.reduce(gaps)) if gaps else None
+
+
+def _with_unknown_labels(rows: Cases, complete: Mask, follow_up: FollowUp | None) -> Cases:
+    """The labelled cases among `rows`. `complete` and `follow_up` cover all the rows that the user gave."""
+    has_outcome = complete[rows.places]
+    if follow_up is not None:
+        selected = rows.places[has_outcome]
+        is_fitted = follow_up.is_fitted and len(selected) == np.count_nonzero(follow_up.sampling * follow_up.time >= 0)
+        follow_up = follow_up.take(selected)._replace(sampling=rows.weights[has_outcome])
+        follow_up = follow_up._replace(is_fitted=is_fitted and rows.weight_unit == 1)
+        check_labels_match(follow_up, rows.positive[has_outcome])
+    cases = _labelled_cases(ScoredRows(rows, has_outcome, follow_up))
+    if cases.why_no_estimate:
+        raise InputError(
+            f"The risk cannot be estimated for these rows: {cases.why_no_estimate}. Use an earlier horizon."
+        )
+    return cases
 
 
 def check_cases(
@@ -557,33 +722,30 @@ def check_cases(
     columns = read_aligned(given | {name: data for name, data in extras.items() if data is not None})
     if len(groupings) > 1:
         columns["by"] = crossed([columns.pop(name) for name in groupings])
-    (summary, kept, weight), n_given = summarize(columns), len(columns["y"].values)
-    weight, weight_unit = safe_weights(weight)
-    if kept is not None:
-        columns = {name: column._replace(values=column.values[kept], missing=None) for name, column in columns.items()}
-    labels, used = _label_rows(columns["y"].values), None if weight is None or weight.all() else weight > 0
-    summary = summary._replace(
-        labels=[_sighting(label, rows, kept) for label, rows in labels.items()],
-        weightless=[label for label, rows in labels.items() if used is not None and not (rows & used).any()],
-    )
-    if len(labels) > 2:
-        like_labels = any(len(_label_rows(columns[shown[name]].values)) <= 2 for name in scores)
-        summary = summary._replace(scores_like_labels=like_labels)
-    first, *others = (labels[label] for label in validate(summary, pos_label, nan_policy).positive)
-    cases = Cases(
-        positive=sum(others, first),
+    n_given = len(columns["y"].values)
+    positive_label, positive, complete = _read_labels(columns, shown.values(), pos_label, nan_policy)
+    weight, follow_up = _read_sampling(columns, sample_weight, positive, complete)
+    kept = _scored_positions(columns, weight)
+    selection = slice(None) if kept is None else kept
+    columns = {name: it._replace(values=it.values[selection], missing=None) for name, it in columns.items()}
+    weight, weight_unit = safe_weights(None if weight is None else weight[selection])
+    rows = Cases(
+        positive=positive[selection],
         scores={name: as_numbers(columns[shown[name]], shown[name]) for name in scores},
         weight=weight,
         group=columns.get("by"),
         levels={name: columns[shown[name]].levels for name in scores},
         n_given=n_given,
-        n_dropped=0 if kept is None else n_given - len(kept),
+        n_dropped=0 if complete is None else n_given - int(complete.sum()),
         directions=directions,
         cluster=None if cluster is None else numbered(columns["cluster"].values)[0],
         given_at=kept,
         weight_unit=weight_unit,
+        outcome=Outcome(name_of(y), positive_label),
     )
-    return cases if used is None else cases.take(used)
+    if complete is None and follow_up is None:
+        return rows
+    return _with_unknown_labels(rows, np.ones(n_given, dtype=bool) if complete is None else complete, follow_up)
 
 # %% ../../nbs/lib/base/cases.ipynb #478976b9
 MAX_MODELS = 20

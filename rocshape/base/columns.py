@@ -22,7 +22,7 @@ from .errors import Argument, InputError
 from .results import Positions
 
 # %% auto #0
-__all__ = ['MAX_GROUPS', 'Column', 'join_pieces', 'read_column', 'Crossed', 'in_order', 'is_ordered', 'look_alikes',
+__all__ = ['MAX_GROUPS', 'Column', 'join_pieces', 'read_column', 'name_of', 'Crossed', 'in_order', 'is_ordered', 'look_alikes',
            'check_group_count', 'numbered', 'lies_within', 'group_rows', 'crossed']
 
 # %% ../../nbs/lib/base/columns.ipynb #47ea61ca
@@ -155,6 +155,12 @@ def read_column(data: Any) -> Column:
         return _from_tensor(data)
     series = _as_series(data)
     return _from_sequence(data) if series is None else _from_series(series)
+
+
+def name_of(data: Any) -> str | None:
+    """The name of a pandas or Polars column, if it has one."""
+    name = getattr(data, "name", None)
+    return name if isinstance(name, str) and name else None
 
 # %% ../../nbs/lib/base/columns.ipynb #9267b9e5
 class Crossed(tuple[Any, ...]):

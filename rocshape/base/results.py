@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from .methods import method_name as method_name
 from ..display.blocks import Block, Table, to_markup, to_text
 from ..display.words import printable, show_percent
 
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 # %% auto #0
 __all__ = ['Floats', 'Mask', 'Positions', 'Direction', 'read_only', 'Frozen', 'FrozenDict', 'json_safe', 'Record', 'Result',
-           'Interval', 'method_name']
+           'Interval']
 
 # %% ../../nbs/lib/base/results.ipynb #f00b7ac7
 Floats = NDArray[np.float64]
@@ -183,33 +184,3 @@ class Interval(Result):
 
     def _blocks(self) -> list[Block]:
         return [Table([("estimate", str(self)), ("method", self.method)])]
-
-# %% ../../nbs/lib/base/results.ipynb #de11aceb
-_METHODS = {
-    "score": "a score interval on the sample's own variance, which for an area is DeLong's (rocshape's own)",
-    "delong": "the normal approximation with the variance of DeLong, DeLong and Clarke-Pearson (1988)",
-    "bootstrap": "the stratified percentile bootstrap",
-    "widened bootstrap": "the percentile bootstrap, widened to the thresholds that are nearly as good (rocshape's own)",
-    "wilson": "Wilson's (1927) interval, as modified for small counts by Brown, Cai and DasGupta (2001)",
-    "widened wilson": "Wilson's (1927) interval, widened for the choice of threshold (the widening is rocshape's own)",
-    "mover": "the MOVER interval for a ratio (Donner and Zou, 2012)",
-    "widened mover": "the MOVER interval (Donner and Zou, 2012), widened for the choice of threshold "
-    "(the widening is rocshape's own)",
-    "widened newcombe": "Newcombe's (1998) interval for a difference, widened for the search of the largest gap "
-    "(the widening is rocshape's own)",
-    "arcsine": "both rates' errors joined on the arcsine scale (rocshape's own)",
-    "welch": "DeLong's variance with an allowance for unseen cases, and Welch's t (rocshape's own)",
-    "bootstrap se": "Student's t on a bootstrap standard error, with an allowance for bias (rocshape's own)",
-    "score, groups sampled": "a score interval on the spread of the groups' areas (rocshape's own)",
-    "score, groups fixed": "a score interval on DeLong's variance within each group (rocshape's own)",
-    "wald": "Wald's interval from a logistic regression",
-    "sandwich": "Wald's interval from a logistic regression, with a sandwich variance (Binder, 1983)",
-    "log ratio": "the delta method for the logarithm of a ratio",
-    "mover sum": "the MOVER interval for a weighted sum of shares (Zou and Donner, 2008)",
-    "given": "no interval, since the value was given",
-}
-
-
-def method_name(method: str) -> str:
-    """An interval's `method` in words, with its source."""
-    return _METHODS.get(method, method)

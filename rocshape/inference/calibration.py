@@ -23,6 +23,7 @@ from ..display.blocks import Block, Paragraph, Table
 from ..display.words import list_values, show_amounts, show_column, show_intervals, show_percent, show_share
 from .area_intervals import auc_interval
 from .rate_intervals import both_classes, cluster_variance, mixture, share_limits
+from ..table.all_rows import Cohort
 from ..table.counts import CountTable, run_starts
 from ..table.geometry import hull_corners
 from ..table.sampling import student_quantile
@@ -35,8 +36,8 @@ Miscalibration = Literal["too high", "too low", "too extreme", "too timid"]
 
 # %% auto #0
 __all__ = ['Miscalibration', 'FEWEST_EVENTS', 'MOST_GRADES', 'CASES_A_GRADE', 'FIT_SHARE', 'TYPICAL_ERROR', 'LOCAL_ERROR',
-           'ROUNDING', 'MOST_BINS', 'SPAN', 'is_probability', 'check_probabilities', 'observed_expected',
-           'smooth_rates', 'Calibration', 'calibration']
+           'ROUNDING', 'MOST_BINS', 'SPAN', 'is_probability', 'check_probabilities', 'cohort_observed_expected',
+           'observed_expected', 'smooth_rates', 'Calibration', 'calibration']
 
 # %% ../../nbs/lib/inference/calibration.ipynb #2b9462b5
 def _objection(table: CountTable) -> tuple[str | Argument, ...]:
@@ -71,10 +72,30 @@ def check_probabilities(table: CountTable) -> None:
 FEWEST_EVENTS = 10  # Fewer show too little of their own spread, and get at least Poisson's. A judgement
 
 
+def _mean_score(cohort: Cohort) -> float:
+    return float(np.average(cohort.score.astype(np.float64), weights=cohort.follow_up.sampling))
+
+
+def cohort_observed_expected(cohort: Cohort, z: float, level: float) -> Interval:
+    """The Kaplan-Meier or Aalen-Johansen risk over the mean score of every row in the cohort."""
+    weight, outcomes, score = cohort.follow_up.sampling, cohort.outcomes, cohort.score.astype(np.float64)
+    if not score.any():
+        return Interval(0.0, math.inf, math.inf, level, "log ratio")
+    ratio = float(weight @ outcomes / (weight @ score))
+    errors = weight * (outcomes - ratio * score)
+    variance = float(errors @ errors) if cohort.cluster is None else cluster_variance(cohort.cluster, errors)
+    reach = math.exp(min(z * math.sqrt(variance) / (weight @ outcomes), 700))
+    return Interval(ratio / reach, ratio * reach, ratio, level, "log ratio")
+
+
 def observed_expected(table: CountTable, level: float) -> Interval:
     """The positives over the sum of the scores, which must be probabilities."""
+    if table.cohort is not None and not table.design.smallest < FEWEST_EVENTS:
+        return cohort_observed_expected(table.cohort, table.design.quantile(level), level)
     score, design = table.score.astype(np.float64, copy=False), table.design
     observed, expected = float(table.design.pos.weight), float(table.pos @ score + table.neg @ score)
+    if table.cohort is not None:
+        expected = (observed + float(design.neg.weight)) * _mean_score(table.cohort)
     if not expected or (design.clustered and design.too_few):
         return Interval(0.0, math.inf, observed / expected if expected else math.inf, level, "log ratio")
     ratio = observed / expected

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -40,6 +41,7 @@ from rocshape.inference.thresholds import (
     Rule,
     Scale,
     Stakes,
+    as_one_class,
     bootstrap_choices,
     chosen_corner,
     corner_of,
@@ -50,7 +52,8 @@ from rocshape.inference.thresholds import (
 )
 
 # %% auto #0
-__all__ = ['OperatingPoint', 'chosen_point', 'given_point', 'Stability', 'show_ratios', 'show_counts', 'point_terms', 'show_move']
+__all__ = ['OperatingPoint', 'chosen_point', 'given_point', 'Stability', 'show_ratios', 'show_cutoff', 'show_rule', 'show_counts',
+           'point_terms', 'show_move']
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #3324245d
 _SEARCHED = 2  # Standard errors within which a corner might have been chosen: the usual 95%
@@ -140,9 +143,37 @@ class OperatingPoint(Result):
         return 1 - self.fpr
 
     @property
+    def recall(self) -> float:
+        """Another name for the sensitivity."""
+        return self.tpr
+
+    @property
+    def precision(self) -> float:
+        """Another name for the positive predictive value, `ppv`."""
+        return self.ppv
+
+    @cached_property
+    def _among_all_rows(self) -> tuple[Scale, int]:
+        """The scale of every row that has a score, and the corner on it that this threshold has."""
+        if self._scale.table.every_row is None:
+            return self._scale, self._corner
+        table = as_one_class(self._scale.table)
+        return Scale(table, self._scale.name), corner_of(
+            table, self.threshold
+        ) if self.threshold == self.threshold else 0
+
+    @property
+    def _counts_all_rows(self) -> bool:
+        """Whether the flag rate includes rows with an unknown label, which it cannot at a given prevalence."""
+        return self._scale.table.every_row is not None and not self.prevalence_given
+
+    @property
     def flag_rate(self) -> float:
         """The share of all cases that are flagged, at `prevalence`."""
         rate = (self.tp + self.fp) / (self.tp + self.fp + self.fn + self.tn)
+        if self._counts_all_rows:
+            scale, corner = self._among_all_rows
+            rate = float(scale.table.tpr[corner])
         if self.prevalence_given:
             rate = self.prevalence * self.tpr + (1 - self.prevalence) * self.fpr
         return min(rate, 1 if self._budget is None else self._budget)  # Only rounding could put it above.
@@ -187,7 +218,7 @@ class OperatingPoint(Result):
     @property
     def flags_nobody(self) -> bool:
         """Whether no score reaches the threshold."""
-        return self.index == 0
+        return self._among_all_rows[1] == 0
 
     @property
     def moved(self) -> bool:
@@ -214,8 +245,9 @@ class OperatingPoint(Result):
         if self.flags_nobody and (self._rule or typed in ("inf", "-inf", "nan")):
             return "flag nobody"
         short = not self._rule and len(typed) <= 10
-        as_given = short or self.threshold != threshold_of(self._scale.table, self._corner)
-        return f"{'<=' if self.direction == 'lower' else '>='} {typed if as_given else self._scale.shown(self._corner)}"
+        scale, corner = self._among_all_rows
+        as_given = short or self.threshold != threshold_of(scale.table, corner)
+        return f"{'<=' if self.direction == 'lower' else '>='} {typed if as_given else scale.shown(corner)}"
 
     @property
     def rule(self) -> str:
@@ -289,7 +321,10 @@ class OperatingPoint(Result):
         """
         level, rate = check_level(confidence_level), self.flag_rate
         given = self.prevalence if self.prevalence_given else None
-        low, high = flag_rate_limits(self._scale.table, self._corner, given, level)
+        if self._counts_all_rows:
+            low, high = share_limits(rate, self._scale.table.all_scores.size, self._scale.table.design.quantile(level))
+        else:
+            low, high = flag_rate_limits(self._scale.table, self._corner, given, level)
         return Interval(min(low, rate), max(high, rate), rate, level, "mover sum" if given else "wilson")
 
     def lr_positive_interval(
@@ -417,6 +452,12 @@ def _point(
 
 def chosen_point(scale: Scale, stakes: Stakes, prevalence_given: bool, rule: Rule) -> OperatingPoint:
     """The point that `rule` picks."""
+    if rule.goal == "flag_rate" and scale.table.every_row is not None and not prevalence_given and scale.kept is None:
+        rows = as_one_class(scale.table)
+        last = int(rows.tpr.searchsorted(rule.value + 1e-12, side="right")) - 1
+        threshold = threshold_of(rows, last)
+        corner = corner_of(scale.table, threshold) if last else 0
+        return replace(_point(scale, corner, stakes, prevalence_given, rule), threshold=threshold)
     if scale.kept is None:
         corner = chosen_corner(scale.table, rule)
     else:
@@ -562,6 +603,16 @@ def _show_weights(sums: Sequence[float]) -> list[str]:
     return show_amounts(sums, digits=2) if max(sums) < 1e15 else [f"{each:.3g}" for each in sums]
 
 
+def show_cutoff(point: OperatingPoint) -> str:
+    """`point.cutoff` for a person to read, such as "≥ 0.228"."""
+    return re.sub("^<=", "≤", re.sub("^>=", "≥", point.cutoff))
+
+
+def show_rule(point: OperatingPoint) -> str:
+    """`point.rule` for a person to read, such as "flag when score ≥ 0.228"."""
+    return point.rule.removesuffix(point.cutoff) + show_cutoff(point)
+
+
 def show_counts(point: OperatingPoint) -> list[str]:
     """The cases caught, missed, wrongly flagged and rightly passed."""
     counts = point.tp, point.fn, point.fp, point.tn
@@ -577,12 +628,13 @@ def point_terms(prevalence: str, level: float = 0.95) -> str:
 
 
 def _shortfall(point: OperatingPoint, budget: float) -> str:
-    scale, corner, table = point._scale, point._corner, point._scale.table
+    scale, corner = point._among_all_rows if point._counts_all_rows else (point._scale, point._corner)
+    table = scale.table
     if corner == len(table):
         return ""
     after = corner + 1 if scale.kept is None else int(scale.kept[point.index + 1])
     then = float(flagged_share(table.fpr[after], table.tpr[after], point.prevalence))
-    tallies = table.design.pos, table.design.neg
+    tallies = [table.design.pos] if point._counts_all_rows else [table.design.pos, table.design.neg]
     cases = sum(tally.total[corner:after].sum() for tally in tallies)
     if table.design.weighted:  # How many cases of equal weight they amount to
         cases *= cases / sum(tally.squares[corner:after].sum() / tally.effect for tally in tallies)

@@ -19,13 +19,15 @@ from ..base.parameters import check_costs
 from ..base.results import Floats, Mask, Positions
 from ..display.words import list_values, printable, show_area
 from .rate_intervals import local_size
+from ..table.all_rows import ScoreCounts
 from ..table.counts import CountTable
 from ..table.geometry import height
+from ..table.sampling import Design, Tally
 
 # %% auto #0
 __all__ = ['YOUDEN', 'Stakes', 'check_stakes', 'has_weights', 'coordinates', 'Rule', 'cheapest_rule', 'required_rule', 'choose',
            'chosen_corner', 'near_optimal', 'candidate_corners', 'bootstrap_choices', 'first_infinity', 'threshold_of',
-           'corner_of', 'Scale', 'typed_threshold', 'coin_toss']
+           'corner_of', 'share_flagged', 'flag_rates', 'as_one_class', 'Scale', 'typed_threshold', 'coin_toss']
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #b8decf78
 class Stakes(NamedTuple):
@@ -224,7 +226,7 @@ def bootstrap_choices(
     picked, own_fpr, own_tpr = (np.concatenate(parts).ravel() for parts in zip(*batches, strict=True))
     return picked, own_fpr, own_tpr
 
-# %% ../../nbs/lib/inference/thresholds.ipynb #94e97a2c
+# %% ../../nbs/lib/inference/thresholds.ipynb #982f3ea9
 def first_infinity(table: CountTable) -> float:
     """The infinity at the end that is flagged first."""
     return -math.inf if table.direction == "lower" else math.inf
@@ -238,17 +240,47 @@ def threshold_of(table: CountTable, corner: int) -> Any:
     return score if table.levels is None else table.levels[score]
 
 
-def corner_of(table: CountTable, threshold: Any) -> int:
-    """How many rows a threshold of the user's flags."""
-    cut, found = threshold, f" is {list_values([threshold])}. Give one "
-    if table.levels is not None and not (isinstance(threshold, float) and math.isinf(threshold)):
-        if np.ndim(threshold) or threshold not in table.levels:
-            raise InputError(Argument("threshold"), f"{found}of the score's levels: {list_values(table.levels)}.")
-        cut = table.levels.index(threshold)
-    elif not isinstance(cut, Real | Decimal | np.bool_) or (cut != cut and table.score[0] != first_infinity(table)):
-        raise InputError(Argument("threshold"), f"{found}number, on the scale of the scores.")
+def _checked_cut(threshold: Any, levels: tuple[Any, ...] | None, allow_nan: bool) -> Any:
+    """The user's threshold on the scale of the stored scores, where a level is stored as its position."""
+    opening = f" is {list_values([threshold])}. Give one "
+    if levels is not None and not (isinstance(threshold, float) and math.isinf(threshold)):
+        if np.ndim(threshold) or threshold not in levels:
+            raise InputError(Argument("threshold"), f"{opening}of the score's levels: {list_values(levels)}.")
+        return levels.index(threshold)
+    if not isinstance(threshold, Real | Decimal | np.bool_) or (threshold != threshold and not allow_nan):
+        raise InputError(Argument("threshold"), f"{opening}number, on the scale of the scores.")
+    return threshold
+
+
+def _count_flagged(scores: CountTable | ScoreCounts, cut: Any) -> int:
+    """How many of the distinct scores reach `cut`."""
     with np.errstate(over="ignore"):  # Beyond float32's range, a threshold compares as an infinity.
-        return int(np.count_nonzero(table.score <= cut if table.direction == "lower" else table.score >= cut))
+        return int(np.count_nonzero(scores.score <= cut if scores.direction == "lower" else scores.score >= cut))
+
+
+def corner_of(table: CountTable, threshold: Any) -> int:
+    """How many rows of the table the user's threshold flags."""
+    return _count_flagged(table, _checked_cut(threshold, table.levels, table.score[0] == first_infinity(table)))
+
+# %% ../../nbs/lib/inference/thresholds.ipynb #41c2b536
+def share_flagged(scores: ScoreCounts, threshold: Any, levels: tuple[Any, ...] | None = None) -> float:
+    """The share of all rows that the threshold flags. `levels` are those of an ordered categorical score."""
+    return float(scores.flagged[_count_flagged(scores, _checked_cut(threshold, levels, allow_nan=True))])
+
+
+def flag_rates(table: CountTable) -> Floats:
+    """The share of all rows that is flagged at each corner of the table."""
+    scores = table.all_scores
+    if table.direction == "lower":
+        return scores.flagged[np.r_[0, scores.score.searchsorted(table.score, side="right")]]
+    return scores.flagged[np.r_[0, len(scores.score) - scores.score[::-1].searchsorted(table.score)]]
+
+
+def as_one_class(table: CountTable) -> CountTable:
+    """A table of every row, in which both classes hold all the rows, so that both of its rates are flag rates."""
+    scores = table.all_scores
+    tally = Tally(scores.weight, scores.n_rows, effect=scores.n_rows / scores.size)
+    return CountTable(scores.score, Design(tally, tally), table.levels, direction=table.direction)
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #3e7785a4
 class Scale(NamedTuple):

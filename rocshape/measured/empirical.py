@@ -13,7 +13,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..base.cases import Cases, NanPolicy, as_numbers, bad_weights, check_cases, check_direction, read_aligned
+from rocshape.base.cases import (
+    Cases,
+    NanPolicy,
+    Outcome,
+    as_numbers,
+    bad_weights,
+    check_cases,
+    check_direction,
+    read_aligned,
+)
+from ..base.columns import name_of
 from ..base.curves import Curve, check_max_fpr, check_prevalence
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_level, check_number, check_share
@@ -39,12 +49,13 @@ from rocshape.inference.thresholds import (
     check_stakes,
     coin_toss,
     coordinates,
+    flag_rates,
     required_rule,
     threshold_of,
 )
 from ..table.area import area_to
 from ..table.counting import count_cases, count_part
-from ..table.counts import CountTable, count_sums
+from ..table.counts import CountTable, at_prevalence, count_sums
 from ..table.geometry import height, hull_corners, visible_corners
 
 if TYPE_CHECKING:
@@ -72,6 +83,7 @@ class EmpiricalCurve(Curve):
     n_dropped: int = 0  # Rows left out for a missing value, under `nan_policy="omit"`
     name: str = "score"  # What a rule calls the score. `roc` takes a column's own name
     _unmerged: Scale | None = None  # For a hull, the table that it was made from, and the corners that it kept
+    _outcome: Outcome = Outcome()  # What the labels mean
 
     @property
     def direction(self) -> Direction:
@@ -379,6 +391,8 @@ class EmpiricalCurve(Curve):
         specificity: float | None = None,  # Or the least specificity
         ppv: float | None = None,  # Or the least share of flags that are right; if out of reach, nobody is flagged
         flag_rate: float | None = None,  # Or a budget: the greatest share of all cases to flag. It is never exceeded
+        precision: float | None = None,  # Another name for `ppv`
+        recall: float | None = None,  # Another name for `sensitivity`
         prevalence: float | None = None,  # For the predictive values and the cost, which is the error rate
     ) -> OperatingPoint:
         """Of the thresholds that reach the required rate in this sample, the one that does best on the other.
@@ -393,12 +407,17 @@ class EmpiricalCurve(Curve):
             Or the least share of flags that are right; if out of reach, nobody is flagged
         flag_rate
             Or a budget: the greatest share of all cases to flag. It is never exceeded
+        precision
+            Another name for `ppv`
+        recall
+            Another name for `sensitivity`
         prevalence
             For the predictive values and the cost, which is the error rate
         """
-        name, rate = _one_of("0.9", sensitivity=sensitivity, specificity=specificity, ppv=ppv, flag_rate=flag_rate)
-        rate, stakes = _check_rate(rate, name), check_stakes(self.table, prevalence=prevalence)
-        rule = required_rule(name, rate, stakes.prevalence)
+        targets = {"sensitivity": sensitivity, "specificity": specificity, "ppv": ppv, "flag_rate": flag_rate}
+        name, rate = _one_of("0.9", **targets, precision=precision, recall=recall)
+        stakes = check_stakes(self.table, prevalence=prevalence)
+        rule = required_rule(_SYNONYMS.get(name, name), _check_rate(rate, name), stakes.prevalence)
         return chosen_point(self._scale, stakes, prevalence is not None, rule)
 
     def at_threshold(
@@ -444,6 +463,8 @@ class EmpiricalCurve(Curve):
         import pandas as pd
 
         columns = coordinates(self.table, check_stakes(self.table, cost_fp, cost_fn, prevalence))
+        if prevalence is None and self.table.every_row is not None:
+            columns["flag_rate"] = flag_rates(self.table)
         named = self._named_thresholds()
         return pd.DataFrame({"threshold": pd.Series(named, dtype=getattr(named, "dtype", object)), **columns})
 
@@ -541,6 +562,8 @@ class EmpiricalCurve(Curve):
     def calibration(
         self,
         confidence_level: float = 0.95,  # Of the band, and of the claim that the probabilities are off
+        *,
+        prevalence: float | None = None,  # The share of positives where the model will be used; the sample's by default
     ) -> Calibration:
         """Whether the scores are right as probabilities, with the reliability curve and the Brier score's parts.
 
@@ -548,10 +571,12 @@ class EmpiricalCurve(Curve):
         ----------
         confidence_level
             Of the band, and of the claim that the probabilities are off
+        prevalence
+            The share of positives where the model will be used; the sample's by default
         """
         if self.is_hull:
             raise InputError("A hull has merged the scores, and lost their values. Use the curve itself.")
-        return calibration(self.table, check_level(confidence_level))
+        return calibration(at_prevalence(self.table, _check_given(prevalence)), check_level(confidence_level))
 
     def net_benefit(
         self,
@@ -595,17 +620,22 @@ class EmpiricalCurve(Curve):
 
     # As data
 
-    def metrics(self) -> dict[str, float]:
-        """The usual summaries as a flat dictionary of finite floats. Probabilities also get those of calibration."""
-        low, high = self.auc_interval()
-        found = {"auc": self.auc, "auc_low": low, "auc_high": high}
-        names = ["gini", "ks", "average_precision", "equal_error_rate", "prevalence", "n_pos", "n_neg"]
-        found |= {name: getattr(self, name) for name in names}
-        if is_probability(self.table) and len(self.table) > 2:  # Two scores are predicted labels.
-            fit = self.calibration()
-            found |= {"brier": fit.brier, "observed_expected": fit.observed_expected.estimate}
-            found |= {"calibration_intercept": fit.intercept.estimate, "calibration_slope": fit.slope.estimate}
-        return {name: float(value) for name, value in found.items() if math.isfinite(value)}
+    def metrics(
+        self,
+        confidence_level: float = 0.95,  # For `auc_low` and `auc_high`
+        *,
+        prevalence: float | None = None,  # The share of positives where the model will be used; the sample's by default
+    ) -> dict[str, float]:
+        """The usual summaries as a flat dictionary of finite floats. Probabilities also get those of calibration.
+
+        Parameters
+        ----------
+        confidence_level
+            For `auc_low` and `auc_high`
+        prevalence
+            The share of positives where the model will be used; the sample's by default
+        """
+        return _metrics(self, confidence_level, _check_given(prevalence))
 
     def _items(self) -> dict[str, Any]:
         names = ["name", "auc", "n_pos", "n_neg", "n_dropped", "direction", "is_hull", "fpr", "tpr"]
@@ -622,6 +652,9 @@ class EmpiricalCurve(Curve):
         return to_markup(_describe(self))
 
 # %% ../../nbs/lib/measured/empirical.ipynb #81c590e3
+_SYNONYMS: dict[str, Any] = {"precision": "ppv", "recall": "sensitivity"}
+
+
 def _check_rate(value: Any, name: str) -> float:
     return check_number(value, name, f"one share from 0 to 1, such as {0.01 if name == 'flag_rate' else 0.9}", 0, 1)
 
@@ -637,6 +670,29 @@ def _one_of(example: str, **options: Any) -> tuple[Any, Any]:
         names = [part for name in options for part in (" or ", Argument(name))][1:]
         raise InputError("Give either ", *names, f", such as {example}.")
     return given[0]
+
+
+def _metrics(curve: EmpiricalCurve, level: float, prevalence: float | None) -> dict[str, float]:
+    low, high = curve.auc_interval(level)
+    metrics = {
+        "auc": curve.auc,
+        "auc_low": low,
+        "auc_high": high,
+        "gini": curve.gini,
+        "ks": curve.ks,
+        "average_precision": summaries.average_precision(curve.table, prevalence or curve.prevalence),
+        "equal_error_rate": curve.equal_error_rate,
+        "prevalence": prevalence or curve.prevalence,
+        "n_pos": curve.n_pos,
+        "n_neg": curve.n_neg,
+    }
+    if is_probability(curve.table) and len(curve.table) > 2:  # Two distinct scores are predicted labels.
+        fit = curve.calibration(prevalence=prevalence)
+        metrics["brier"] = fit.brier
+        metrics["observed_expected"] = fit.observed_expected.estimate
+        metrics["calibration_intercept"] = fit.intercept.estimate
+        metrics["calibration_slope"] = fit.slope.estimate
+    return {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
 
 
 def _describe(curve: EmpiricalCurve) -> list[Block]:
@@ -660,7 +716,7 @@ def _describe(curve: EmpiricalCurve) -> list[Block]:
 # %% ../../nbs/lib/measured/empirical.ipynb #efde9ed8
 def curve_of(cases: Cases, key: Any = "score", name: str | None = None) -> EmpiricalCurve:
     """The curve of one score of checked cases, called `name` or else by its key."""
-    return EmpiricalCurve(count_cases(cases, key), cases.n_dropped, name=name or str(key))
+    return EmpiricalCurve(count_cases(cases, key), cases.n_dropped, name=name or str(key), _outcome=cases.outcome)
 
 
 def part_curve(part: Cases, name: str = "score") -> EmpiricalCurve | None:
@@ -670,8 +726,7 @@ def part_curve(part: Cases, name: str = "score") -> EmpiricalCurve | None:
 
 def score_name(score: Any) -> str:
     """A column's own name, if it has one."""
-    name = getattr(score, "name", None)
-    return name if isinstance(name, str) and name else "score"
+    return name_of(score) or "score"
 
 
 def roc(

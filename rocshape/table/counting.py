@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 from ..base.cases import Cases
 from ..base.columns import group_rows
 from ..base.results import Floats, Mask, Positions, read_only
-from .counts import CountTable, area_of, run_starts
+from .all_rows import cohort_of, count_scores
+from .counts import CountTable
+from .formulas import area_of, run_starts
 from .sampling import Design, Members, Tally
 
 # %% auto #0
@@ -223,6 +225,13 @@ def _tally(members: Members, size: int, unit: float) -> Tally:
     return Tally(sums(row, weight, size), len(row), squares, unit=unit)
 
 
+def _with_all_rows(table: CountTable, cases: Cases, name: str) -> CountTable:
+    """Add what the table's own rows leave out: the censored rows, and the rows with no label yet."""
+    if cases.source is None:
+        return table
+    return replace(table, every_row=count_scores(cases, name), cohort=cohort_of(cases, name))
+
+
 def rank_cases(cases: Cases) -> list[Ranking]:
     """Rank the same checked cases by each of their scores."""
     weight, unit = relative_weights(cases.weight), mean_weight(cases.weight) * cases.weight_unit
@@ -235,6 +244,7 @@ def rank_cases(cases: Cases) -> list[Ranking]:
         pos, neg = map(Members, (row[members] for members in classes), weights, clusters)
         design = Design(_tally(pos, len(score), unit), _tally(neg, len(score), unit))
         table = CountTable(score, design, cases.levels[name], direction=cases.directions[name])
+        table = _with_all_rows(table, cases, name)
         return Ranking(table if cases.cluster is None else with_clusters(table, pos, neg), pos, neg)
 
     def rank_each(names: Sequence[str]) -> list[Ranking]:
@@ -251,7 +261,7 @@ def count_cases(cases: Cases, name: str = "score") -> CountTable:
     if cases.cluster is not None:
         return rank_cases(cases._replace(scores={name: score}))[0].table
     table = count_rows(cases.positive, score, cases.weight, cases.levels[name], cases.weight_unit)
-    return table.reversed() if cases.directions[name] == "lower" else table
+    return _with_all_rows(table.reversed() if cases.directions[name] == "lower" else table, cases, name)
 
 # %% ../../nbs/lib/table/counting.ipynb #d1998993
 def count_part(part: Cases) -> CountTable | None:
@@ -260,6 +270,7 @@ def count_part(part: Cases) -> CountTable | None:
 
 
 def split_groups(cases: Cases) -> dict[Any, Cases]:
-    """Each group's cases, in order."""
-    rows = {} if cases.group is None else group_rows(cases.group)
-    return {value: cases._replace(group=None).take(at) for value, at in rows.items()}
+    """Each group's cases, in order, with censoring weights fitted within the group. A group may have no cases."""
+    group = cases.all_rows.group
+    rows = {} if group is None else group_rows(group)
+    return {value: cases.subset(at)._replace(group=None) for value, at in rows.items()}
