@@ -19,7 +19,8 @@ from typing import Any
 __all__ = ['area_in_words', 'printable', 'inert', 'show_name', 'distinct_names', 'code_parts', 'list_values', 'quoted',
            'show_names', 'continued', 'did_you_mean', 'counted', 'rows_dropped', 'places_for', 'show_area',
            'show_share', 'show_percent', 'show_ratio', 'show_score', 'show_threshold', 'show_p', 'p_in_words',
-           'show_column', 'show_intervals', 'show_ci', 'show_estimate', 'show_amounts', 'show_count_column']
+           'show_column', 'interval_cells', 'show_intervals', 'show_ci', 'show_estimate', 'show_amounts',
+           'show_count_column']
 
 # %% ../../nbs/lib/display/words.ipynb #e4a24a83
 def printable(text: object) -> str:
@@ -226,7 +227,8 @@ def show_column(shares: Iterable[float], percent: bool = False, least: int = 3) 
     return [_fixed(share, places, percent) for share in shares]
 
 # %% ../../nbs/lib/display/words.ipynb #5f38b14a
-def _interval_cells(intervals: Sequence[Any], percent: bool, least: int) -> list[list[str]]:
+def interval_cells(intervals: Sequence[Any], percent: bool = False, least: int = 3) -> list[list[str]]:
+    """Write the estimate and the two ends of each interval, all to the same decimal place."""
     places = _column_places([interval.estimate for interval in intervals], percent, least)
     widths = [interval.high - interval.low for interval in intervals]
     narrowest = min((width for width in widths if width > _ROUNDING_ERROR), default=1)
@@ -238,7 +240,7 @@ def _interval_cells(intervals: Sequence[Any], percent: bool, least: int) -> list
 
 def show_intervals(intervals: Iterable[Any], percent: bool = False, least: int = 3) -> list[str]:
     """Write intervals for a table, such as "0.812 (0.790 to 0.833)", all to the same decimal place."""
-    cells = _interval_cells(list(intervals), percent, least)
+    cells = interval_cells(list(intervals), percent, least)
     return [middle if middle == "undefined" else f"{middle} ({low} to {high})" for middle, low, high in cells]
 
 
@@ -249,7 +251,7 @@ def show_ci(confidence_level: float) -> str:
 
 def show_estimate(interval: Any, percent: bool = False) -> str:
     """Write an interval for a sentence, such as "0.812 (95% CI 0.790 to 0.833)"."""
-    ((middle, low, high),) = _interval_cells([interval], percent, 3)
+    ((middle, low, high),) = interval_cells([interval], percent)
     return middle if middle == "undefined" else f"{middle} ({show_ci(interval.confidence_level)} {low} to {high})"
 
 

@@ -23,7 +23,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
-from matplotlib.colors import is_color_like, to_hex, to_rgb
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, get_font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
@@ -34,12 +34,12 @@ from ..base.errors import Argument, InputError
 from ..display.words import code_parts, distinct_names, list_values, printable, show_name
 
 # %% auto #0
-__all__ = ['POSITIVE', 'NEGATIVE', 'PALETTE', 'FILE_FORMAT', 'ink', 'line_width', 'check_keywords', 'using_keywords',
-           'line_style', 'next_style', 'class_colors', 'height_above_key', 'new_figure', 'axes_or_new', 'tidy',
-           'chance_style', 'roc_axes', 'add_legend', 'plain_text', 'in_lines', 'name_labels', 'wrapped', 'add_title',
-           'Picture', 'figure_format', 'picture']
+__all__ = ['POSITIVE', 'NEGATIVE', 'PALETTE', 'FILE_FORMAT', 'ink', 'line_width', 'uses_own_colors', 'check_keywords',
+           'using_keywords', 'given_keywords', 'line_style', 'next_style', 'class_colors', 'height_above_key',
+           'new_figure', 'axes_or_new', 'tidy', 'chance_style', 'roc_axes', 'add_legend', 'plain_text', 'in_lines',
+           'name_labels', 'wrapped', 'add_title', 'Picture', 'figure_format', 'picture']
 
-# %% ../../nbs/lib/plots/style.ipynb #7aad05ed
+# %% ../../nbs/lib/plots/style.ipynb #1205f683
 POSITIVE = "#D55E00"
 NEGATIVE = "#0072B2"
 PALETTE = ("#332288", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#882255", "#999933", "#000000")
@@ -60,28 +60,36 @@ def line_width(scale: float = 1.0) -> float:
     return scale * mpl.rcParams["lines.linewidth"]
 
 
-def _uses_own_colors(ax: Axes) -> bool:
-    is_dark = sum(ink(ax)[:3]) > 1.5
-    return not (is_dark or _is_set("axes.prop_cycle"))
+_KEYWORDS: ContextVar[Mapping[str, Any] | None] = ContextVar("keywords", default=None)  # See `using_keywords`.
 
-# %% ../../nbs/lib/plots/style.ipynb #02526d74
-_KEYWORDS: ContextVar[Mapping[str, Any] | None] = ContextVar("keywords", default=None)
+
+def uses_own_colors(ax: Axes) -> bool:
+    """Return True if the background is light, and neither the user's style nor a keyword sets the colours."""
+    is_dark = sum(ink(ax)[:3]) > 1.5
+    return not (is_dark or _is_set("axes.prop_cycle") or "color" in (_KEYWORDS.get() or {}))
+
+# %% ../../nbs/lib/plots/style.ipynb #2b2554f8
+def _is_valid(keyword: str, value: Any) -> bool:
+    try:
+        Line2D([], [], **{keyword: value})
+    except (AttributeError, TypeError, ValueError):
+        return False
+    return True
 
 
 def check_keywords(line: Mapping[str, Any]) -> dict[str, list[Any]]:
     """Check a user's keywords for lines. Return each under its full name, with a list of its values."""
     checked = {}
     for keyword, given in normalize_kwargs(dict(line), Line2D).items():
-        is_one_color = keyword == "color" and is_color_like(given)
-        values = given if isinstance(given, list) and not is_one_color else [given]
-        if given is None or not values:
-            continue
-        try:
-            for value in values:
-                Line2D([], [], **{keyword: value})
-        except (AttributeError, TypeError, ValueError) as error:
-            raise InputError(f"`{keyword}` is {list_values([given])}, which matplotlib refuses: {error}") from None
-        checked[keyword] = values
+        is_list = isinstance(given, list | tuple | np.ndarray) and not _is_valid(keyword, given)
+        values = list(given) if is_list else [given]
+        if not values or not all(_is_valid(keyword, value) for value in values):
+            raise InputError(
+                f"`{keyword}` is {list_values([given])}, which matplotlib does not accept for a line. Give keywords "
+                'such as `color="black"` and `linewidth=2`, or a list with one value for each curve.'
+            )
+        if given is not None:
+            checked[keyword] = values
     return checked
 
 
@@ -94,17 +102,21 @@ def using_keywords(line: Mapping[str, Any]) -> Iterator[None]:
     finally:
         _KEYWORDS.reset(token)
 
-# %% ../../nbs/lib/plots/style.ipynb #1bbcf5f2
+# %% ../../nbs/lib/plots/style.ipynb #b6f20523
 _DASHES = ("-", "--", ":", "-.")
+
+
+def given_keywords(number: int) -> dict[str, Any]:
+    """Return the keywords that the user gave for the line with this number, counted from 0."""
+    return {keyword: values[number % len(values)] for keyword, values in (_KEYWORDS.get() or {}).items()}
 
 
 def line_style(ax: Axes, number: int) -> dict[str, Any]:
     """Return the keywords for `ax.plot` that draw the line with this number, counted from 0."""
-    cycle = [{"color": color} for color in PALETTE] if _uses_own_colors(ax) else list(mpl.rcParams["axes.prop_cycle"])
+    cycle = [{"color": color} for color in PALETTE] if uses_own_colors(ax) else list(mpl.rcParams["axes.prop_cycle"])
     laps = number // len(cycle) if len(cycle) % len(_DASHES) == 0 else 0  # A colour returns with other dashes.
     default = {"color": ink(ax), "linestyle": _DASHES[(number + laps) % len(_DASHES)]}
-    given = {keyword: values[number % len(values)] for keyword, values in (_KEYWORDS.get() or {}).items()}
-    return default | cycle[number % len(cycle)] | given
+    return default | cycle[number % len(cycle)] | given_keywords(number)
 
 
 def next_style(ax: Axes) -> dict[str, Any]:
@@ -117,27 +129,11 @@ def next_style(ax: Axes) -> dict[str, Any]:
 
 def class_colors(ax: Axes) -> tuple[Any, Any]:
     """Return the colours of the negatives and of the positives. The second also marks what needs attention."""
-    if _uses_own_colors(ax) and "color" not in (_KEYWORDS.get() or {}):
+    if uses_own_colors(ax):
         return NEGATIVE, POSITIVE
     return line_style(ax, 0)["color"], line_style(ax, 1)["color"]
 
-# %% ../../nbs/lib/plots/style.ipynb #3a0fb142
-FILE_FORMAT: ContextVar[str | None] = ContextVar("file_format", default=None)
-
-
-class _Figure(Figure):
-    def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options)
-        self._grown: dict[Any, float] = {}
-
-    def _repr_html_(self) -> str | None:  # A notebook calls this whenever it shows the figure.
-        if mpl.get_backend().endswith("inline"):
-            from matplotlib import pyplot
-
-            pyplot.close(self)
-        return super()._repr_html_()
-
-
+# %% ../../nbs/lib/plots/style.ipynb #81077ada
 class _Layout(ConstrainedLayoutEngine):
     def execute(self, fig: Figure) -> Any:
         for _ in range(5):
@@ -147,6 +143,19 @@ class _Layout(ConstrainedLayoutEngine):
                 break
         return grids
 
+# %% ../../nbs/lib/plots/style.ipynb #0117a429
+class _Figure(Figure):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._grown: dict[Any, float] = {}  # The inches that were added, by their purpose
+
+    def _repr_html_(self) -> str | None:  # A notebook calls this whenever it shows the figure.
+        if mpl.get_backend().endswith("inline"):
+            from matplotlib import pyplot
+
+            pyplot.close(self)
+        return super()._repr_html_()
+
 
 def _make_room(figure: Any, purpose: Any, inches: float) -> None:
     if isinstance(figure, _Figure) and inches > figure._grown.get(purpose, 0):
@@ -155,15 +164,18 @@ def _make_room(figure: Any, purpose: Any, inches: float) -> None:
 
 
 def height_above_key(figure: Any) -> float:
-    """The inches of a figure of ours that are not taken by its key."""
+    """Return the height in inches of a figure from `new_figure`, without its key."""
     return figure.get_figheight() - figure._grown.get("key", 0)
+
+# %% ../../nbs/lib/plots/style.ipynb #19a607ae
+FILE_FORMAT: ContextVar[str | None] = ContextVar("file_format", default=None)  # Set while a file is being drawn
 
 
 def new_figure(
     width: float = 4.6,  # In inches
     height: float = 4.6,  # In inches
 ) -> Figure:
-    """An empty figure that lays itself out. Add axes with its `subplots` method.
+    """Make an empty figure that lays itself out. Add axes with its `subplots` method.
 
     Parameters
     ----------
@@ -174,20 +186,21 @@ def new_figure(
     """
     if FILE_FORMAT.get():
         return _Figure(figsize=(width, height), layout=_Layout())
-    from matplotlib import pyplot  # Here, so that drawing on given axes never loads pyplot.
+    from matplotlib import pyplot  # Imported late, so that drawing on given axes never loads pyplot.
 
     return pyplot.figure(figsize=(width, height), layout=_Layout(), FigureClass=_Figure)
 
 
 def axes_or_new(ax: Any, width: float = 4.6, height: float = 4.6) -> Axes:
-    """The axes that the user gave, or those of a new figure."""
+    """Return the axes that the user gave, or the axes of a new figure."""
     if ax is None:
-        return new_figure(width, height).add_subplot(anchor="N")  # At the top, since the figure grows downwards
+        size = mpl.rcParams["figure.figsize"] if _is_set("figure.figsize") else (width, height)
+        return new_figure(*size).add_subplot(anchor="N")  # At the top, since the figure grows downwards
     if not isinstance(ax, Axes):
         raise InputError(f"`ax` is {list_values([ax])}. Give one matplotlib Axes, or leave it out for a new figure.")
     return ax
 
-# %% ../../nbs/lib/plots/style.ipynb #106a3c9c
+# %% ../../nbs/lib/plots/style.ipynb #dab4e82b
 def tidy(ax: Axes, grid: bool = True) -> Axes:
     """Open the frame, unless the user's style sets up the axes. `grid=False` hides the style's grid."""
     if not any(map(_is_set, mpl.rcParams.find_all(r"^axes\."))):
@@ -198,7 +211,7 @@ def tidy(ax: Axes, grid: bool = True) -> Axes:
 
 
 def chance_style(ax: Axes) -> dict[str, Any]:
-    """The line of a score that knows nothing."""
+    """Return the style of a reference line, such as the curve of a random score."""
     return {
         "color": ink(ax, 0.4),
         "linestyle": (0, (4, 4)),
@@ -211,7 +224,7 @@ def chance_style(ax: Axes) -> dict[str, Any]:
 def roc_axes(
     ax: Axes | None = None,  # Where to draw; a new figure by default
 ) -> Axes:
-    """Square, named axes from 0 to 1 with the chance diagonal. Axes that have them already are left alone.
+    """Set up square, labelled axes with the chance diagonal. Axes that have the diagonal are left alone.
 
     Parameters
     ----------
@@ -226,7 +239,7 @@ def roc_axes(
         ax.margins(0.02)  # This keeps a curve that runs along an edge clear of the frame.
     return ax
 
-# %% ../../nbs/lib/plots/style.ipynb #0b511cd1
+# %% ../../nbs/lib/plots/style.ipynb #4e120f10
 def _covers_data(ax: Axes, box: Bbox) -> bool:
     lines = [line for line in ax.lines if line.get_label() != "_chance"]
     areas = [(patch.get_transform(), patch.get_path()) for patch in ax.patches]
@@ -240,13 +253,26 @@ def _covers_data(ax: Axes, box: Bbox) -> bool:
         or any(text.get_window_extent().overlaps(box) for text in ax.texts)
     )
 
+# %% ../../nbs/lib/plots/style.ipynb #6413f6ac
+def _legend_under(ax: Axes, sizes: Sequence[Any], **options: Any) -> None:
+    figure = ax.figure.figure
+    labels = ax.xaxis.get_tightbbox() or ax.bbox
+    below = ax.transAxes + ScaledTranslation(0, (labels.y0 - ax.bbox.y0) / figure.dpi, figure.dpi_scale_trans)
+    options |= {"loc": "upper right", "bbox_to_anchor": (1, 0), "bbox_transform": below}
+    for size, columns in product(sizes, (2, 1)):
+        legend = ax.legend(ncols=columns, fontsize=size, **options)
+        if legend.get_window_extent().width < ax.bbox.width:
+            break
+    place = ax.get_subplotspec()
+    _make_room(figure, (ax.figure, place and place.rowspan.start), legend.get_window_extent().height / figure.dpi + 0.1)
+
 
 def add_legend(
     ax: Axes,  # Axes whose labelled artists need a legend
     corners: Sequence[Any] = ("lower right", "upper left"),  # The places to try, in order
     handles: Sequence[Artist] | None = None,  # What to list; every labelled artist by default
 ) -> None:
-    """Add or renew the legend, clear of the data. Call it after drawing.
+    """Add or replace the legend, clear of the data. Call it after drawing.
 
     Parameters
     ----------
@@ -260,22 +286,19 @@ def add_legend(
     entries = list(ax.get_legend_handles_labels()[0] if handles is None else handles)
     if not entries:
         return
-    style: dict[str, Any] = {"handles": entries, "fontsize": "small", "frameon": False, "columnspacing": 1.0}
+    compact = {"frameon": False, "columnspacing": 1.0, "labelspacing": 0.3, "handletextpad": 0.5, "borderaxespad": 0.2}
+    options: dict[str, Any] = {name: value for name, value in compact.items() if not _is_set(f"legend.{name}")}
+    sizes = [None] if _is_set("legend.fontsize") else ["small", "x-small"]
     ax.apply_aspect()
     ax.autoscale_view()
-    for columns, corner in product((1, 2), corners):
-        box = ax.legend(loc=corner, ncols=columns, **style).get_window_extent()
+    for size, columns, corner in product(sizes, (1, 2), corners):
+        box = ax.legend(handles=entries, loc=corner, ncols=columns, fontsize=size, **options).get_window_extent()
         fits = box.width < ax.bbox.width and box.height < ax.bbox.height
-        if fits and not _covers_data(ax, box.padded(0.02 * ax.bbox.width)):  # The layout may yet shrink the axes.
+        if fits and not _covers_data(ax, box.padded(0.02 * ax.bbox.width)):  # The layout may still shrink the axes.
             return
-    labels, figure = ax.xaxis.get_tightbbox() or ax.bbox, ax.figure.figure
-    below = ax.transAxes + ScaledTranslation(0, (labels.y0 - ax.bbox.y0) / figure.dpi, figure.dpi_scale_trans)
-    columns = 2 if box.width < ax.bbox.width else 1
-    legend = ax.legend(loc="upper right", bbox_to_anchor=(1, 0), bbox_transform=below, ncols=columns, **style)
-    place = ax.get_subplotspec()
-    _make_room(figure, (ax.figure, place and place.rowspan.start), legend.get_window_extent().height / figure.dpi + 0.1)
+    _legend_under(ax, sizes, handles=entries, **options)
 
-# %% ../../nbs/lib/plots/style.ipynb #b17ae285
+# %% ../../nbs/lib/plots/style.ipynb #a8230e75
 def _drawable(text: str) -> bool:
     if text.isascii() or FILE_FORMAT.get() == "svg":
         return True
@@ -283,63 +306,66 @@ def _drawable(text: str) -> bool:
     return all(any(font.get_char_index(ord(char)) for font in fonts) for char in set(text))
 
 
-def _in_latin(text: str) -> str:
-    if _drawable(text):
-        return text
-    from anyascii import anyascii  # Here, since few figures need it.
-
-    return "".join(char if _drawable(char) else anyascii(char) or ascii(char)[1:-1] for char in text)
+def _escape_missing(text: str) -> str:
+    return "".join(char if _drawable(char) else ascii(char)[1:-1] for char in text)
 
 
 def plain_text(text: Any) -> str:
-    """A user's name for something, or a sentence that holds one, in a form that matplotlib draws as it is written."""
-    shown = _in_latin(printable(text))
+    """Escape a user's text, so that matplotlib draws it as it is written."""
+    shown = _escape_missing(printable(text))
     if shown.startswith("_"):
         shown = "\N{ZERO WIDTH SPACE}" + shown
     return shown.replace("$", r"\$")
 
-
+# %% ../../nbs/lib/plots/style.ipynb #621a0d1d
 def _width(text: str) -> float:
-    """About how much room `text` takes, in small Latin letters. Asian scripts and emoji are the widest."""
+    """Estimate the width of `text`, in lower-case Latin letters. Asian scripts and emoji are the widest."""
     return sum(1.9 if char > "\u08ff" else 1.6 if char in "MWmw@%" else 1.2 if char.isupper() else 1 for char in text)
 
 
 def in_lines(sentence: str, room: float) -> str:
-    """A sentence, ready to draw, on lines with room for so many small letters."""
-    text = _in_latin("".join(part for part, _ in code_parts(printable(sentence))))
-    for letters in range(int(room), 1, -2):  # Fewer to a line, until the widest letters fit too
+    """Wrap and escape a sentence, for lines that hold `room` lower-case letters."""
+    text = _escape_missing("".join(part for part, _ in code_parts(printable(sentence))))
+    for letters in range(int(room), 1, -2):  # Wide letters need shorter lines.
         lines = textwrap.wrap(text, letters, break_on_hyphens=False)
         if all(_width(line) <= room for line in lines):
             break
     return "\n".join(map(plain_text, lines))
 
-# %% ../../nbs/lib/plots/style.ipynb #1b2f2c4c
-_NAME_ROOM, _TITLE_ROOM = 28, 38  # In small letters: what a legend, and one line of a title, hold in a small panel
+# %% ../../nbs/lib/plots/style.ipynb #a90794de
 _KEYS: WeakKeyDictionary[Any, dict[str, str]] = WeakKeyDictionary()  # For each figure, each name's number
 _SHARED_KEY: ContextVar[dict[str, str] | None] = ContextVar("shared_key", default=None)
 
 
-def _numbers(texts: Sequence[str], figure: Any) -> dict[str, str]:
-    """Each text's number in the figure's key, which is written anew."""
-    own, shared = _KEYS.setdefault(figure, {}), _SHARED_KEY.get()
-    key = own if shared is None else shared
-    own |= {text: key.setdefault(text, f"[{len(key) + 1}]") for text in texts}
+def _add_to_key(texts: Sequence[str], figure: Any) -> dict[str, str]:
+    """Number the texts, redraw the figure's key, and return the number of every text in it."""
+    numbers = _KEYS.setdefault(figure, {})
+    shared = _SHARED_KEY.get()
+    key = numbers if shared is None else shared
+    numbers |= {text: key.setdefault(text, f"[{len(key) + 1}]") for text in texts}
     if shared is None and texts:
-        spelled = [_in_latin(text) for text in own]  # Two names may sound the same in Latin letters.
-        names = [text if spelled.count(latin) == 1 else ascii(text) for text, latin in zip(own, spelled, strict=True)]
         room = 12 * figure.get_figwidth()
-        lines = "\n".join(in_lines(f"{number} {name}", room) for number, name in zip(own.values(), names, strict=True))
+        lines = "\n".join(in_lines(f"{number} {text}", room) for text, number in numbers.items())
         figure.supxlabel(lines, x=0.02, ha="left", fontsize="small")
         _make_room(figure, "key", 0.1 + 0.145 * (lines.count("\n") + 1))
-    return own
+    return numbers
+
+# %% ../../nbs/lib/plots/style.ipynb #505bfba2
+_NAME_ROOM = 28  # In lower-case letters: what a legend holds in a small panel
+_TITLE_ROOM = 38  # Likewise, for one line of a title
+
+
+def _keyed_label(text: str, number: str) -> str:
+    start = text[:18].rstrip()
+    return f"{plain_text(start)}… {number}" if start.isascii() and _width(start) < 22 else f"See key {number}"
 
 
 def name_labels(
     names: Iterable[Any],  # The names to draw
     ax: Axes,  # Where they will be drawn
-    among: Iterable[Any] = (),  # All the names that they must not be mistaken for
+    among: Iterable[Any] = (),  # Other names, which they must not look like
 ) -> dict[Any, str]:
-    """A label for each name that fits a legend or a tick: the name, or else its number in the key.
+    """Map each name to a label that fits a legend or a tick.
 
     Parameters
     ----------
@@ -348,29 +374,32 @@ def name_labels(
     ax
         Where they will be drawn
     among
-        All the names that they must not be mistaken for
+        Other names, which they must not look like
     """
     names = list(names)
     whole = distinct_names([*among, *names])
-    unfit = [whole[name] for name in names if _width(whole[name]) > _NAME_ROOM or not _drawable(whole[name])]
-    numbers = _numbers(unfit, ax.figure.figure)
-    return {name: numbers.get(whole[name]) or plain_text(whole[name]) for name in names}
+    texts = {name: whole[name] for name in names}
+    unfit = [text for text in texts.values() if _width(text) > _NAME_ROOM or not _drawable(text)]
+    numbers = _add_to_key(unfit, ax.figure.figure)
+    return {
+        name: _keyed_label(text, numbers[text]) if text in numbers else plain_text(text) for name, text in texts.items()
+    }
 
 
 def wrapped(text: Any, ax: Axes) -> str:
-    """A lone name or a sentence, on up to four lines of a panel. A longer one goes to the key."""
+    """Wrap a name or a sentence on up to four lines of a panel. A longer text goes to the key."""
     text = show_name(text)
     if _width(text) > 4 * _TITLE_ROOM:
-        return _numbers([text], ax.figure.figure)[text]
+        return _keyed_label(text, _add_to_key([text], ax.figure.figure)[text])
     return in_lines(text, _TITLE_ROOM)
 
 
 def add_title(ax: Axes, text: str) -> None:
-    """A title that holds a user's text."""
+    """Add a title that may hold a user's text."""
     lines = ax.set_title(wrapped(text, ax), fontsize="small").get_text().splitlines()
     _make_room(ax.figure.figure, (ax.figure, "title"), 0.15 * len(lines))
 
-# %% ../../nbs/lib/plots/style.ipynb #f6b3a40b
+# %% ../../nbs/lib/plots/style.ipynb #900c80c6
 _ONE_AT_A_TIME = threading.Lock()
 _SETTINGS = {
     "svg.fonttype": "none",
@@ -381,6 +410,7 @@ _SETTINGS = {
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#EBEBEB",
+    "legend.fontsize": "small",
     "font.sans-serif": ["DejaVu Sans", "Arial"],
 }
 _UNDATED: dict[str, dict[str, Any]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -400,17 +430,17 @@ class Picture(NamedTuple):
 
 
 def figure_format(path: Path) -> str:
-    """The format that a figure's file name asks for."""
+    """Return the format that a figure's file name asks for."""
     kind = path.suffix.lower().removeprefix(".")
     if kind not in _UNDATED:
         raise InputError(Argument("plot", str(path)), " must end in .png, .svg or .pdf, which sets the format.")
     return kind
 
-
+# %% ../../nbs/lib/plots/style.ipynb #32672ae5
 def picture(
     draw: Callable[[], Any],  # Makes a new figure, and returns it or its axes; such as a result's `plot`
     kind: str = "png",  # Or "svg" or "pdf"
-    key: dict[str, str] | None = None,  # Names' numbers, to share and add to. Then the figure shows no key itself
+    key: dict[str, str] | None = None,  # A key that several figures share and add to; they then draw none
 ) -> Picture:
     """Draw a figure for a file.
 
@@ -421,7 +451,7 @@ def picture(
     kind
         Or "svg" or "pdf"
     key
-        Names' numbers, to share and add to. Then the figure shows no key itself
+        A key that several figures share and add to; they then draw none
     """
     saved = io.BytesIO()
     with _ONE_AT_A_TIME, mpl.style.context(["default", _SETTINGS]), warnings.catch_warnings(), ExitStack() as stack:
