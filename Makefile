@@ -3,31 +3,50 @@ VENV ?= .venv
 NEWEST := 3.14
 BIN := $(VENV)/bin
 INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check $(PINS) --editable
-SLOW := install or browser or cluster
-PYTEST = $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal $(if $(ONLY),-m "$(ONLY) and not ($(SLOW))")
+PYTEST = $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
+# These tests check the project's own files, which no version of a package can change, or they need more than pip.
+ONCE := project or install or browser or cluster or quarto
+WITH_QUARTO = $(BIN)/python scripts/tools.py
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: demo test test-newest test-lowest lab export outputs lint docs readme bench calibration
+.PHONY: demo test test-newest test-lowest library-tests quick-tests
+.PHONY: lab export clean-notebooks prepare outputs lint docs preview readme bench calibration
 
 demo: $(VENV)/has-package  ## Diagnose real models, and save the figure and the report
 	$(BIN)/rocshape demo
 
+# The test workers already fill the cores.
+test test-newest test-lowest prepare: export OMP_NUM_THREADS := 1
+test test-newest test-lowest prepare: export OPENBLAS_NUM_THREADS := 1
+
 test: $(VENV)/has-dev  ## Run every notebook and the quick tests
+	$(BIN)/nbdev-test
 	$(PYTEST)
 
-# These two leave out the tests of the project's own files, which no version of a package can change.
-test-newest: .venv-newest/has-dev  ## The same on the newest Python. nbdev-test runs the notebooks, sharing its processes
-	PATH="$(abspath .venv-newest/bin):$$PATH" nbdev-test --n-workers 2
-	$(MAKE) test VENV=.venv-newest ONLY="not (project or page or library)"
+test-newest: .venv-newest/has-dev  ## The same on the newest Python, where nbdev-prepare runs the notebooks
+	$(MAKE) prepare VENV=.venv-newest
+	$(MAKE) quick-tests VENV=.venv-newest
 
 test-lowest: .venv-lowest/has-dev  ## The library, with each package at the lowest version that settings.ini allows
-	$(MAKE) test VENV=.venv-lowest ONLY="not (project or page)"
+	$(MAKE) library-tests quick-tests VENV=.venv-lowest
+
+library-tests:
+	$(BIN)/nbdev-test nbs/lib
+
+quick-tests:
+	$(PYTEST) -m "not ($(ONCE))"
 
 lab: $(VENV)/has-dev $(VENV)/has-lab  ## Open the book in JupyterLab
 	$(BIN)/jupyter lab --LabApp.app_settings_dir=scripts/lab --LabApp.default_url=/lab/tree/nbs/book/01_roc_curve.ipynb
 
 export: $(VENV)/has-dev  ## Write rocshape/ from the notebooks
 	$(BIN)/nbdev-export
+
+clean-notebooks: $(VENV)/has-dev  ## Strip run counts and other metadata from the notebooks
+	$(BIN)/nbdev-clean
+
+prepare: $(VENV)/has-dev  ## Before a commit: export, test, clean, and write the README if it is out of date
+	$(WITH_QUARTO) nbdev-prepare
 
 outputs: export  ## Run notebooks and store their outputs: all, or NBS="nbs/book/01_roc_curve.ipynb"
 	$(BIN)/python scripts/store_outputs.py $(NBS)
@@ -37,11 +56,17 @@ lint: $(VENV)/has-dev  ## Run ruff on all code, and mypy on the package
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# nbdev reuses a processed page until its notebook changes, but the reference's pages also depend on the docstrings.
 docs: $(VENV)/has-dev  ## Build the site in _docs/
-	$(BIN)/python scripts/build_site.py
+	rm -rf _proc
+	$(WITH_QUARTO) nbdev-docs
+
+preview: $(VENV)/has-dev  ## Serve the site, and render a page again whenever its notebook is saved
+	$(WITH_QUARTO) nbdev-preview
 
 readme: $(VENV)/has-dev  ## Write README.md from nbs/index.ipynb
-	$(BIN)/python scripts/build_site.py --readme
+	rm -rf index_files
+	$(WITH_QUARTO) nbdev-readme
 
 bench: $(VENV)/has-dev $(VENV)/has-bench  ## Time rocshape beside its peers
 	$(BIN)/python benchmarks/speed.py
@@ -56,8 +81,7 @@ study-%: $(VENV)/has-dev
 ifeq ($(VENV),.venv)
 # rattler's threads can abort an interpreter that shuts down straight after an install, so it exits at once.
 .venv-newest/has-dev: settings.ini pyproject.toml | $(VENV)/has-dev
-	$(BIN)/python -c "import os; from pathlib import Path; from scripts.website.tools import fetch; \
-	  fetch('python=$(NEWEST)', Path('.tools').resolve(), dependencies=True); os._exit(0)"
+	$(BIN)/python -c "import os; from scripts.tools import fetch; fetch('python=$(NEWEST)', dependencies=True); os._exit(0)"
 	$(MAKE) $@ VENV=.venv-newest PYTHON=.tools/python-$(NEWEST)/bin/python
 
 .venv-lowest/has-dev: settings.ini pyproject.toml  # It needs Python 3.11.

@@ -1,7 +1,12 @@
+# nbdev.yml, which nbdev writes, is not included: it describes a hosted site with Markdown copies of its pages.
 project:
   type: website
   render: ["**/*.ipynb"]
-  resources: [assets/katex/**, assets/*.js]
+  output-dir: _docs
+  resources: [assets/*.js]
+  post-render: python -m scripts.website.finishing
+
+filters: [assets/links.lua]
 
 format:
   html:
@@ -52,8 +57,9 @@ website:
           - guides/big_data.ipynb
           - guides/from_proc.ipynb
           - guides/methods.ipynb
+          - guides/glossary.ipynb
       - section: Reference
         expanded: true
         contents: reference/*.ipynb
-      - section: Internals
+      - section: Library notebooks
         contents: lib/**/*.ipynb

@@ -9,17 +9,17 @@ Usage: python scripts/store_outputs.py [NOTEBOOK ...]
 import base64
 import io
 import os
-import re
 import sys
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from nbdev.clean import nbdev_clean
+from nbdev.doclinks import nbglob
 from PIL import Image
 from website.cells import is_collapsed
 
 ROOT = Path(__file__).resolve().parents[1]
-ALT_TEXT = re.compile(r"^# \| fig-alt: *(.*)\n", re.MULTILINE)
 WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
@@ -29,15 +29,6 @@ def shrink(png: str) -> str:
     small = io.BytesIO()
     image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(small, "PNG", optimize=True)
     return base64.b64encode(small.getvalue()).decode()
-
-
-def tidy_for_readers(cell: nbformat.NotebookNode) -> None:
-    """Take the directives out of a reader's way."""
-    if alt := ALT_TEXT.search(cell.source):
-        cell.source = cell.source.replace(alt[0], "")
-        cell.metadata["nbdev"] = {"fig-alt": alt[1]}
-    if is_collapsed(cell.source):
-        cell.metadata["jupyter"] = {"source_hidden": True}
 
 
 def store(path: Path) -> None:
@@ -56,23 +47,20 @@ def store(path: Path) -> None:
     for cell in notebook.cells:
         if cell.cell_type != "code":
             continue
-        cell.execution_count = None
-        cell.metadata = {"nbdev": cell.metadata["nbdev"]} if "nbdev" in cell.metadata else {}
-        if for_readers:
-            tidy_for_readers(cell)
-        # A widget is dead without its kernel, so only its still picture is kept.
+        cell.metadata.pop("jupyter", None)
+        if for_readers and is_collapsed(cell.source):
+            cell.metadata["jupyter"] = {"source_hidden": True}
+        # A widget needs its kernel, so only its still picture is kept.
         cell.outputs = [out for out in cell.outputs if WIDGET not in out.get("data", {}) or "image/png" in out.data]
         for output in cell.outputs:
-            if "execution_count" in output:
-                output.execution_count = None
             if "image/png" in output.get("data", {}):
                 output.data = {"image/png": shrink(output.data["image/png"]), "text/plain": "<Figure>"}
     nbformat.write(notebook, path)
+    nbdev_clean(str(path), to_meta="fig-alt" if for_readers else None)
 
 
 if __name__ == "__main__":
     os.environ["IN_TEST"] = "1"  # The chapters then check that their prose fits what is stored.
-    everything = [path for path in sorted(ROOT.glob("nbs/**/*.ipynb")) if ".ipynb_checkpoints" not in path.parts]
-    for path in [Path(name) for name in sys.argv[1:]] or everything:
+    for path in [Path(name) for name in sys.argv[1:]] or sorted(nbglob(as_path=True)):
         print(path)
         store(path)

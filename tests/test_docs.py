@@ -1,9 +1,9 @@
-"""The reference has an entry and an example for every public name, and the sidebar and the README are up to date."""
+"""The reference covers every public name, the sidebar is complete, and the README's links work."""
 
 import inspect
 import re
-import sys
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 import nbformat
 import pytest
@@ -11,11 +11,9 @@ import yaml
 
 import rocshape as rs
 from rocshape import _modidx
+from scripts.website import reference
 
 ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT / "scripts"))
-from website import readme, reference  # noqa: E402
-
 pytestmark = pytest.mark.project
 
 # Results hold these, but users have no need to look inside.
@@ -74,7 +72,8 @@ def test_every_public_name_has_an_entry_and_an_example():
 
 def test_every_entry_explains_every_parameter_and_attribute():
     entries = {name: reference.entry(name) for name in public_names()}
-    assert "| `pos_label` | The positive label" in entries["rs.roc"]
+    assert "| `pos_label` | The " in entries["rs.roc"]
+    assert "**Returns.** `Archetype`: " in entries["Archetype.from_auc"] and ">>>" not in entries["Archetype.from_auc"]
     blank = {name: re.findall(r"\| `(.*)` \|  \|", entry) for name, entry in entries.items()}
     assert not {name: rows for name, rows in blank.items() if rows}, "Put a comment beside each of these"
     assert not [name for name in entries if not reference.find(name).__doc__]
@@ -88,7 +87,20 @@ def test_the_sidebar_lists_every_notebook():
     assert listed == {path for path in nbs.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts}
 
 
-def test_readme_is_in_step_with_its_notebook():
-    text, figures = readme.convert(ROOT / "nbs" / "index.ipynb")
-    assert (ROOT / "README.md").read_text(encoding="utf-8") == text, "Run `make readme`"
-    assert {path: (ROOT / path).read_bytes() for path in figures} == figures, "Run `make readme`"
+def anchors(path):
+    """The anchors that GitHub gives to the headings of a Markdown file or a notebook."""
+    text = path.read_text(encoding="utf-8")
+    if path.suffix == ".ipynb":
+        text = "\n".join(cell.source for cell in nbformat.reads(text, 4).cells if cell.cell_type == "markdown")
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", text)}
+
+
+@pytest.mark.parametrize("name", ["README.md", "CONTRIBUTING.md"])
+def test_every_link_into_the_repository_works(name):
+    targets = re.findall(r"""(?:\]\(|src="|href=")([^)"\s]+)""", (ROOT / name).read_text(encoding="utf-8"))
+    links = [link for link in map(urlsplit, targets) if not link.scheme]
+    assert links
+    for link in links:
+        path = ROOT / (unquote(link.path) or name)
+        assert path.exists(), link.geturl()
+        assert not link.fragment or link.fragment in anchors(path), link.geturl()

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT / "scripts"))
-from website.pages import can_download, for_download  # noqa: E402
+from scripts.website.downloads import for_download
+from scripts.website.pages import can_download
 
 pytestmark = pytest.mark.install
+ROOT = Path(__file__).resolve().parents[1]
 NBS = ROOT / "nbs"
 NOTEBOOKS = sorted(path for path in NBS.rglob("*.ipynb") if ".ipynb_checkpoints" not in path.parts)
 PAGES = [path for path in NOTEBOOKS if can_download(path.relative_to(NBS))]

@@ -1,18 +1,19 @@
 """What a page offers: links to the repository and to Colab where their addresses are known, and its notebook."""
 
 import re
-import sys
 from pathlib import Path
 
 import nbformat
 import pytest
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "scripts"))
-from website import pages  # noqa: E402
+from scripts.website import downloads, pages
+from scripts.website.cells import is_hidden
+
+pytestmark = pytest.mark.project
 
 NBS = Path(__file__).resolve().parents[1] / "nbs"
 PAGES = [NBS / "index.ipynb", *sorted(NBS.glob("book/*.ipynb")), *sorted(NBS.glob("guides/*.ipynb"))]
-FILE = "someone/roc-book/blob/trunk/nbs/book/a.ipynb"
+FILE = "someone/roc-book/blob/trunk/nbs/guides/a.ipynb"
 LINKS = {
     "": [],
     "https://git.example": [f"https://git.example/{FILE}", "https://git.example/someone/roc-book"],
@@ -28,8 +29,8 @@ LINKS = {
 def test_links_follow_the_workflows_address(monkeypatch, server):
     for name, value in {"SERVER_URL": server, "REPOSITORY": "someone/roc-book", "REF_NAME": "trunk"}.items():
         monkeypatch.setenv(f"GITHUB_{name}", value)
-    links = re.findall('href="(.*?)"', pages.offers("book/a.ipynb").source)
-    assert links == ["/notebooks/book/a.ipynb", *LINKS[server]]
+    links = re.findall('href="(.*?)"', pages.page_links(Path("guides/a.ipynb")))
+    assert links == ["/notebooks/guides/a.ipynb", *LINKS[server]]
 
 
 def pictures(cells):
@@ -40,8 +41,8 @@ def pictures(cells):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.stem)
 def test_a_download_keeps_its_figures_and_each_has_alt_text(page):
-    cells, download = nbformat.read(page, as_version=4).cells, pages.for_download(page)
+    cells, download = nbformat.read(page, as_version=4).cells, downloads.for_download(page)
     nbformat.validate(download)
     assert pictures(download.cells) == pictures(cells)
-    assert not any(cell.cell_type == "code" and pages.is_hidden(cell.source) for cell in download.cells)
-    assert not [cell.source for cell in cells if pictures([cell]) and not pages.alt_text(cell)]
+    assert not any(cell.cell_type == "code" and is_hidden(cell.source) for cell in download.cells)
+    assert not [cell.source for cell in cells if pictures([cell]) and not downloads.alt_text(cell)]

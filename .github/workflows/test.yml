@@ -33,4 +33,5 @@ jobs:
         with:
           python-version: "3.14"
       - run: python -m pip install --editable ".[dev]"
+      - run: nbdev-test
       - run: python -m pytest -q -n auto

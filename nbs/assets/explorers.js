@@ -83,7 +83,7 @@ for (const cell of document.querySelectorAll(".cell[class*='states-']")) {
   const response = await fetch(new URL(cell.className.match(/states-\S+/)[0] + ".bin", import.meta.url));
   const data = await new Response(response.body.pipeThrough(new DecompressionStream("gzip"))).json();
   const still = cell.querySelector(".cell-output-display");
-  const about = still.querySelector("img").alt;
+  const about = still.dataset.about ?? still.querySelector("img").alt;
   still.replaceChildren();
   addExplorer(add(still, "div", { className: "explorer" }), data, about);
 }

@@ -17,6 +17,17 @@ for (const output of document.querySelectorAll(".cell-output pre")) {
   output.classList.toggle("columns-kept", /\S {2,}\S/.test(output.textContent));
 }
 
+// A table that is wider than the page scrolls sideways, and a line above it says so.
+for (const box of document.querySelectorAll("main table.table, main div:has(> table), pre.columns-kept")) {
+  const cue = Object.assign(document.createElement("p"), { className: "scroll-cue", hidden: true });
+  cue.textContent = "Scroll sideways for more columns →";
+  box.before(cue);
+  new ResizeObserver(() => {
+    cue.hidden = box.scrollWidth <= box.clientWidth + 1;
+    box.classList.toggle("scrolls", !cue.hidden);
+  }).observe(box);
+}
+
 // A figure opens on its own, where it can be enlarged.
 for (const image of document.querySelectorAll(".cell-output-display img[alt]:not([alt=''])")) {
   const link = Object.assign(document.createElement("a"), { href: image.src });
@@ -37,6 +48,8 @@ const FILLERS = new Set(
 const stem = (word) => word.replace(/(?<=\w{4})(ations?|isons?|ating|ated?|ing|ed|es|e|s)$|(?<=\w\w[^s])s$/, "");
 const words = (text) => text.toLowerCase().match(/[\p{L}\p{N}_]+/gu) ?? [];
 const terms = (text) => words(text).filter((word) => !FILLERS.has(word)).map(stem);
+
+const LIBRARY_HITS = 5; // The places at the end of the list that the library's notebooks can always have
 
 window.Fuse = class {
   entries = [];
@@ -64,10 +77,17 @@ window.Fuse = class {
     for (const hit of hits) {
       const { section, href } = hit.item;
       hit.score *= (hit.matched / wanted.length) * (href.startsWith("reference/") ? 0.6 : 1);
-      // The very name of a page, a section, a finding or a function comes before all else.
+      if (wanted.length > 1 && `,${hit.text},`.includes(`,${wanted},`)) hit.score *= 1.5; // The words as a phrase
+      // The exact name of a page, a section, a finding or a function comes before all else.
       if (String(section ? hit.section : hit.title) === String(terms(query))) hit.score += section ? 50 : 200;
       if ([query.trim(), `rs.${query.trim()}`].includes(section)) hit.score += 100;
     }
-    return hits.filter((hit) => hit.matched).sort((a, b) => b.score - a.score).slice(0, limit);
+    // The library's notebooks come below the other pages, unless they alone have a term of one or two words.
+    const ranked = hits.filter((hit) => hit.matched).sort((a, b) => b.score - a.score);
+    const isComplete = (hit) => hit.matched === wanted.length;
+    const pages = ranked.filter((hit) => !hit.item.href.startsWith("lib/"));
+    const library = ranked.filter((hit) => hit.item.href.startsWith("lib/") && isComplete(hit)).slice(0, LIBRARY_HITS);
+    const shown = pages.slice(0, limit - library.length);
+    return pages.some(isComplete) || wanted.length > 2 ? [...shown, ...library] : [...library, ...shown];
   }
 };

@@ -1,1 +1,1 @@
-"""The steps of scripts/build_site.py."""
+"""What this project adds to `nbdev-docs`. pyproject.toml and nbs/_quarto.yml name the steps."""

@@ -4,16 +4,19 @@ The site offers some of a widget's controls, each at a few stops. For every comb
 moved, and its scene is written down: each mark and each block becomes a template and the values that fill it.
 """
 
+import ast
 import gzip
 import io
 import json
-import re
 from collections.abc import Iterator
+from contextlib import chdir, redirect_stdout
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from fastcore.nbio import read_nb
+from matplotlib import pyplot
 from matplotlib.backend_bases import RendererBase
 from matplotlib.colors import to_hex
 from matplotlib.path import Path as Outline
@@ -22,7 +25,8 @@ from matplotlib.ticker import MaxNLocator
 from rocshape.display.blocks import Block, to_markup
 from rocshape.interactive.explorer import Backdrop, Canvas, Explorer, Mark
 
-CALL = re.compile(r"\brs\.(explore\w*)\(")
+from .cells import WIDGET_CALL, moving_widgets
+
 SIZE = 380, 350  # Of a panel, in pixels
 PREVALENCES = [0.01, 0.05, 0.1, 0.2, 0.5, 0.8, 0.95]
 WORDS = {"text", "rows", "head", "code", "title", "seen", "advice"}  # The fields of a block that hold text
@@ -194,3 +198,20 @@ def write(function: str, widget: Explorer, path: Path) -> None:
         "pieces": list(book.pieces),
     }
     path.write_bytes(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), mtime=0))
+
+
+def write_states(nbs: Path, name: Path, assets: Path) -> None:
+    """Run a notebook as far as its last moving widget, and write the states of each of its widgets."""
+    pyplot.switch_backend("agg")
+    cells = [cell for cell in read_nb(nbs / name).cells if cell.cell_type == "code"]
+    waiting = moving_widgets(cells, name)
+    variables = {"__name__": "__main__"}
+    for cell in cells:
+        if not waiting:
+            return
+        with chdir((nbs / name).parent), redirect_stdout(None):
+            exec(cell.source, variables)
+        pyplot.close("all")
+        if file := waiting.pop(cell.id, None):
+            widget = eval(ast.unparse(ast.parse(cell.source).body[-1]), variables)
+            write(WIDGET_CALL.search(cell.source)[1], widget, assets / f"{file}.bin")

@@ -8,7 +8,7 @@ import dataclasses
 import inspect
 import re
 import textwrap
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ import rocshape
 
 HEADING = re.compile(r"^(#+) `((?:rs\.|[A-Z])[\w.]+)`$", re.MULTILINE)
 MENTION = re.compile(r"(?<![\[`])`(rs\.[\w.]+)`(?![\]`])")
+CLOSING_SECTIONS = ["Returns", "Raises", "Notes", "References"]
 
 
 def find(name: str) -> Any:
@@ -29,6 +30,7 @@ def anchor(name: str) -> str:
     return name.replace(".", "-")
 
 
+@cache
 def addresses(folder: Path) -> dict[str, str]:
     """Where on the site each name has its entry."""
     return {
@@ -39,9 +41,16 @@ def addresses(folder: Path) -> dict[str, str]:
     }
 
 
+def sections(target: Any) -> dict[str, str]:
+    """Split a docstring in NumPy's style into its sections. The text before the first has the key "Summary"."""
+    parts = re.split(r"\n+([A-Z][\w ]+)\n-{3,}\n", inspect.getdoc(target) or "")
+    return dict(zip(["Summary", *parts[1::2]], parts[::2], strict=True))
+
+
 def _described(target: Any) -> dict[str, str]:
-    """The names and meanings that the export wrote into a docstring."""
-    return dict(re.findall(r"^(\w+)\n((?:    .*\n?)+)", inspect.getdoc(target) or "", re.MULTILINE))
+    """The parameters or fields that the export listed in a docstring, each with its meaning."""
+    listed = sections(target).get("Attributes" if inspect.isclass(target) else "Parameters", "")
+    return dict(re.findall(r"^(\w+)\n((?:    .*\n?)+)", listed, re.MULTILINE))
 
 
 def parameters(function: Any) -> list[tuple[str, str]]:
@@ -62,7 +71,7 @@ def attributes(cls: type) -> list[tuple[str, str]]:
     meanings = _described(cls)
     fields = {name: meanings.get(name, "") for name in inspect.get_annotations(cls)}
     computed = {
-        name: inspect.getdoc(value) or ""
+        name: sections(value)["Summary"]
         for name, value in own_members(cls).items()
         if isinstance(value, property | cached_property)
     }
@@ -88,14 +97,27 @@ def _call(name: str, target: Any) -> str:
     return f"```{{.python .signature}}\n{lines}\n```"
 
 
+def _paragraph(title: str, text: str) -> str:
+    """A docstring's section as Markdown under a bold title. An indented description follows its type after a colon."""
+    if title in ("Returns", "Raises"):
+        text = re.sub(r"(?m)^(\S.*)\n +", r"`\1`: ", text)
+    text = re.sub(r"(?m)^\.\. \[\d+\] ", "\n", text)  # NumPy's numbering of references
+    return f"**{title}.** " + re.sub(r"(?m)^ +", "", text)
+
+
 def entry(name: str) -> str:
-    """The Markdown that documents `name`."""
+    """The Markdown that documents `name`. The docstring's examples are left out, since the page has its own."""
     target = find(name)
-    text = re.split(r"\n+\w+\n---", inspect.getdoc(target) or "")[0]
-    if not inspect.isclass(target):
-        return "\n\n".join([_call(name, target), text, _table("Parameter", parameters(target))])
-    made_by_users = dataclasses.is_dataclass(target) and "__post_init__" in vars(target) and name.startswith("rs.")
-    return "\n\n".join([_call(name, target) if made_by_users else "", text, _table("Attribute", attributes(target))])
+    parts = sections(target)
+    if inspect.isclass(target):
+        made_by_users = dataclasses.is_dataclass(target) and "__post_init__" in vars(target) and name.startswith("rs.")
+        call = _call(name, target) if made_by_users else ""
+        table = _table("Attribute", attributes(target))
+    else:
+        call = _call(name, target)
+        table = _table("Parameter", parameters(target))
+    closing = [_paragraph(title, parts[title]) for title in CLOSING_SECTIONS if title in parts]
+    return "\n\n".join([call, parts["Summary"], table, *closing])
 
 
 def fill(markdown: str) -> str:
