@@ -17,7 +17,7 @@ from ..base.parameters import check_number, check_rates
 from ..base.results import Floats, Interval, Result, read_only
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import show_percent, show_share
-from .calibration import check_probabilities
+from .calibration_fit import check_probabilities
 from .rate_intervals import flagged_sums
 from .thresholds import corner_of
 from ..table.counts import CountTable

@@ -38,7 +38,8 @@ from rocshape.inference.area_intervals import (
     partial_interval,
     unseen_weights,
 )
-from ..inference.calibration import Calibration, calibration, is_probability
+from ..inference.calibration import Calibration, calibration
+from ..inference.calibration_fit import is_probability
 from ..inference.net_benefit import DecisionCurve, decision_curve, net_benefit
 from ..inference.operating_points import OperatingPoint, chosen_point, given_point
 from ..inference.rate_intervals import Band, band, sensitivity_interval
@@ -55,7 +56,7 @@ from rocshape.inference.thresholds import (
 )
 from ..table.area import area_to
 from ..table.counting import count_cases, count_part
-from ..table.counts import CountTable, at_prevalence, count_sums
+from ..table.counts import CountTable, count_sums
 from ..table.geometry import height, hull_corners, visible_corners
 
 if TYPE_CHECKING:
@@ -576,7 +577,7 @@ class EmpiricalCurve(Curve):
         """
         if self.is_hull:
             raise InputError("A hull has merged the scores, and lost their values. Use the curve itself.")
-        return calibration(at_prevalence(self.table, _check_given(prevalence)), check_level(confidence_level))
+        return calibration(self.table, check_level(confidence_level), _check_given(prevalence))
 
     def net_benefit(
         self,
