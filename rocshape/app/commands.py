@@ -25,12 +25,12 @@ from ..diagnostics.gates import Gate
 from ..display.blocks import Block, Heading, Paragraph, Table
 from ..display.words import show_intervals
 from ..inference.thresholds import typed_threshold
-from ..io.cells import Layout, count_matches, find_named
 from ..io.datasets import load_demo
 from ..io.files import FileCases, hold, hold_or_count
 from ..io.formats import FileSource
 from ..io.outputs import Writer, check_targets, write_files, write_points
 from ..io.scans import Parsed, Request, Scan, Source
+from ..io.tables import count_matches, find_named
 from ..measured.aims import AIM_OPTIONS, Aim
 from ..measured.empirical import EmpiricalCurve
 from ..report.answers import answer_blocks
@@ -71,7 +71,7 @@ def _scan_of(job: Job, **changes: Any) -> Scan:
         nan_policy="pairwise" if job.pairwise else nan_policy,
         levels={name: levels.split(",") for name, levels in _by_score(job.levels, job.score).items()},
         missing=[{column: code} if column else code for column, _, code in codes],
-        layout=Layout(**job.pick(" ".join(Layout._fields))),
+        **job.pick("sheet delimiter encoding quotes ragged header"),
     )
     if columns:
         from rocshape.diagnostics.columns import MAX_COLUMNS  # Here, since it loads pandas.
@@ -317,14 +317,12 @@ def run_classes(job: Job, doing: Doing) -> Outcome:
         cases, sample = _read(
             job,
             doing,
-            scores=[*labels, *job.score],
+            score=[*labels, *job.score],
             classes=labels,
-            classes_guessed=True,
-            multilabel=True,
             nan_policy=policy,
         )
     else:
-        cases, sample = _read(job, doing, classes=names, classes_guessed=not job.classes)
+        cases, sample = _read(job, doing, classes=names)
     y, scores, source = cases.y, dict(cases.scores), cases.source
     if labels:
         read = source.scores[: len(labels)]
