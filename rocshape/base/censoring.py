@@ -10,24 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rocshape.base.cases import (
-    MAX_LABELS,
-    NanPolicy,
-    Sighting,
-    Summary,
-    as_numbers,
-    check_rows,
-    label_key,
-    read_aligned,
-    read_weights,
-    summarize,
-    validate,
-)
+from .arrays import as_numbers, read_aligned, read_weights, summarize
 from .columns import Column, numbered
 from .errors import Argument, InputError
 from .follow_up import FollowUp, attach_follow_up, fit_weights
 from .parameters import check_number
 from .results import Floats, Mask, Positions
+from .validation import MAX_LABELS, NanPolicy, Sighting, Summary, check_rows, label_key, validate
 from ..display.words import list_values
 
 # %% auto #0
@@ -108,6 +97,21 @@ def at_horizon(
     the times with them, so that `by=`, `columns=` and `weight[rows]` fit the censoring again within each part. Pass
     them on as they are: a data frame keeps their values and loses the times.
 
+    Parameters
+    ----------
+    time
+        Each case's time to the event, or to the end of its follow-up
+    event
+        1 for the event and 0 for censoring. Any further code is a competing event
+    horizon
+        The time by which the event is predicted, in the same units as `time`
+    pos_label
+        The code of the event of interest; not needed for 0/1, true/false or yes/no
+    sample_weight
+        Sampling weights, which the returned weights then include
+    nan_policy
+        "omit" gives a row with a missing value a weight of NaN, for the next call
+
     Returns
     -------
     y : ndarray of bool
@@ -128,21 +132,6 @@ def at_horizon(
     [1.0, 0.0, 1.33, 1.33, 1.33]
     >>> rs.roc_auc(y, [0.9, 0.5, 0.6, 0.2, 0.3], sample_weight=weight)
     1.0
-
-    Parameters
-    ----------
-    time
-        Each case's time to the event, or to the end of its follow-up
-    event
-        1 for the event and 0 for censoring. Any further code is a competing event
-    horizon
-        The time by which the event is predicted, in the same units as `time`
-    pos_label
-        The code of the event of interest; not needed for 0/1, true/false or yes/no
-    sample_weight
-        Sampling weights, which the returned weights then include
-    nan_policy
-        "omit" gives a row with a missing value a weight of NaN, for the next call
     """
     horizon = check_number(horizon, "horizon", "a time above 0, in the units of the times", 0, strict=True)
     extras = {} if sample_weight is None else {"sample_weight": sample_weight}

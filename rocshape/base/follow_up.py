@@ -205,22 +205,28 @@ LOST_TIMES = (
 )
 
 
-def recognise_weights(weight: Floats, positive: Mask) -> FollowUp | None:
-    """A follow-up without times if `weight`, which has some zeros, looks like censoring weights. Otherwise None."""
+def _looks_like_censoring(weight: Floats, positive: Mask) -> bool:
     used = weight > 0
-    if positive[~used].any() or weight[used].min() < 1 - 1e-6 or not (weight % 1).any() or not np.ptp(weight[used]):
+    if used.all() or positive[~used].any() or weight[used].min() < 1 - 1e-6:
+        return False
+    if not (weight % 1).any() or not np.ptp(weight[used]):  # Counts, or a rescaled mask
+        return False
+    negatives_share_largest = (weight[used & ~positive] == weight.max()).all()
+    return bool(abs(weight.mean() - 1) < 1e-6 or (negatives_share_largest and len(np.unique(weight[positive])) > 2))
+
+
+def recognise_weights(weight: Floats, positive: Mask, complete: Mask | slice = slice(None)) -> FollowUp | None:
+    """A follow-up without times if the `complete` rows' weights look like censoring weights, and otherwise None."""
+    if not _looks_like_censoring(weight[complete], positive[complete]):
         return None
-    excess = weight - 1
-    if abs(excess.mean()) > 1e-6:
-        if (weight[used & ~positive] < weight.max()).any() or len(np.unique(weight[positive])) < 3:
-            return None
-        if abs(excess.sum()) > 4 * np.linalg.norm(excess):
-            raise InputError(LOST_TIMES, CALL_AGAIN)
-    return FollowUp(math.nan, np.zeros(len(weight)), used, positive, np.ones(len(weight)), weight)
+    excess = weight[complete] - 1
+    if abs(excess.sum()) > 4 * np.linalg.norm(excess):
+        raise InputError(LOST_TIMES, CALL_AGAIN)
+    return FollowUp(math.nan, np.zeros(len(weight)), weight > 0, positive, np.ones(len(weight)), weight)
 
 
 def check_has_times(follow_up: FollowUp) -> None:
     """Refuse to split rows whose censoring curve cannot be fitted again."""
     if not follow_up.has_times:
-        way_out = ("Give the times with ", Argument("time"), " and ", Argument("horizon"), " when reading a file. ")
-        raise InputError(LOST_TIMES, *way_out, "Otherwise, c", CALL_AGAIN[1:])
+        from_file = (" For a file, give the times with ", Argument("time"), " and ", Argument("horizon"), ".")
+        raise InputError(LOST_TIMES, CALL_AGAIN, *from_file)
