@@ -45,45 +45,46 @@ Backdrop = Callable[[Axes], object]
 
 
 class Mark(NamedTuple):
-    """A line, an area or a point, in a panel's own units.
+    """A line, a filled area or a point, in data coordinates.
 
     Attributes
     ----------
     name
-        What it shows
+        What the mark shows, such as "curve"
     style
         A line's dashes or a point's marker, as matplotlib spells them; or "fill"
     color
-        The text's by default. A number picks a curve's colour and dashes.
+        The text colour by default. A number n picks the nth curve's style.
     weight
         A line's width, a marker's size, or an area's opacity
     """
 
-    name: str  # What it shows
+    name: str  # What the mark shows, such as "curve"
     x: Any
     y: Any
     style: str = "-"  # A line's dashes or a point's marker, as matplotlib spells them; or "fill"
-    color: str | int | None = None  # The text's by default. A number picks a curve's colour and dashes.
+    color: str | int | None = None  # The text colour by default. A number n picks the nth curve's style.
     weight: float = 1.8  # A line's width, a marker's size, or an area's opacity
 
     def artist(self, ax: Axes) -> Line2D | Polygon:
-        """The mark as matplotlib draws it. A square is hollow, and a point beyond the axes is an arrowhead."""
+        """Return the matplotlib artist. A square is hollow, and a point outside the axes becomes an arrowhead."""
         x, y = np.atleast_1d(self.x, self.y)
         look: dict[str, Any] = {"color": self.color or ink(ax), "linestyle": self.style, "label": self.name}
         if self.style == "fill":
             return Polygon(np.c_[x, y], facecolor=look["color"], alpha=self.weight, linewidth=0)
         if self.style not in Line2D.lineStyles:
-            left, top = ax.get_xlim()[0], ax.get_ylim()[1]
+            left = ax.get_xlim()[0]
+            top = ax.get_ylim()[1]
             marker = "<" if any(x < left) else "^" if any(y > top) else self.style
             look |= {"linestyle": "", "marker": marker, "fillstyle": "none" if self.style == "s" else "full"}
             return Line2D(x.clip(min=left), y.clip(max=top), markersize=self.weight, clip_on=False, **look)
         if isinstance(self.color, int):
             look |= line_style(ax, self.color)
-        return Line2D(x, y, linewidth=self.weight, **look)
+        return Line2D(x, y, **look | {"linewidth": self.weight})
 
 
 def legend_above(ax: Axes, keys: Sequence[Mark]) -> None:
-    """Name the kinds of mark. A moving curve can reach any corner of the axes, so the legend stays outside them."""
+    """Put a legend above the axes, where a moving curve cannot run into it."""
     style: dict[str, Any] = {"fontsize": "small", "frameon": False, "handlelength": 1.6, "columnspacing": 1}
     handles = [key.artist(ax) for key in keys]
     ax.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3, borderpad=0, **style)
@@ -102,10 +103,10 @@ class Canvas:
         self._background = self._agg.copy_from_bbox(self.figure.bbox)
 
     def draw(self, marks: Iterable[Sequence[Mark]]) -> bytes:
-        """A PNG of each panel with its marks, the first of them lowest."""
+        """Return a PNG of the panels, given one list of marks for each. Later marks are drawn on top."""
         self._agg.restore_region(self._background)
-        for ax, own in zip(self.axes, marks, strict=True):
-            for mark in own:
+        for ax, panel_marks in zip(self.axes, marks, strict=True):
+            for mark in panel_marks:
                 artist = ax.add_artist(mark.artist(ax))
                 self.figure.draw_artist(artist)
                 artist.remove()
@@ -115,7 +116,7 @@ class Canvas:
 
 # %% ../../nbs/lib/interactive/explorer.ipynb #9d8f9159
 def show_number(value: float, percent: bool = False) -> str:
-    """`value` as a control shows it."""
+    """Format `value` for a control's text box."""
     scaled = value * 100 if percent else value
     in_full = math.isclose(float(f"{scaled:.10g}"), scaled, rel_tol=1e-14)
     digits = places_for(value, 4) if 0.5 < value < 1 else 4
@@ -123,7 +124,7 @@ def show_number(value: float, percent: bool = False) -> str:
 
 
 def read_number(text: str, percent: bool = False) -> float:
-    """The number that was typed, or NaN. Where percentages are shown, a bare number from 1 up is one too."""
+    """Parse the text of a control's box. Return NaN if it is not a number."""
     digits = text.strip().removeprefix("≈").removesuffix("%").strip().replace("−", "-")
     if re.fullmatch(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?", digits):
         digits = digits.replace(",", "")
@@ -131,9 +132,9 @@ def read_number(text: str, percent: bool = False) -> float:
         number = float(digits)
     except ValueError:
         return math.nan
-    return number / 100 if "%" in text or (percent and number >= 1) else number
+    return number / 100 if percent or "%" in text else number
 
-# %% ../../nbs/lib/interactive/explorer.ipynb #08265ec8
+# %% ../../nbs/lib/interactive/explorer.ipynb #e824135b
 class Dial(w.VBox):
     """A slider and a box to type in, for one `value`."""
 
@@ -144,29 +145,33 @@ class Dial(w.VBox):
         description: str,
         stops: Iterable[float],
         value: float,
-        limits: tuple[float, float] | None = None,  # Of what can be typed; those of the stops by default
+        limits: tuple[float, float] | None = None,  # The range that can be typed; by default, that of the stops
         form: str = "number",  # Or "share", or "whole number"
-        name: str = "value",  # What to call it in an error in Python
+        name: str = "value",  # The value's name in a Python error message
     ) -> None:
-        self.description, self.stops, self._form, self._name = description, np.array(list(stops)), form, name
+        self.description = description
+        self.stops = np.array(list(stops))
+        self._form = form
+        self._name = name
         self._limits = limits or (self.stops.min(), self.stops.max())
         self.slider = w.IntSlider(max=len(self.stops) - 1, description=description, readout=False)
         self.box = w.Text(description=description, continuous_update=False, layout={"flex": "none", "width": "90px"})
-        self.slider.style.description_width, self.box.style.description_width = "165px", "0"
-        self.slider.layout.width, self.refusal = "100%", w.HTML(layout={"display": "none"})
+        self.slider.style.description_width = "165px"
+        self.slider.layout.width = "100%"
+        self.box.style.description_width = "0"
+        self.refusal = w.HTML(layout={"display": "none"})
         super().__init__([w.HBox([self.slider, self.box]), self.refusal])
         self.value = value
         self.slider.observe(self._slid, "value")
         self.box.observe(self._typed, "value")
 
     def show(self, value: float) -> str:
-        """`value` in this dial's form."""
+        """Format `value` as this dial shows it."""
         return show_number(value, percent=self._form == "share")
 
     @property
     def _wanted(self) -> str:
-        example = ", such as 20% or 0.2" if self._form == "share" else ""
-        return f"a {self._form} from {self.show(self._limits[0])} to {self.show(self._limits[1])}{example}"
+        return f"a {self._form} from {self.show(self._limits[0])} to {self.show(self._limits[1])}"
 
     @property
     def _stop(self) -> int:
@@ -181,7 +186,8 @@ class Dial(w.VBox):
 
     @traitlets.observe("value")
     def _display(self, _: Any = None, refusal: str = "") -> None:
-        self.slider.value, self.box.value = self._stop, self.show(self.value)
+        self.slider.value = self._stop
+        self.box.value = self.show(self.value)
         self.refusal.value = f'<div role="alert">{to_markup([Paragraph(refusal, "lead")])}</div>' if refusal else ""
         self.refusal.layout.display = None if refusal else "none"
 
@@ -198,13 +204,13 @@ class Dial(w.VBox):
             else:
                 self._display()
 
-# %% ../../nbs/lib/interactive/explorer.ipynb #68e0c7ad
+# %% ../../nbs/lib/interactive/explorer.ipynb #2e7c87f9
 COSTS = (0.1, 0.2, 0.5, 1, 1.5, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1000)
 PREVALENCES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 def stakes_dials(cost_fp: float = 1, cost_fn: float = 1, prevalence: float = 0.5) -> dict[str, Dial]:
-    """Dials for the two costs and the prevalence."""
+    """Return dials for the two costs and the prevalence."""
     return {
         "cost_fp": Dial("Cost of a false positive", COSTS, cost_fp, (1e-12, 1e12), name="cost_fp"),
         "cost_fn": Dial("Cost of a false negative", COSTS, cost_fn, (1e-12, 1e12), name="cost_fn"),
@@ -213,34 +219,35 @@ def stakes_dials(cost_fp: float = 1, cost_fn: float = 1, prevalence: float = 0.5
 
 # %% ../../nbs/lib/interactive/explorer.ipynb #0b145114
 def equal_cost(stakes: Stakes, fpr: float, tpr: float) -> tuple[Any, Any]:
-    """The rates that cost the same as this point: a straight line, from one edge of the square to another."""
+    """Return x and y along the straight line of points that cost the same as this point."""
     slope = stakes.cost(1, 1) / stakes.cost(0, 0)
     x = np.linspace(max(0, fpr - tpr / slope), min(1, fpr + (1 - tpr) / slope), 60)
     return x, tpr + slope * (x - fpr)
 
 
 def confusion_matrix(cases: str, counts: Sequence[str]) -> Table:
-    """The true positives, false negatives, false positives and true negatives among `cases`."""
+    """Lay out the true positives, false negatives, false positives and true negatives under the heading `cases`."""
     tp, fn, fp, tn = counts
     positives = ["Positives", f"{fn} false negatives", f"{tp} true positives"]
     negatives = ["Negatives", f"{tn} true negatives", f"{fp} false positives"]
-    return Table([positives, negatives], [cases, "Passed", "Flagged"])
+    return Table([positives, negatives], [cases, "Not flagged", "Flagged"])
 
 
 def expected_matrix(fpr: float, tpr: float, prevalence: float) -> Table:
-    """What a threshold does to 1,000 cases, or to enough more that the rarer class has 50."""
+    """Return the expected confusion matrix of 1,000 cases, or of more if the rarer class would have under 50."""
     cases = 10 ** max(3, int(np.ceil(np.log10(49.5 / min(prevalence, 1 - prevalence)))))
     positives = round(cases * prevalence)
-    tp, fp = round(positives * tpr), round((cases - positives) * fpr)
+    tp = round(positives * tpr)
+    fp = round((cases - positives) * fpr)
     counts = tp, positives - tp, fp, cases - positives - fp
     return confusion_matrix(f"Of {cases:,} cases", [f"{count:,}" for count in counts])
 
 
 def rate_rows(fpr: float, tpr: float) -> list[tuple[str, str]]:
-    """The two rates, for a readout."""
+    """Return the true and false positive rates as rows of a table."""
     return [("True positive rate", show_area(tpr)), ("False positive rate", show_area(fpr))]
 
-# %% ../../nbs/lib/interactive/explorer.ipynb #44be4762
+# %% ../../nbs/lib/interactive/explorer.ipynb #2d59b977
 class Scene(NamedTuple):
     """What a widget shows at one setting of its controls.
 
@@ -255,22 +262,22 @@ class Scene(NamedTuple):
     sample: EmpiricalCurve | None = None  # The curve whose findings are listed
 
     def marks(self, name: str) -> list[Mark]:
-        """The marks with this name, from the left panel to the right."""
+        """Return the marks with this name, from the left panel to the right."""
         return [mark for marks in self.panels.values() for mark in marks if mark.name == name]
 
     def findings(self) -> list[Block]:
-        """What `diagnose` sees in the sample, without its advice."""
-        found = () if self.sample is None else diagnose(self.sample).findings
-        return [item._notice._replace(advice="") for item in found]
+        """Return the findings of `diagnose` for the sample, without their advice."""
+        findings = () if self.sample is None else diagnose(self.sample).findings
+        return [finding._notice._replace(advice="") for finding in findings]
 
 
 def _in_a_row(blocks: Sequence[Block]) -> str:
-    """Blocks as HTML, in as few rows as fit."""
+    """Lay blocks out side by side in HTML, wrapping when the row is full."""
     row = "display:flex;flex-wrap:wrap;gap:0 2em;align-items:flex-start;line-height:1.5"
     return f'<div style="{row}">{"".join(to_markup([block]) for block in blocks)}</div>'
 
-# %% ../../nbs/lib/interactive/explorer.ipynb #5f58925c
-SETTLE_SECONDS = 0.25  # Longer than the pause between two steps of a drag. Chosen by feel; no benchmark set it.
+# %% ../../nbs/lib/interactive/explorer.ipynb #7da7ea6d
+SETTLE_SECONDS = 0.25  # Longer than the pause between two steps of a dragged slider. It is not tuned.
 
 
 class LiveFindings(w.HTML):
@@ -287,7 +294,7 @@ class LiveFindings(w.HTML):
             self._waiting.cancel()
         try:
             loop = asyncio.get_running_loop() if self._shown else None
-        except RuntimeError:  # Outside a kernel nothing would call back.
+        except RuntimeError:  # Outside a kernel there is no event loop to call `show` later.
             loop = None
         if loop:
             self.value = f'<div style="opacity:0.35" aria-busy="true">{self._shown}</div>'
@@ -295,51 +302,68 @@ class LiveFindings(w.HTML):
         else:
             show()
 
-# %% ../../nbs/lib/interactive/explorer.ipynb #1e592436
+# %% ../../nbs/lib/interactive/explorer.ipynb #e32b1e04
 _LIVE_STYLE = """<style>
 .still-{id} {{ display: none }}
 .rocshape .jupyter-widgets-disconnected::before {{ display: none }} /* One icon of a broken link is enough. */
 </style>"""
 _STILL = """<div class="still-{id}"><img src="data:image/png;base64,{png}" alt="{about}" style="max-width:100%">
-<p><small>A saved picture. Run the cell to get the controls back.</small></p></div>"""
+<p><small>This is the widget's starting picture. Run the cell to get the controls back.</small></p>
+<style>.jp-OutputArea-child:has(+ * .still-{id}):not(:has(.rocshape)) {{ display: none }}</style></div>"""
 
-
+# %% ../../nbs/lib/interactive/explorer.ipynb #b0712703
 class Explorer(w.VBox):
-    """An ipywidgets box. Set `controls[name].value` to move a control from Python.
+    """An interactive figure: an ipywidgets box with controls, a picture and a readout.
+
+    Set `controls[name].value` to move a control from Python.
 
     Attributes
     ----------
     controls
-        The dials, boxes and menus, by name
+        The sliders, boxes and menus, by name
     scene
-        What is shown now, as values: `scene.marks("point")` has the `x` and `y` of each point
+        What is shown now, as values. `scene.marks("point")` has the `x` and `y` of each point.
     picture
         Its `value` is the current picture, as PNG bytes
     readout
         The numbers under the picture
     findings
-        What `diagnose` sees, in the widgets that draw a sample
+        The findings of `diagnose`, in the widgets that draw a sample
+
+    Examples
+    --------
+    >>> import rocshape as rs
+    >>> widget = rs.explore([0, 0, 1, 1], [0.1, 0.4, 0.35, 0.8])
+    >>> widget.controls["cost_fn"].value = 5
+    >>> len(widget.scene.marks("point"))  # One in each panel
+    2
     """
 
-    controls: dict[str, Any]  # The dials, boxes and menus, by name
-    scene: Scene  # What is shown now, as values: `scene.marks("point")` has the `x` and `y` of each point
+    controls: dict[str, Any]  # The sliders, boxes and menus, by name
+    scene: Scene  # What is shown now, as values. `scene.marks("point")` has the `x` and `y` of each point.
     picture: w.Image  # Its `value` is the current picture, as PNG bytes
     readout: w.HTML  # The numbers under the picture
-    findings: w.HTML  # What `diagnose` sees, in the widgets that draw a sample
+    findings: w.HTML  # The findings of `diagnose`, in the widgets that draw a sample
 
     def __init__(
         self,
         controls: Mapping[str, Any],
-        compose: Callable[..., Scene],  # Given each control's value by name
+        compose: Callable[..., Scene],  # Builds the scene from the controls' values, passed by name
         about: str,  # What the picture shows
-        link: Callable[[str], object] = lambda moved: None,  # Brings the other controls into line with a moved one
+        link: Callable[[str], object] = lambda moved: None,  # Updates the other controls after one has moved
     ) -> None:
-        self.controls, self._compose, self._about, self._link = dict(controls), compose, about, link
-        self._canvas, self._busy = cache(Canvas), False
+        self.controls = dict(controls)
+        self._compose = compose
+        self._about = about
+        self._link = link
+        self._canvas = cache(Canvas)
+        self._busy = False
         self.picture = w.Image(format="png", width=880, height=370, layout={"max_width": "100%", "height": "auto"})
-        self.readout, self.findings = w.HTML().add_class("jp-RenderedHTMLCommon"), LiveFindings()
+        self.readout = w.HTML().add_class("jp-RenderedHTMLCommon")
+        self.findings = LiveFindings()
         for name, control in self.controls.items():
-            control.layout.width, control.layout.max_width = "430px", "98%"
+            control.layout.width = "430px"
+            control.layout.max_width = "98%"
             if hasattr(control, "style"):
                 control.style.description_width = "165px"
             control.observe(lambda change, name=name: self._show(**{name: change.new}), "value")
