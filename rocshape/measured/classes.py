@@ -166,7 +166,7 @@ class ClassCurves(Result):
             )
 
     @cached_property
-    def _as_read(self) -> ClassCurves:
+    def _in_given_order(self) -> ClassCurves:
         """The same curves in the order as it was read, right or wrong, for whoever goes on to say which."""
         if not (self._cases.by_position and self.likely_labels):
             return self
@@ -260,6 +260,7 @@ class ClassCurves(Result):
     def plot(
         self,
         labels: Any = None,  # The classes to draw, in order
+        **line: Any,
     ) -> Figure:
         """Draw the classes' curves as small multiples.
 
@@ -270,10 +271,10 @@ class ClassCurves(Result):
         """
         from rocshape.plots.classes import plot_classes
 
-        return plot_classes(self, labels=labels)
+        return plot_classes(self, labels, **line)
 
     def _rows(self) -> list[dict[str, Any]]:
-        cases, areas = self._cases, self._as_read.aucs
+        cases, areas = self._cases, self._in_given_order.aucs
         members = cases.truth.sum(axis=1).tolist()
         sizes = [cases.truth.shape[1]] * len(members) if cases.known is None else cases.known.sum(axis=1).tolist()
         return [
@@ -281,7 +282,7 @@ class ClassCurves(Result):
             for label, n_pos, size in zip(self.labels, members, sizes, strict=True)
         ]
 
-    def _reading(self) -> list[str]:
+    def _input_notes(self) -> list[str]:
         """Sentences on what was done to the input."""
         notes = ["The scores are the softmax of the logits."] if self._cases.softmax else []
         if self._cases.known is None:
@@ -290,7 +291,7 @@ class ClassCurves(Result):
 
     def _items(self) -> dict[str, Any]:
         return {
-            "auc": self._as_read.auc(),
+            "auc": self._in_given_order.auc(),
             "softmax": self._cases.softmax,
             "multilabel": self.multilabel,
             "classes": self._rows(),
@@ -308,13 +309,13 @@ class ClassCurves(Result):
         more = "".join(f", {name}=[{list_values(labels)}]" for name, labels in notes.items() if labels)
         if self.n_dropped:
             more += f", n_dropped={self.n_dropped}"
-        return f"ClassCurves(macro_auc={self._as_read.auc():.4f}, classes={len(self.labels)}{more})"
+        return f"ClassCurves(macro_auc={self._in_given_order.auc():.4f}, classes={len(self.labels)}{more})"
 
     def _blocks(self) -> list[Block]:
         rows = sorted((row for row in self._rows() if row["label"] not in self.absent), key=lambda row: row["auc"])
         names, areas = distinct_names(self.labels), show_column(row["auc"] for row in rows)
         table = [(names[row["label"]], area, f"{row['n_pos']:,}") for row, area in zip(rows, areas, strict=True)]
-        lead = f"Macro AUC {show_area(self._as_read.auc())} over {len(rows):,} of {len(self.labels):,} classes."
+        lead = f"Macro AUC {show_area(self._in_given_order.auc())} over {len(rows):,} of {len(self.labels):,} classes."
         if self.likely_labels:
             lead = f"The columns seem to be in the wrong order: they fit {list_values(self.likely_labels)}. {lead}"
         notes = []
@@ -322,7 +323,7 @@ class ClassCurves(Result):
             notes.append(f"These are the {MOST_SHOWN} weakest; `to_frame()` has all.")
         if self.absent:
             notes.append(f"No curve for {list_values(list(self.absent))}: see `absent`.")
-        asides = [Paragraph(note, "aside") for note in notes + self._reading()]
+        asides = [Paragraph(note, "aside") for note in notes + self._input_notes()]
         return [Paragraph(lead, "lead"), Table(table[:MOST_SHOWN], ["Class", "AUC", "Cases"], "classes"), *asides]
 
 # %% ../../nbs/lib/measured/classes.ipynb #8977c1a9
