@@ -14,7 +14,7 @@ import numpy as np
 
 from ..base.columns import Column, is_ordered, read_column
 from ..base.errors import Argument, InputError
-from ..display.words import list_values
+from ..display.words import counted, list_values
 
 # %% auto #0
 __all__ = ['Period', 'period_column', 'are_numbers', 'are_periods']
@@ -45,7 +45,7 @@ def _local_days(values: Any) -> Any:
     return days
 
 # %% ../../nbs/lib/diagnostics/periods.ipynb #e4e43da6
-def period_column(date: Any, period: str) -> Column:
+def period_column(date: Any, period: str, nan_policy: str = "omit") -> Column:
     """Return the name of the period that holds each date. A missing date stays missing."""
     import pandas as pd
 
@@ -55,8 +55,13 @@ def period_column(date: Any, period: str) -> Column:
     if date is None:
         raise InputError(Argument("period"), " needs a date for each case. Pass the dates as ", Argument("date"), ".")
     column = read_column(date)
-    if column.values.ndim != 1:
-        raise InputError(Argument("date"), " must be one column, with a date for each case.")
+    if column.missing is not None and nan_policy == "raise":
+        gaps = (
+            f" has {counted(column.missing.sum(), 'missing value')}, the first at position {column.missing.argmax()}."
+        )
+        raise InputError(
+            Argument("date"), gaps, " Fill them in, or pass ", Argument("nan_policy", "omit"), " to drop those rows."
+        )
     present = slice(None) if column.missing is None else ~column.missing
     day_of_row, days = pd.factorize(_local_days(column.values[present]))
     day_names = [day.strftime(_NAME_FORMATS[period].format(quarter=day.quarter)) for day in days]
@@ -78,6 +83,8 @@ def are_periods(names: Sequence[Any]) -> bool:
     """Return True if the names of the groups denote periods of time."""
     import pandas as pd
 
+    if not len(names):
+        return False
     if not are_numbers(names):
         return is_ordered(names) and not isinstance(names[0], pd.Interval)
     numbers = sorted(float(name) for name in names)
