@@ -23,8 +23,9 @@ from ..table.counts import CountTable, at_prevalence
 from ..table.sampling import Design, Members, Tally
 
 # %% auto #0
-__all__ = ['ONE_CLASS', 'count_flagged', 'bin_edges', 'quantile_cuts', 'OneClass', 'count_one_class', 'against_other_class',
-           'Group', 'is_enough', 'GroupCurves', 'group_from_counts', 'group_from_rows', 'group_at_prevalence']
+__all__ = ['GroupCounts', 'ONE_CLASS', 'count_flagged', 'bin_edges', 'quantile_cuts', 'OneClass', 'count_one_class',
+           'against_other_class', 'Group', 'is_enough', 'GroupCurves', 'group_from_counts', 'group_from_rows',
+           'group_at_prevalence']
 
 # %% ../../nbs/lib/diagnostics/group_data.ipynb #97ce1dfd
 def count_flagged(scores: CountTable | ScoreCounts, cuts: NDArray[Any], strictly: bool = False) -> Positions:
@@ -54,11 +55,14 @@ class OneClass(NamedTuple):
         True if the cases are positives
     score
         The distinct scores, in the order in which they are flagged
+    every_row
+        Set if some of the group's rows have no label yet
     """
 
     positive: bool  # True if the cases are positives
     score: NDArray[Any]  # The distinct scores, in the order in which they are flagged
     tally: Tally
+    every_row: ScoreCounts | None = None  # Set if some of the group's rows have no label yet
 
 
 def count_one_class(cases: Cases) -> OneClass:
@@ -157,36 +161,37 @@ def is_enough(tally: Tally) -> bool:
     """Return True if a class has enough independent cases, or clusters, to be tested."""
     return round(tally.units, 9) >= FEWEST_CASES
 
-# %% ../../nbs/lib/diagnostics/group_data.ipynb #03eeb7e6
-class GroupCurves(dict[Any, EmpiricalCurve | None]):
-    """Each group's curve, or None if it has one class. The scores of such a group are kept for `diagnose`."""
+# %% ../../nbs/lib/diagnostics/group_data.ipynb #5a0f6e39
+GroupCounts = EmpiricalCurve | OneClass | ScoreCounts
 
-    def __init__(self, parts: Mapping[Any, EmpiricalCurve | OneClass | None], is_series: bool) -> None:
+
+class GroupCurves(dict[Any, EmpiricalCurve | None]):
+    """Each group's curve, or None if it lacks a class. The scores of such a group are kept for `diagnose`."""
+
+    def __init__(self, parts: Mapping[Any, GroupCounts | None], is_series: bool) -> None:
         super().__init__({name: part if isinstance(part, EmpiricalCurve) else None for name, part in parts.items()})
-        self._one_class = {name: part for name, part in parts.items() if isinstance(part, OneClass)}
+        self._without_curve = {name: part for name, part in parts.items() if self[name] is None}
         self.is_series = is_series  # Whether the groups' names have an order
 
     @property
-    def parts(self) -> dict[Any, EmpiricalCurve | OneClass | None]:
+    def parts(self) -> dict[Any, GroupCounts | None]:
         """Each group's curve, or else its scores."""
-        return {name: self._one_class.get(name) if curve is None else curve for name, curve in self.items()}
+        return {name: self._without_curve.get(name) if curve is None else curve for name, curve in self.items()}
 
-# %% ../../nbs/lib/diagnostics/group_data.ipynb #9d795bf2
+# %% ../../nbs/lib/diagnostics/group_data.ipynb #e3c54837
 ONE_CLASS = "one class only, so no curve"
 
 
-def _total_weight(table: CountTable) -> float:
-    return float(sum(tally.weight * tally.unit for tally in (table.design.pos, table.design.neg)))
-
-
-def group_from_counts(part: EmpiricalCurve | OneClass, whole: CountTable) -> Group:
-    """Make a group from its curve, or from the counts of its one class."""
+def group_from_counts(part: GroupCounts, whole: CountTable) -> Group:
+    """Make a group from its curve, from the counts of its one class, or from its scores alone."""
+    if isinstance(part, ScoreCounts):
+        return Group(part, part.n_rows * whole.design.unit, why_no_curve="cannot be estimated: no labels yet")
     if isinstance(part, EmpiricalCurve):
-        return Group(part.table.all_scores, _total_weight(part.table), part, part.table)
+        return Group(part.table.all_scores, part.table.all_scores.n_rows * part.table.design.unit, part, part.table)
+    tally = part.tally
     table = against_other_class(whole, part)
-    scores = ScoreCounts(part.score, part.tally.total, part.tally.cases, part.tally.size, whole.direction)
-    weight = float(part.tally.weight * part.tally.unit)
-    return Group(scores, weight, EmpiricalCurve(table), table, part.positive, ONE_CLASS)
+    scores = part.every_row or ScoreCounts(part.score, tally.total, tally.cases, tally.size, whole.direction)
+    return Group(scores, scores.n_rows * tally.unit, EmpiricalCurve(table), table, part.positive, ONE_CLASS)
 
 # %% ../../nbs/lib/diagnostics/group_data.ipynb #5009aba0
 def group_from_rows(cases: Cases, whole: EmpiricalCurve) -> Group:
@@ -209,6 +214,7 @@ def group_at_prevalence(group: Group, prevalence: float | None, whole: CountTabl
         return group
     table = at_prevalence(group.table, prevalence, whole)
     if group.only is None:
-        return replace(group, scores=table.all_scores, weight=_total_weight(table), table=table)
+        weight = float(table.all_scores.weight.sum() * table.design.unit)
+        return replace(group, scores=table.all_scores, weight=weight, table=table)
     factor = prevalence / whole.prevalence if group.only else (1 - prevalence) / (1 - whole.prevalence)
     return replace(group, weight=group.weight * factor, table=table)

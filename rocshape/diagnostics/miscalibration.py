@@ -73,7 +73,7 @@ def _wrong_ranges(bins: _Bins) -> list[_Range]:
             ranges.append(_Range(start, stop, predicted, float(table.pos[start:stop].sum() / weight)))
     return ranges
 
-# %% ../../nbs/lib/diagnostics/miscalibration.ipynb #ff98b509
+# %% ../../nbs/lib/diagnostics/miscalibration.ipynb #9b75843d
 def _describe_range(bins: _Bins, wrong: _Range) -> str:
     weight = bins.table.pos + bins.table.neg
     share = show_share(weight[wrong.start : wrong.stop].sum() / weight.sum())
@@ -83,19 +83,12 @@ def _describe_range(bins: _Bins, wrong: _Range) -> str:
         scores = f"Scores of {show_score(bins.cuts[wrong.stop - 1])} or more ({share} of the cases)"
     else:
         scores = "The scores"
-    return f"{scores} predict {show_share(wrong.predicted)} positives on average, and {show_share(wrong.observed)} are observed."
+    return f"{scores} predict a risk of {show_share(wrong.predicted)}, and the observed rate is {show_share(wrong.observed)}."
 
-# %% ../../nbs/lib/diagnostics/miscalibration.ipynb #2c92c50d
+# %% ../../nbs/lib/diagnostics/miscalibration.ipynb #3a82f0a2
 _ONE_SIDED = 0.8  # The net error as a share of the total error
 
 
-def _title(bins: _Bins) -> str:
-    errors = bins.table.pos - bins.expected
-    if abs(errors.sum()) < _ONE_SIDED * np.abs(errors).sum():
-        return "Scores are miscalibrated as probabilities"
-    return f"Scores are miscalibrated: too {'low' if errors.sum() > 0 else 'high'} as probabilities"
-
-# %% ../../nbs/lib/diagnostics/miscalibration.ipynb #e058da6a
 def miscalibrated(table: CountTable) -> Finding | None:
     """Return the finding if the scores lie from 0 to 1 and are grossly wrong as probabilities."""
     if len(table) <= 2 or table.design.smallest < FEWEST_CASES or not is_probability(table):
@@ -104,12 +97,16 @@ def miscalibrated(table: CountTable) -> Finding | None:
     if _typical_error(bins) < _GROSS_ERROR or not (ranges := _wrong_ranges(bins)):
         return None
     errors = bins.table.pos - bins.expected
+    title = "Scores are miscalibrated as probabilities"
     worst = max(ranges, key=lambda wrong: abs(errors[wrong.start : wrong.stop].sum()))
+    if abs(errors.sum()) >= _ONE_SIDED * np.abs(errors).sum():
+        title = f"Scores are miscalibrated: too {'low' if errors.sum() > 0 else 'high'} as probabilities"
+        worst = next((wrong for wrong in ranges if wrong.stop - wrong.start == len(errors)), worst)
     ratio = observed_expected(table, 0.95).estimate
     return finding(
         "miscalibrated",
-        _title(bins),
-        f"{_describe_range(bins, worst)} Over all cases, observed / expected positives (O/E) is {show_ratio(ratio)}.",
+        title,
+        f"{_describe_range(bins, worst)} The overall ratio of observed to expected positives is {show_ratio(ratio)}.",
         "This does not affect the AUC. Recalibrate before you use the scores as risks. If the classes were sampled "
         "separately, give the real prevalence.",
         overall_observed_expected=ratio,
