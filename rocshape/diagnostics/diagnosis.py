@@ -272,14 +272,16 @@ def group_blocks(diagnosis: Diagnosis) -> list[Block]:
 def _printed_blocks(diagnosis: Diagnosis) -> list[Block]:
     first, *others = diagnosis.findings
     shown = [first, *(item for item in others if item._subject != "agreement")]
+    search = diagnosis.search
+    has_more_to_say = search and (search.skipped or getattr(search, "time_column", None) is not None)
     return [
         Paragraph(headline(diagnosis.findings), "lead"),
         Paragraph(" ".join(_sample_sentences(diagnosis))),
         *(item._notice for item in shown),
         *group_blocks(diagnosis),
-        *(diagnosis.search._blocks() if diagnosis.search else []),
+        *(search._blocks() if search and has_more_to_say else []),
         *(Paragraph(sentence, "footnote") for sentence in shape_facts(diagnosis._exam)),
-        Paragraph(methods_line(diagnosis.curve.table), "footnote"),
+        Paragraph(methods_line(diagnosis.curve.table, len(search.searched) if search else 0), "footnote"),
     ]
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #8b957958

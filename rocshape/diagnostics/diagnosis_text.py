@@ -128,12 +128,13 @@ def methods_of(
     return methods
 
 # %% ../../nbs/lib/diagnostics/diagnosis_text.ipynb #2550e418
-def methods_line(table: CountTable) -> str:
-    """Name the method of the AUC's confidence interval in one short sentence."""
-    variance = "a cluster-robust variance" if table.design.clustered else "DeLong's variance"
+def methods_line(table: CountTable, n_columns_searched: int) -> str:
+    """Name the method of the AUC's confidence interval, and any search, in one short sentence."""
+    variance = "cluster-robust variance" if table.design.clustered else "DeLong's variance"
     weights = ""
     if table.cohort is not None:
-        weights = " and censoring weights"
+        weights = ", censoring weights"
     elif table.design.weighted:
-        weights = " and sampling weights"
-    return f"Methods: Wilson-type CI with {variance}{weights}."
+        weights = ", sampling weights"
+    search = f"; {counted(n_columns_searched, 'column')} searched, Bonferroni-corrected" if n_columns_searched else ""
+    return f"Methods: Wilson-type CI, {variance}{weights}{search}."

@@ -69,7 +69,7 @@ KINDS = {
     "miscalibrated": Kind("note", "calibration", "all", "Miscalibrated probabilities"),
     "inconclusive": Kind("note", "agreement", "all", "Not enough data"),
     "archetypal": Kind("ok", "agreement", "all", "A regular shape"),
-    "group_differs": Kind("check", "groups", "own", "ROC curve differs"),
+    "group_differs": Kind("check", "groups", "own", "A different ROC curve"),
     "scales_differ": Kind("check", "groups", "own", "Scores on another scale"),
     "calibration_differs": Kind("check", "groups", "own", "O/E differs"),
     "rates_differ": Kind("check", "groups", "own", "Error rate differs"),

@@ -15,14 +15,18 @@ import numpy as np
 from ..base.results import Floats, Positions
 from .causes import CAUSES
 from .findings import Finding, as_note, finding, score_at
-from .groups import group_weight
 from .shape import TOLERANCE
 from ..display.words import quoted, show_area, show_score
 from ..table.counts import CountTable
 from ..table.formulas import running_share
 
 # %% auto #0
-__all__ = ['scales_differ', 'are_bands', 'within_band']
+__all__ = ['group_weight', 'scales_differ', 'are_bands', 'within_band']
+
+# %% ../../nbs/lib/diagnostics/group_scales.ipynb #5d191a26
+def group_weight(table: CountTable) -> float:
+    """Return a group's weight in an average of AUCs or of curves."""
+    return 1 / sum(1 / size for size in table.design.sizes)
 
 # %% ../../nbs/lib/diagnostics/group_scales.ipynb #dd1c86a7
 def _gap_variance(whole: CountTable, tables: Sequence[CountTable], weights: Floats) -> float:

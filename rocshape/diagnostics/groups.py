@@ -14,6 +14,8 @@ from ..base.parameters import steady_rng
 from ..base.results import Floats
 from .causes import CAUSES, ranking_fault
 from .findings import Finding, as_note, finding
+from .group_scales import group_weight
+from .group_scales import scales_differ as scales_differ
 from .outliers import other_outliers
 from .shape import FALSE_ALARMS, FEWEST_CASES, TOLERANCE, discounted, p_value, simulate_like
 from ..display.words import counted, quoted, show_area
@@ -21,16 +23,11 @@ from ..table.counts import CountTable
 from ..table.geometry import read_curves, turn
 
 # %% auto #0
-__all__ = ['group_weight', 'group_differs']
+__all__ = ['group_differs']
 
 # %% ../../nbs/lib/diagnostics/groups.ipynb #f5f3a849
 _ALONG = np.linspace(0, 1, 31)  # Places along the diagonal, at which the average curve is stored
 _FEATURE_PLACES = slice(3, -1, 3)  # Each tenth of the way
-
-
-def group_weight(table: CountTable) -> float:
-    """Return a group's weight in an average of curves."""
-    return 1 / sum(1 / size for size in table.design.sizes)
 
 
 def _features(tables: Sequence[CountTable], weights: Floats) -> tuple[Floats, Floats]:
@@ -84,10 +81,10 @@ class _Outlier(NamedTuple):
     p_value: float
 
 
-def _title(outlier: _Outlier, auc_of_rest: float) -> str:
-    """Mention the AUC only if the two AUCs visibly differ."""
+def _title(outlier: _Outlier, auc_of_rest: float, has_fault: bool) -> str:
+    """Mention the AUC only if the two AUCs clearly differ. A test of all groups takes about three standard errors."""
     gap = outlier.auc - auc_of_rest
-    if abs(gap) < 2 * max(TOLERANCE, outlier.error):
+    if abs(gap) < max(2 * TOLERANCE, 3 * outlier.error) and not has_fault:
         return f"The ROC curve has a different shape in group {quoted(outlier.name)}"
     return f"AUC is {'higher' if gap > 0 else 'lower'} in group {quoted(outlier.name)}"
 
@@ -101,7 +98,7 @@ def _describe(outliers: Sequence[_Outlier], rest: Sequence[Any], auc_of_rest: fl
     fault = faults[first.name]
     result = finding(
         "group_differs",
-        _title(first, auc_of_rest),
+        _title(first, auc_of_rest, bool(fault)),
         f"Its ROC curve differs significantly. Its AUC is {show_area(first.auc)}, against {show_area(auc_of_rest)} "
         f"{elsewhere}.{also}",
         CAUSES[fault].advice if fault else "",
