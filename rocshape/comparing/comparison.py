@@ -6,44 +6,36 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from numpy.typing import ArrayLike
 
 from ..base.cases import NanPolicy, check_models, check_nan_policy, named_models
 from ..base.curves import Curve, check_max_fpr
-from ..base.errors import Argument, InputError
+from ..base.errors import InputError
 from ..base.parameters import by_name, check_choice, check_flag, check_level, check_no_rows, steady_rng
-from ..base.results import Direction, FrozenDict, Result, json_safe, method_name
-from .area_tests import TEST_NAMES, TestMethod, area_test, holm
-from .curve_tests import CURVE_TEST, CheaperRanges, Models, cheaper_ranges, smallest_class
-from .pairs import Pair, notices, pair_words, shortfall_words, with_caution
-from rocshape.comparing.standings import (
-    AimRanking,
-    Standing,
-    baseline_gate,
-    show_differences,
-    standing_blocks,
-    standing_words,
+from ..base.results import Direction, FrozenDict, Result, json_safe
+from .area_tests import TestMethod, area_test, holm
+from .cost_ranges import CheaperRanges, cheaper_ranges
+from .decisions import Recommendation, baseline_gate, recommend
+from .models import ComparedModel, SharedSetting
+from .pairs import Pair
+from .standings import _Ranked
+from rocshape.comparing.verdicts import (
+    answer_words,
+    comparison_blocks,
+    comparison_methods,
+    comparison_notes,
+    models_table,
+    pairs_table,
+    verdict_words,
 )
-from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.gates import Gate, beats_chance
-from ..display.blocks import Block, Heading, Paragraph, Table
-from rocshape.display.words import (
-    counted,
-    distinct_names,
-    list_values,
-    quoted,
-    show_intervals,
-    show_names,
-    show_p,
-    show_percent,
-    show_share,
-)
-from ..inference.operating_points import OperatingPoint
+from ..diagnostics.gates import Gate
+from ..display.blocks import Block, Heading
+from ..display.words import list_values
 from ..inference.thresholds import Stakes, check_stakes
 from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve
@@ -56,322 +48,221 @@ if TYPE_CHECKING:
     from rocshape.plots.views import PlotView
 
 # %% auto #0
-__all__ = ['Comparison', 'Recommendation', 'methods_block', 'compare']
+__all__ = ['Comparison', 'compare']
 
-# %% ../../nbs/lib/comparing/comparison.ipynb #d9519952
+# %% ../../nbs/lib/comparing/comparison.ipynb #41d18904
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Result):
-    """Two or more models compared. `compare` makes one. Its data frame has a row for each pair.
-
-    Attributes
-    ----------
-    pairs
-        Each model with each later one, in the order given
-    paired
-        True for scores of the same cases, False for separate samples
-    confidence_level
-        Of the intervals, and of all the claims about curves and costs together
-    prevalence
-        As given, or else the positives' share of the cases or of the weight
-    method
-        The test of the areas
-    aim
-        What the thresholds are for. Each of its fields is None unless it was given
-    all_pairs
-        Whether a table of every pair is shown
-    """
-
-    _models: Models
-    pairs: tuple[Pair, ...]  # Each model with each later one, in the order given
-    paired: bool  # True for scores of the same cases, False for separate samples
-    confidence_level: float  # Of the intervals, and of all the claims about curves and costs together
-    prevalence: float  # As given, or else the positives' share of the cases or of the weight
-    method: TestMethod  # The test of the areas
-    aim: Aim  # What the thresholds are for. Each of its fields is None unless it was given
-    all_pairs: bool = False  # Whether a table of every pair is shown
-    _gate: Gate | None = None
-
-    def _with_gate(self, gate: Gate | None) -> Comparison:
-        return replace(self, _gate=gate)
+class _Answered(_Ranked):
+    _gate: Gate | None = field(default=None, kw_only=True)
 
     @cached_property
     def _recommendation(self) -> Recommendation:
-        return _recommend(self)
+        return recommend(self, self._gate)
 
     @property
     def _answer(self) -> str:
-        model, reason = self._recommendation
-        return _ANSWERS[reason].format(quoted(model))
+        return answer_words(self, self._recommendation)
 
     @property
-    def costs(self) -> tuple[float, float] | None:
-        """The cost of a false alarm and of a miss, if either was given."""
-        return self.pairs[0]._stakes[:2] if self.aim.has_costs else None
+    def recommended(self) -> Any:
+        """The best model at the target or, with no target, one that dominates. None if the data support no choice."""
+        return self._recommendation.model
 
     @property
-    def max_fpr(self) -> float | None:
-        """The false positive rate up to which the models are also ranked, if one was given."""
-        return self.aim.max_fpr
+    def verdict(self) -> str:
+        """In words: any model that needs checking, then which model to use, and the evidence."""
+        return verdict_words(self, self._recommendation)
 
     @property
-    def curves(self) -> Mapping[Any, EmpiricalCurve]:
-        """Each model's curve, under its name, in the order given."""
-        return self._models.curves
+    def notes(self) -> tuple[str, ...]:
+        """What the comparison assumed or left out."""
+        return tuple(comparison_notes(self))
 
     @property
-    def diagnoses(self) -> Mapping[Any, Diagnosis]:
-        """Each model's own diagnosis, under its name, the leader's first."""
-        return FrozenDict({name: self._models.diagnosis(name) for name in self.ranking})
+    def methods(self) -> Mapping[str, str]:
+        """The name of each test and confidence interval that the comparison uses, under what it is for."""
+        return FrozenDict(comparison_methods(self))
 
     def pair(
         self,
         one: Any,  # A model's name
-        other: Any,  # Another's
+        other: Any,  # Another model's name
     ) -> Pair:
-        """The pair of two models. Its `first` is whichever was given first to `compare`.
+        """Get the pair of two models.
 
         Parameters
         ----------
         one
             A model's name
         other
-            Another's
+            Another model's name
+
+        Returns
+        -------
+        Pair
+            Its `first` is whichever of the two models was given first to `compare`.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> task = rs.load_demo()["election"]
+        >>> rs.compare(task.y, task.scores).pair("naive Bayes", "logistic regression").first
+        'logistic regression'
         """
         for pair in self.pairs:
             if (pair.first, pair.second) in [(one, other), (other, one)]:
                 return pair
-        raise InputError(
-            f"No pair is named {list_values([one, other])}. Give two of {list_values([*self.curves], 20)}."
-        )
-
-    @cached_property
-    def _by_aim(self) -> AimRanking:
-        pair = self.pairs[0]
-        return AimRanking(self._models, self.aim, pair._stakes, pair._given_prevalence, self.confidence_level)
-
-    @cached_property
-    def standings(self) -> Mapping[str, Standing]:
-        """The models in order of each measure that the aim calls for, the deciding one first, and last of "auc"."""
-        areas = FrozenDict({name: self.curves[name].auc for name in self._oriented})
-        rivals, alpha = self._oriented[next(iter(areas))], 1 - self.confidence_level
-        by_area = Standing(
-            "auc",
-            areas,
-            behind=FrozenDict({name: pair.interval for name, pair in rivals.items()}),
-            close=tuple(name for name, pair in rivals.items() if pair.p_adjusted > alpha or pair._too_few),
-            tested=not all(pair._too_few for pair in rivals.values()),
-        )
-        return FrozenDict(self._by_aim.standings | {"auc": by_area})
-
-    @property
-    def at_aim(self) -> Standing | None:
-        """The standing of the models at the thresholds that meet the aim, or None with no aim."""
-        return self._by_aim.at_aim
-
-    @property
-    def points(self) -> Mapping[Any, OperatingPoint]:
-        """Each model's operating point at the aim, the best first. It is empty with no aim."""
-        return FrozenDict(self._by_aim.ranked_points)
-
-    @property
-    def recommended(self) -> Any:
-        """The best model at the aim. None with no aim, if no model helps, or if only costs could settle the choice."""
-        return self._recommendation.model
-
-    @property
-    def ranking(self) -> tuple[Any, ...]:
-        """The models' names, the best first: by the aim that was given, or else by area."""
-        return tuple(next(iter(self.standings.values())).values)
-
-    @property
-    def leader(self) -> Any:
-        """The first name in `ranking`."""
-        return self.ranking[0]
-
-    @cached_property
-    def _oriented(self) -> dict[Any, dict[Any, Pair]]:
-        """For each model, its pair with each other one, with itself first. Both go from the largest area down."""
-        by_area = sorted(self.curves, key=lambda name: -self.curves[name].auc)
-        both = {(pair.first, pair.second): pair for pair in self.pairs}
-        both |= {(second, first): pair._led_by(second) for (first, second), pair in both.items()}
-        return {one: {other: both[one, other] for other in by_area if other != one} for one in by_area}
-
-    @property
-    def rivals(self) -> Mapping[Any, Pair]:
-        """The leader's pair with each other model, by that model's name, in order. The leader is its `first`."""
-        return FrozenDict({name: self._oriented[self.leader][name] for name in self.ranking[1:]})
-
-    def _frame_rows(self) -> list[dict[str, Any]]:
-        return [pair._items() for pair in self.pairs]
+        names = list_values([*self.curves], 20)
+        raise InputError(f"No pair is named {list_values([one, other])}. Give two of {names}.")
 
     def cheaper(
         self,
         *,
-        prevalence: float | None = None,  # The positives' share in use; the comparison's by default
-        miss_cost: float | None = None,  # Or the cost of a miss in false alarms, to get ranges of prevalence
+        prevalence: float | None = None,  # The share of positives where the model is used; the comparison's by default
+        miss_cost: float | None = None,  # Or the cost of a miss, counted in false alarms, to get ranges of prevalence
     ) -> CheaperRanges:
-        """The ranges of costs, or of prevalence, over which one model is cheaper than another beyond noise.
+        """Find the ranges of cost, or of prevalence, over which one model is significantly cheaper than another.
 
         Parameters
         ----------
         prevalence
-            The positives' share in use; the comparison's by default
+            The share of positives where the model is used; the comparison's by default
         miss_cost
-            Or the cost of a miss in false alarms, to get ranges of prevalence
+            Or the cost of a miss, counted in false alarms, to get ranges of prevalence
+
+        Returns
+        -------
+        CheaperRanges
+            The ranges for every pair. Printing the result gives them in words.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> task = rs.load_demo()["election"]
+        >>> rs.compare(task.y, task.scores).cheaper(prevalence=0.1).over
+        'miss_cost'
         """
-        ratios = [found for pair in self.pairs for found in pair._cheaper_ratios]
+        ratios = [span for pair in self.pairs for span in pair._cheaper_ratios]
         return cheaper_ranges(ratios, prevalence, miss_cost, self.prevalence)
 
-    def given(
-        self,
-        *,
-        cost_fp: float | None = None,  # The cost of a false alarm
-        cost_fn: float | None = None,  # The cost of a miss
-        prevalence: float | None = None,  # The positives' share where the model will be used
-        max_fpr: float | None = None,  # A false positive rate up to which to rank the models
-        threshold: Any = None,  # A threshold in use, for all or by name. It replaces any of the next four
-        sensitivity: float | None = None,  # Or the least sensitivity that will do
-        specificity: float | None = None,  # Or the least specificity
-        ppv: float | None = None,  # Or the least precision
-        flag_rate: float | None = None,  # Or the greatest share of cases to flag
-        all_pairs: bool | None = None,  # Whether to show a table of every pair
-    ) -> Comparison:
-        """The same comparison, asked another question. What is left out stays as it is, and no work is repeated.
+    def summary(self) -> tuple[list[list[list[str]]], list[str]]:
+        """Give the comparison as plain strings, to lay out yourself.
 
-        Parameters
-        ----------
-        cost_fp
-            The cost of a false alarm
-        cost_fn
-            The cost of a miss
-        prevalence
-            The positives' share where the model will be used
-        max_fpr
-            A false positive rate up to which to rank the models
-        threshold
-            A threshold in use, for all or by name. It replaces any of the next four
-        sensitivity
-            Or the least sensitivity that will do
-        specificity
-            Or the least specificity
-        ppv
-            Or the least precision
-        flag_rate
-            Or the greatest share of cases to flag
-        all_pairs
-            Whether to show a table of every pair
+        Returns
+        -------
+        tables, paragraphs
+            The table of models and the table of pairs, each with its headings first; and the notes.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> task = rs.load_demo()["election"]
+        >>> tables, paragraphs = rs.compare(task.y, task.scores).summary()
+        >>> tables[0][0][:2]
+        ['Model', 'AUC']
         """
-        if isinstance(threshold, Mapping):
-            threshold = FrozenDict(by_name(threshold, self.curves, "threshold"))
-        aim = self.aim.updated(
-            cost_fp=cost_fp,
-            cost_fn=cost_fn,
-            prevalence=prevalence,
-            max_fpr=None if max_fpr is None else check_max_fpr(max_fpr),
-            threshold=threshold,
-            sensitivity=sensitivity,
-            specificity=specificity,
-            ppv=ppv,
-            flag_rate=flag_rate,
-        )
-        share = self.prevalence if prevalence is None else prevalence
-        stakes = check_stakes(self.pairs[0]._tables[0], *aim.stakes[:2], share)
-        exact = None if self.paired and aim.prevalence is None else stakes.prevalence
-        changed = (stakes, exact) != (self.pairs[0]._stakes, self.pairs[0]._given_prevalence)
-        asked = replace(
-            self,
-            pairs=tuple(replace(p, _stakes=stakes, _given_prevalence=exact) if changed else p for p in self.pairs),
-            prevalence=stakes.prevalence,
-            aim=aim,
-            all_pairs=self.all_pairs if all_pairs is None else check_flag(all_pairs, "all_pairs"),
-        )
-        if aim.rates or aim.threshold is not None:
-            _ = (
-                asked._by_aim.points
-            )  # A rate or a threshold that makes no sense is refused here, and not when it is shown.
-        return asked
+        tables = [[list(row) for row in (table.head, *table.rows)] for table in (models_table(self), pairs_table(self))]
+        has_ranges = not self.costs and len(self.pairs) == 1 and self.pairs[0].leads  # Given costs have their own test.
+        return tables, [*([str(self.cheaper())] if has_ranges else []), *self.notes]
 
-    def gate(
-        self,
-        baseline: Any,  # The name of the model in use
-        margin: float,  # How much worse another may be: in the aim's measure, or in area if there is no aim
-    ) -> Gate:
-        """Whether every other model is shown to be no worse than the baseline by the margin (non-inferiority).
-
-        Parameters
-        ----------
-        baseline
-            The name of the model in use
-        margin
-            How much worse another may be: in the aim's measure, or in area if there is no aim
-        """
-        if baseline not in list(self.curves):
-            names = list_values([*self.curves], 20)
-            raise InputError(Argument("baseline"), f" is {list_values([baseline])}. Give one of the models: {names}.")
-        areas = {
-            pair.first: replace(pair.interval, low=-1.0, high=1.0) if pair._too_few else pair.interval
-            for pair in (self._oriented[name][baseline] for name in self.curves if name != baseline)
-        }
-        return baseline_gate(self._by_aim, baseline, margin, areas)
-
-    @property
-    def methods(self) -> Mapping[str, str]:
-        """The name of each test and interval that the comparison shows, under what it is for."""
-        return FrozenDict(_methods(self))
-
-    @property
-    def verdict(self) -> str:
-        """In words: any model that needs checking, then which is best, and whether that is beyond noise."""
-        words = [standing_words(self._by_aim, standing) for standing in self._by_aim.standings.values()]
-        return with_caution(" ".join(words + _area_words(self)), self.diagnoses)
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """What the comparison assumed or left out."""
-        return tuple(_notes(self))
-
+# %% ../../nbs/lib/comparing/comparison.ipynb #45405cd7
+class _Shown(_Answered):
     def plot(
-        self,
+        self: Any,
         *,
         prevalence: float | None = None,  # For the cost curves; the comparison's by default
-        view: PlotView | None = None,  # Draw only the curves, in this view: "benefit" gives the decision curves
+        view: PlotView | None = None,  # Draw only the curves, in this view. "benefit" gives the decision curves
+        **line: Any,  # Matplotlib keywords such as `color`: one value, or a list with one for each model
     ) -> Figure:
-        """Draw the curves, the gap between the leader and the runner-up, and the cost curves.
+        """Draw the ROC curves, the gap between the two best models, and the cost curves.
 
         Parameters
         ----------
         prevalence
             For the cost curves; the comparison's by default
         view
-            Draw only the curves, in this view: "benefit" gives the decision curves
+            Draw only the curves, in this view. "benefit" gives the decision curves
+        line
+            Matplotlib keywords such as `color`: one value, or a list with one for each model
+
+        Returns
+        -------
+        Figure
+            A matplotlib figure.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> task = rs.load_demo()["election"]
+        >>> figure = rs.compare(task.y, task.scores).plot(view="pr")
         """
         from rocshape.plots.comparisons import plot_comparison
 
-        return plot_comparison(self, prevalence=prevalence, view=view)
+        return plot_comparison(self, prevalence=prevalence, view=view, **line)
 
     def plot_costs(
-        self,
+        self: Any,
         ax: Axes | None = None,  # Where to draw; a new figure by default
         *,
-        prevalence: float | None = None,  # The positives' share in use; the comparison's by default
+        prevalence: float | None = None,  # The share of positives where the model is used; the comparison's by default
+        **line: Any,  # Matplotlib keywords such as `color`: one value, or a list with one for each model
     ) -> Axes:
-        """Draw each model's least cost against the cost of a miss.
+        """Draw each model's lowest cost against the cost of a miss.
 
         Parameters
         ----------
         ax
             Where to draw; a new figure by default
         prevalence
-            The positives' share in use; the comparison's by default
+            The share of positives where the model is used; the comparison's by default
+        line
+            Matplotlib keywords such as `color`: one value, or a list with one for each model
+
+        Returns
+        -------
+        Axes
+            The matplotlib axes that were drawn on.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> task = rs.load_demo()["election"]
+        >>> ax = rs.compare(task.y, task.scores).plot_costs(prevalence=0.1)
         """
         from rocshape.plots.comparisons import plot_costs
 
-        return plot_costs(self, ax, prevalence=prevalence)
+        return plot_costs(self, ax, prevalence=prevalence, **line)
+
+    def to_html(
+        self: Any,
+        **options: Any,  # Passed to `html_report`, such as `title`, `gate`, costs and `prevalence`
+    ) -> str:
+        """Write a report on the comparison.
+
+        Parameters
+        ----------
+        options
+            Passed to `html_report`, such as `title`, `gate`, costs and `prevalence`
+
+        Returns
+        -------
+        str
+            One HTML page that needs no other file.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> task = rs.load_demo()["election"]
+        >>> page = rs.compare(task.y, task.scores).to_html(title="Four models")
+        """
+        from rocshape.report.page import html_report
+
+        return html_report(self, **options)
 
     def to_dict(self) -> dict[str, Any]:
-        """The comparison in the types of strict JSON, where NaN and infinities are None."""
+        """Return the comparison as a dictionary of strict JSON types, in which NaN and infinities are None."""
         models = [
-            {"name": name, "auc": curve.auc, "auc_interval": curve.auc_interval(self.confidence_level)}
+            {"name": name, "auc": curve.auc, "auc_interval": self.diagnoses[name].auc_interval}
             | {"n_pos": curve.n_pos, "n_neg": curve.n_neg, "n_dropped": curve.n_dropped}
             | {"direction": curve.direction, "findings": self.diagnoses[name].findings}
             for name, curve in self.curves.items()
@@ -380,295 +271,238 @@ class Comparison(Result):
         answer = {name: getattr(self, name) for name in names} | {"models": models}
         return json_safe(answer | self._items() | {"aim": vars(self.aim), "points": self.points})
 
-    def to_html(
+    def _frame_rows(self) -> list[dict[str, Any]]:
+        return [pair._items() for pair in self.pairs]
+
+# %% ../../nbs/lib/comparing/comparison.ipynb #44497af8
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(_Shown):
+    """Two or more models compared. `compare` makes one. Its data frame has a row for each pair.
+
+    Attributes
+    ----------
+    pairs
+        Each model with each later one, in the order given
+    paired
+        True for scores of the same cases, and False for separate samples
+    confidence_level
+        Of each interval, and of all the claims about curves and costs together
+    prevalence
+        As given, or else the positives' share of the cases or of their weight
+    aim
+        The target and the costs. Each of its fields is None unless it was given
+    method
+        The method for the AUCs' intervals and tests
+    all_pairs
+        Whether a table of every pair is shown
+
+    Examples
+    --------
+    >>> import rocshape as rs
+    >>> task = rs.load_demo()["election"]
+    >>> comparison = rs.compare(task.y, task.scores)
+    >>> comparison.leader, len(comparison.to_frame())
+    ('gradient boosting', 6)
+    """
+
+    pairs: tuple[Pair, ...]  # Each model with each later one, in the order given
+    paired: bool  # True for scores of the same cases, and False for separate samples
+    confidence_level: float  # Of each interval, and of all the claims about curves and costs together
+    prevalence: float  # As given, or else the positives' share of the cases or of their weight
+    aim: Aim  # The target and the costs. Each of its fields is None unless it was given
+    method: TestMethod  # The method for the AUCs' intervals and tests
+    all_pairs: bool = False  # Whether a table of every pair is shown
+
+    def given(
         self,
-        **options: Any,  # Passed to `html_report`, such as costs and prevalence
-    ) -> str:
-        """A report that stands alone as one HTML page.
+        *,
+        cost_fp: float | None = None,  # The cost of a false alarm
+        cost_fn: float | None = None,  # The cost of a miss
+        prevalence: float | None = None,  # The share of positives where the model will be used
+        max_fpr: float | None = None,  # A false positive rate up to which to rank the models
+        threshold: Any = None,  # A threshold in use, for all models or by name. It replaces any of the next four
+        sensitivity: float | None = None,  # Or the lowest acceptable sensitivity
+        specificity: float | None = None,  # Or the lowest acceptable specificity
+        ppv: float | None = None,  # Or the lowest acceptable precision
+        flag_rate: float | None = None,  # Or the budget: the largest share of the cases to flag
+        all_pairs: bool | None = None,  # Whether to show a table of every pair
+    ) -> Comparison:
+        """Compare the same models at another target. Options that are left out stay as they are.
 
         Parameters
         ----------
-        options
-            Passed to `html_report`, such as costs and prevalence
+        cost_fp
+            The cost of a false alarm
+        cost_fn
+            The cost of a miss
+        prevalence
+            The share of positives where the model will be used
+        max_fpr
+            A false positive rate up to which to rank the models
+        threshold
+            A threshold in use, for all models or by name. It replaces any of the next four
+        sensitivity
+            Or the lowest acceptable sensitivity
+        specificity
+            Or the lowest acceptable specificity
+        ppv
+            Or the lowest acceptable precision
+        flag_rate
+            Or the budget: the largest share of the cases to flag
+        all_pairs
+            Whether to show a table of every pair
+
+        Returns
+        -------
+        Comparison
+            A new comparison, which reuses the resampling of this one.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> task = rs.load_demo()["election"]
+        >>> rs.compare(task.y, task.scores).given(sensitivity=0.95).at_aim.measure
+        'specificity'
         """
-        from rocshape.report.page import html_report
+        if isinstance(threshold, Mapping):
+            threshold = FrozenDict(by_name(threshold, self.curves, "threshold"))
+        max_fpr = None if max_fpr is None else check_max_fpr(max_fpr)
+        rates = {"sensitivity": sensitivity, "specificity": specificity, "ppv": ppv, "flag_rate": flag_rate}
+        aim = self.aim.updated(
+            cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, max_fpr=max_fpr, threshold=threshold, **rates
+        )
+        return _at_aim(self, aim, self.all_pairs if all_pairs is None else check_flag(all_pairs, "all_pairs"))
 
-        return html_report(self, **options)
+    def gate(
+        self,
+        baseline: Any,  # The name of the model in use
+        margin: float,  # How much worse another model may be: in the target's measure, or in AUC if there is no target
+    ) -> Gate:
+        """Test whether every other model is no worse than the baseline by the margin (a non-inferiority test).
 
-    def summary(self) -> tuple[list[list[list[str]]], list[str]]:
-        """As text: tables of the models and of all the pairs, each with its headings first; then paragraphs."""
-        tables = [[list(row) for row in (t.head, *t.rows)] for t in (_models_table(self), _pairs_table(self))]
-        return tables, [*_cost_ranges(self), *self.notes]
+        An unchanged model passes. A model that has a `problem` finding, or that flags nobody or everybody at the
+        target, never passes.
+
+        Parameters
+        ----------
+        baseline
+            The name of the model in use
+        margin
+            How much worse another model may be: in the target's measure, or in AUC if there is no target
+
+        Returns
+        -------
+        Gate
+            It is true only if every other model passed, and its `message` gives the reason.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> task = rs.load_demo()["election"]
+        >>> scores = {"old": task.scores["naive Bayes"], "new": task.scores["gradient boosting"]}
+        >>> rs.compare(task.y, scores).gate("old", margin=0.01).passed
+        True
+        """
+        return baseline_gate(self, baseline, margin)
+
+    def _with_gate(self, gate: Gate | None) -> Comparison:
+        """The comparison, with a recommendation that respects the outcome of its gate."""
+        return replace(self, _gate=gate)
+
+    def _report_blocks(self) -> list[Block]:
+        return comparison_blocks(self, self.verdict, self.all_pairs)
 
     def _blocks(self) -> list[Block]:
-        return _comparison_blocks(self)
+        blocks = self._report_blocks()
+        return [block for block in blocks if not isinstance(block, Heading) and getattr(block, "role", "") != "aside"]
 
     __repr__ = Result.__str__
 
-# %% ../../nbs/lib/comparing/comparison.ipynb #c2ea7198
-class Recommendation(NamedTuple):
-    """The model to use, or None, and the reason."""
+# %% ../../nbs/lib/comparing/comparison.ipynb #ecb58d28
+def _at_aim(comparison: Comparison, aim: Aim, all_pairs: bool) -> Comparison:
+    pairs = comparison.pairs
+    prevalence = comparison.prevalence if aim.prevalence is None else aim.prevalence
+    stakes = check_stakes(pairs[0]._tables[0], *aim.stakes[:2], prevalence)
+    exact = None if comparison.paired and aim.prevalence is None else stakes.prevalence
+    if (stakes, exact) != (pairs[0]._stakes, pairs[0]._given_prevalence):
+        pairs = tuple(replace(pair, _stakes=stakes, _given_prevalence=exact) for pair in pairs)
+    asked = replace(comparison, pairs=pairs, prevalence=stakes.prevalence, aim=aim, all_pairs=all_pairs)
+    if aim.has_target:
+        _ = asked._points  # A target that makes no sense is refused now, and not when the result is shown.
+    return asked
 
-    model: Any
-    reason: str
-
-
-_ANSWERS = {
-    "best_at_target": "{} is the best model for this target.",
-    "dominates": "{} is the best model at every threshold.",
-    "keep_baseline": "Keep {}, since the gate failed.",
-    "gate_failed": "No model is recommended: the gate failed, and the baseline is not shown to beat chance.",
-    "no_target": "No model is shown to be the best at every threshold.",
-    "trade_off": "No model is recommended: at these thresholds, each is better on one rate.",
-    "no_useful_model": "No model is recommended: the best one is not shown to beat using no model.",
-}
-
-
-def _recommend(comparison: Comparison) -> Recommendation:
-    def is_useful(name: Any, point: OperatingPoint | None = None) -> bool:
-        diagnosis = comparison.diagnoses[name]
-        return beats_chance(diagnosis.findings, diagnosis.auc_interval, point)
-
-    gate = comparison._gate
-    if gate is not None and not gate.passed:
-        keep = is_useful(gate.baseline)
-        return Recommendation(gate.baseline, "keep_baseline") if keep else Recommendation(None, "gate_failed")
-    best, point = next(iter(comparison.points.items()), (comparison.leader, None))
-    if not is_useful(best, point):
-        return Recommendation(None, "no_useful_model")
-    if point is None:
-        dominates = all(pair.dominant == best for pair in comparison.rivals.values())
-        return Recommendation(best, "dominates") if dominates else Recommendation(None, "no_target")
-    if comparison._by_aim.recommended is None:
-        return Recommendation(None, "no_useful_model" if comparison.costs else "trade_off")
-    return Recommendation(best, "best_at_target")
-
-
-def _area_words(comparison: Comparison) -> list[str]:
-    standing = comparison.standings["auc"]
-    everyone = comparison._oriented[standing.best]
-    rivals = {name: pair for name, pair in everyone.items() if not pair._too_few}
-    untested = [pair_words(pair) for pair in everyone.values() if pair._too_few][:1]
-    if len(rivals) <= 1:
-        return [*map(pair_words, rivals.values()), *untested]
-    if untested:  # Of separate samples, only some may be too small.
-        standing = replace(standing, close=tuple(name for name in standing.close if name in rivals))
-        words = [f"Among those that can be tested, {standing}"]
-    else:
-        words = [standing._sentence_among(comparison.standings)]
-    if beaten := [name for name, pair in rivals.items() if pair.dominant == standing.best]:
-        words.append(f"{quoted(standing.best)} dominates {show_names(beaten, 3)}.")
-    if higher := [name for name, pair in rivals.items() if name in {lead.model for lead in pair.leads}]:
-        words.append(
-            f"In places its curve is below that of {show_names(higher, 3)}, so the choice depends on the costs."
-        )
-    held = [pair for name, pair in rivals.items() if name not in higher and pair._shortfall]
-    return words + [shortfall_words(pair) for pair in held[:1]] + untested
-
-
-def _cost_ranges(comparison: Comparison) -> list[str]:
-    """Where each of two models is the cheaper. Given costs have their own test, which this must not contradict."""
-    wanted = not comparison.costs and len(comparison.pairs) == 1 and comparison.pairs[0].leads
-    return [str(comparison.cheaper())] if wanted else []
-
-# %% ../../nbs/lib/comparing/comparison.ipynb #b460745a
-def _notes(comparison: Comparison) -> list[str]:
-    curves = list(comparison.curves.values())
-    notes = [] if comparison.paired else ["The curves are taken to come from separate samples."]
-    if not comparison.paired and comparison.aim.flag_rate is not None:
-        notes.append(f"The budget is spent at one prevalence for all the samples: {show_share(comparison.prevalence)}.")
-    if comparison.paired and curves[0].n_dropped:
-        notes.append(f"{counted(curves[0].n_dropped, 'row')} with a missing value left out, for every model.")
-    if any(clustered := [curve.table.design.clustered for curve in curves]):
-        where = "" if all(clustered) else ", in the samples that were given them"
-        notes.append(f"Every test and interval allows for the clusters{where}.")
-    if comparison.method == "delong" and smallest_class(*(curve.table for curve in curves)) < 100:
-        notes.append("A class has fewer than 100 cases' worth of data, so DeLong's p-value may be too small.")
-    if any(curve.table.binned for curve in curves):
-        notes.append("Some scores were binned. The areas' test allows for that; the rest describes the binned scores.")
-    return notes
-
-
-def _methods(comparison: Comparison) -> dict[str, str]:
-    samples = "paired" if comparison.paired else "unpaired"
-    methods = {
-        "Each area's interval": method_name("score"),
-        "Difference between areas": f"{TEST_NAMES[comparison.method]}, {samples}",
-    }
-    if len(comparison.pairs) > 1:
-        methods["Adjustment for many pairs"] = "Holm's for the areas, and Bonferroni's for the rest"
-    if not comparison.aim.is_open:
-        methods["Difference at the aim"] = f"{method_name('bootstrap se')}, {samples}"
-    methods["Where a curve is higher"] = f"a simultaneous bootstrap band, {samples}"
-    return methods | {"Equality of whole curves": CURVE_TEST}
-
-
-def methods_block(methods: Mapping[str, str]) -> Paragraph:
-    """The methods, as a footnote."""
-    return Paragraph(" ".join(["Methods.", *(f"{what}: {name}." for what, name in methods.items())]), "footnote")
-
-# %% ../../nbs/lib/comparing/comparison.ipynb #d354f5da
-_TERMS = {
-    "same": "ranks the cases in the same order as the model with the largest area",
-    "dominated": "lower than that model's curve beyond noise, and surely nowhere much higher",
-    "lower in places": "lower than that model's curve somewhere, though it may be higher elsewhere",
-    "higher in places": "higher than that model's curve somewhere, beyond noise",
-    "cross": "each of the two curves is the higher somewhere, so the choice depends on the costs",
-    "differ": "the two curves differ as a whole, but no one stretch stands out",
-    "unclear": "point by point, neither curve is clearly the higher, which does not show that they are equal",
-}
-
-
-def _second_curve(pair: Pair) -> str:
-    """The second model's curve, as seen from the first's."""
-    if pair.relation not in ("dominates", "leads"):
-        return pair.relation
-    if pair.leads[0].model == pair.second:
-        return "higher in places"
-    return "dominated" if pair.relation == "dominates" else "lower in places"
-
-
-def _terms(*tables: Table) -> str:
-    used = {row[table.head.index("Curve")] for table in tables for row in table.rows}
-    return " ".join(f"“{term.capitalize()}”: {meaning}." for term, meaning in _TERMS.items() if term in used)
-
-
-def _models_table(comparison: Comparison) -> Table:
-    """The models by area."""
-    standing, level = comparison.standings["auc"], comparison.confidence_level
-    rivals, curves = comparison._oriented[standing.best].values(), [comparison.curves[n] for n in standing.values]
-    columns = standing._columns() | {"AUC": show_intervals(curve.auc_interval(level) for curve in curves)}
-    columns["p" if len(rivals) == 1 else "Adjusted p"] = ["", *(show_p(pair.p_adjusted) for pair in rivals)]
-    columns["Curve"] = ["", *map(_second_curve, rivals)]
-    if not comparison.paired:
-        columns |= {"Positives": [f"{c.n_pos:,}" for c in curves], "Negatives": [f"{c.n_neg:,}" for c in curves]}
-    return Table.of_columns(columns, "models")
-
-
-def _pairs_table(comparison: Comparison) -> Table:
-    """Every pair, with the larger area first."""
-    labels = distinct_names(comparison.standings["auc"].values)
-    pairs = [comparison._oriented[one][other] for one, other in combinations(labels, 2)]
-    columns = {
-        "Pair": [f"{labels[pair.first]} - {labels[pair.second]}" for pair in pairs],
-        "Curve": [_second_curve(pair) for pair in pairs],
-        f"Difference ({show_percent(comparison.confidence_level)} interval)": show_differences(
-            [p.interval for p in pairs]
-        ),
-    }
-    p_values = {"p": "p_value", "Adjusted p": "p_adjusted", "Curve p": "curve_p_value"}
-    columns |= {head: [show_p(getattr(pair, name)) for pair in pairs] for head, name in p_values.items()}
-    return Table.of_columns(columns, "pairs")
-
-# %% ../../nbs/lib/comparing/comparison.ipynb #b3bfe859
-_BASIC_TERMS = Paragraph(  # A report leaves this out, since it explains each term where it first appears.
-    "AUC, the area under the curve, is the chance that a positive outranks a negative. "
-    "“Within noise” means that another sample could well reverse the order.",
-    "footnote",
-)
-
-
-def _comparison_blocks(comparison: Comparison) -> list[Block]:
-    """All that a comparison shows."""
-    models, sample = _models_table(comparison), comparison.curves[comparison.leader]
-    blocks: list[Block] = [Paragraph(comparison.verdict, "lead")]
-    if found := notices(comparison.diagnoses):
-        blocks += [Heading("Check first"), *found]
-    notes = []
-    if comparison.paired:
-        cases = f"{counted(sample.n_pos, 'positive')} and {counted(sample.n_neg, 'negative')}"
-        notes.append(f"The models scored the same {cases}.")
-    if len(comparison.curves) > 2:
-        notes.append("“Standing” allows for having picked the best of many, and the intervals do not.")
-    for standing in comparison._by_aim.standings.values():
-        blocks += standing_blocks(comparison._by_aim, standing)
-    blocks += [Heading("Areas and curves"), models]
-    blocks += [_BASIC_TERMS, Paragraph(" ".join([*notes, _terms(models)]), "aside")]
-    blocks += [Paragraph(words) for words in _cost_ranges(comparison)]
-    if comparison.all_pairs:
-        pairs = _pairs_table(comparison)
-        note = "“Curve” describes the second model's, beside the first's. “Curve p” tests that they are equal."
-        blocks += [Heading("All pairs"), pairs, Paragraph(f"{note} {_terms(pairs)}", "aside")]
-    return blocks + [Paragraph(note, "aside") for note in comparison.notes] + [methods_block(comparison.methods)]
-
-# %% ../../nbs/lib/comparing/comparison.ipynb #121e4630
+# %% ../../nbs/lib/comparing/comparison.ipynb #f1a700ac
 _USAGE = (
     "Pass labels and named scores, `compare(y, {'old': a, 'new': b})`, "
     "or named curves from separate samples, `compare({'here': roc(y1, a), 'there': roc(y2, b)})`."
 )
+_Inputs = tuple[dict[Any, EmpiricalCurve], list[Ranking]]
 
 
-def _separate_samples(curves: Any, seed: int, rows: Mapping[str, Any]) -> Models:
+def _separate_samples(curves: Any, row_options: Mapping[str, Any]) -> _Inputs:
     if not isinstance(curves, Mapping):
         raise InputError(f"`scores` is missing. {_USAGE}")
     for name, curve in named_models(curves, "curves").items():
         if not isinstance(curve, EmpiricalCurve):
             raise InputError(f"{list_values([name])} is a {type(curve).__name__}, not the curve of a sample. {_USAGE}")
         if curve.is_hull:
-            raise InputError(f"{list_values([name])} is a hull, whose area is optimistic. Pass the curve itself.")
-    check_no_rows(**rows)
-    return Models(FrozenDict(curves), {name: Ranking(curve.table) for name, curve in curves.items()}, seed)
+            raise InputError(f"{list_values([name])} is a hull, whose AUC is optimistic. Pass the curve itself.")
+    check_no_rows(**row_options)
+    return dict(curves), [Ranking(curve.table) for curve in curves.values()]
 
 
-def _same_cases(y: Any, scores: Any, seed: int, rows: Mapping[str, Any]) -> Models:
+def _same_cases(y: Any, scores: Any, row_options: Mapping[str, Any]) -> _Inputs:
     if any(isinstance(value, Curve) for value in [y, *(scores.values() if isinstance(scores, Mapping) else [scores])]):
         raise InputError(f"A curve does not know which case had which score. {_USAGE}")
-    cases = check_models(y, scores, **rows)
-    rankings = dict(zip(cases.scores, rank_cases(cases), strict=True))
+    cases = check_models(y, scores, **row_options)
+    rankings = rank_cases(cases)
     curves = {
-        name: EmpiricalCurve(ranking.table, cases.n_dropped, name=str(name)) for name, ranking in rankings.items()
+        name: EmpiricalCurve(ranking.table, cases.n_dropped, name=str(name), _outcome=cases.outcome)
+        for name, ranking in zip(cases.scores, rankings, strict=True)
     }
-    return Models(FrozenDict(curves), rankings, seed)
+    return curves, rankings
 
-
-def _compared(models: Models, level: float, method: TestMethod) -> Comparison:
-    sizes = {curve: curve.n_pos + curve.n_neg for curve in models.curves.values()}
-    share = sum(size * curve.table.prevalence for curve, size in sizes.items()) / sum(sizes.values())
-    names = list(combinations(models.curves, 2))
-    tests = [area_test(models.rankings[one], models.rankings[other], level, method) for one, other in names]
+# %% ../../nbs/lib/comparing/comparison.ipynb #14fa3533
+def _test_pairs(curves: Mapping[Any, EmpiricalCurve], shared: SharedSetting) -> Comparison:
+    models = {name: ComparedModel(name, curve, place, shared) for place, (name, curve) in enumerate(curves.items())}
+    sizes = {curve: curve.n_pos + curve.n_neg for curve in curves.values()}
+    prevalence = sum(size * curve.table.prevalence for curve, size in sizes.items()) / sum(sizes.values())
+    stakes = Stakes(cost_fp=1.0, cost_fn=1.0, prevalence=prevalence)
+    couples = list(combinations(models.values(), 2))
+    tests = [area_test(one.ranking, other.ranking, shared.level, shared.method) for one, other in couples]
     adjusted = holm([test.p_value for test in tests])
     pairs = tuple(
-        Pair(
-            first,
-            second,
-            difference=test.interval.estimate,
-            interval=test.interval,
-            se=test.se,
-            z=test.z,
-            p_value=test.p_value,
-            p_adjusted=p_adjusted,
-            _models=models,
-            _stakes=Stakes(cost_fp=1.0, cost_fn=1.0, prevalence=share),
-        )
-        for (first, second), test, p_adjusted in zip(names, tests, adjusted, strict=True)
+        Pair(one.name, other.name, test.interval.estimate, *test, p_adjusted, _models=(one, other), _stakes=stakes)
+        for (one, other), test, p_adjusted in zip(couples, tests, adjusted, strict=True)
     )
-    return Comparison(models, pairs, models.paired, level, share, method, Aim())
+    paired = shared.rankings[0].pos is not None
+    return Comparison(models, pairs, paired, shared.level, prevalence, Aim(), shared.method)
 
-# %% ../../nbs/lib/comparing/comparison.ipynb #36da20cc
+# %% ../../nbs/lib/comparing/comparison.ipynb #41167697
 def compare(
     y: ArrayLike | Mapping[Any, EmpiricalCurve],  # The true labels; or, alone, named curves from separate samples
     scores: Mapping[Any, ArrayLike] | Any = None,  # Each model's scores under its name, or a data frame of them
     *,
     pos_label: Any = None,  # The positive label; not needed for 0/1, -1/1, true/false or yes/no
-    sample_weight: ArrayLike | None = None,  # Sampling weights
-    nan_policy: NanPolicy = "raise",  # "omit" drops, for every model, each row that has a missing value
-    direction: Direction | Mapping[Any, Direction] = "higher",  # "lower" if low means positive; or by name
+    sample_weight: ArrayLike | None = None,  # Sampling weights, or the censoring weights from `at_horizon`
+    nan_policy: NanPolicy = "raise",  # "omit" drops each row that has a missing value, for every model
+    direction: Direction | Mapping[Any, Direction] = "higher",  # "lower" if low scores mean positive; or by name
     cluster: ArrayLike | None = None,  # Each row's patient or user, if rows that share one are not independent
-    cost_fp: float | None = None,  # The cost of a false alarm. With either cost, the other is 1 and the cheapest leads
-    cost_fn: float | None = None,  # The cost of a miss
-    prevalence: float | None = None,  # The positives' share where the model will be used; the sample's by default
-    max_fpr: float | None = None,  # Also rank the models by their area up to this false positive rate
+    cost_fp: float | None = None,  # The cost of a false alarm. If only one cost is given, the other is 1
+    cost_fn: float | None = None,  # The cost of a miss. With costs, the cheapest model ranks first
+    prevalence: float | None = None,  # The share of positives where the model will be used; the sample's by default
+    max_fpr: float | None = None,  # Also rank the models by their partial AUC up to this false positive rate
     threshold: Any = None,  # Rank the models at a threshold in use: one for all, or one for each name
-    sensitivity: float | None = None,  # Or by specificity, each at a threshold that reaches this sensitivity
-    specificity: float | None = None,  # Or by sensitivity, each at a threshold that reaches this specificity
-    ppv: float | None = None,  # Or by sensitivity, each at a threshold that reaches this precision
-    flag_rate: float | None = None,  # Or by precision, each flagging at most this share of the cases
-    all_pairs: bool = False,  # Show a table of every pair, beside each model against the best
-    method: TestMethod = "welch",  # The test of the areas. The default holds its level; "delong" is pROC's
-    confidence_level: float = 0.95,  # Of the intervals, and of all the claims about curves and costs together
-    rng: Any = None,  # A seed or generator for resampling; by default, the result is the same on every run
+    sensitivity: float | None = None,  # Or rank them by specificity, each at a threshold with this sensitivity
+    specificity: float | None = None,  # Or rank them by sensitivity, each at a threshold with this specificity
+    ppv: float | None = None,  # Or rank them by sensitivity, each at a threshold with this precision
+    flag_rate: float | None = None,  # Or rank them by precision, each flagging at most this share of the cases
+    all_pairs: bool = False,  # Also show a table of every pair
+    method: TestMethod = "welch",  # The default suits small samples too. "delong" gives pROC's intervals and test
+    confidence_level: float = 0.95,  # Of each interval, and of all the claims about curves and costs together
+    rng: Any = None,  # A seed or generator for resampling. By default, the result is the same on every run
 ) -> Comparison:
-    """Compare 2 to 20 models: their areas, their whole curves, and their costs.
+    """Compare 2 to 20 models: their AUCs, their whole ROC curves, and how they do at a target.
 
     Parameters
     ----------
@@ -679,57 +513,71 @@ def compare(
     pos_label
         The positive label; not needed for 0/1, -1/1, true/false or yes/no
     sample_weight
-        Sampling weights
+        Sampling weights, or the censoring weights from `at_horizon`
     nan_policy
-        "omit" drops, for every model, each row that has a missing value
+        "omit" drops each row that has a missing value, for every model
     direction
-        "lower" if low means positive; or by name
+        "lower" if low scores mean positive; or by name
     cluster
         Each row's patient or user, if rows that share one are not independent
     cost_fp
-        The cost of a false alarm. With either cost, the other is 1 and the cheapest leads
+        The cost of a false alarm. If only one cost is given, the other is 1
     cost_fn
-        The cost of a miss
+        The cost of a miss. With costs, the cheapest model ranks first
     prevalence
-        The positives' share where the model will be used; the sample's by default
+        The share of positives where the model will be used; the sample's by default
     max_fpr
-        Also rank the models by their area up to this false positive rate
+        Also rank the models by their partial AUC up to this false positive rate
     threshold
         Rank the models at a threshold in use: one for all, or one for each name
     sensitivity
-        Or by specificity, each at a threshold that reaches this sensitivity
+        Or rank them by specificity, each at a threshold with this sensitivity
     specificity
-        Or by sensitivity, each at a threshold that reaches this specificity
+        Or rank them by sensitivity, each at a threshold with this specificity
     ppv
-        Or by sensitivity, each at a threshold that reaches this precision
+        Or rank them by sensitivity, each at a threshold with this precision
     flag_rate
-        Or by precision, each flagging at most this share of the cases
+        Or rank them by precision, each flagging at most this share of the cases
     all_pairs
-        Show a table of every pair, beside each model against the best
+        Also show a table of every pair
     method
-        The test of the areas. The default holds its level; "delong" is pROC's
+        The default suits small samples too. "delong" gives pROC's intervals and test
     confidence_level
-        Of the intervals, and of all the claims about curves and costs together
+        Of each interval, and of all the claims about curves and costs together
     rng
-        A seed or generator for resampling; by default, the result is the same on every run
+        A seed or generator for resampling. By default, the result is the same on every run
+
+    Returns
+    -------
+    Comparison
+        Printing it gives the verdict and a table. `recommended` names the model to use, if there is one.
+
+    Examples
+    --------
+    >>> import rocshape as rs
+    >>> task = rs.load_demo()["election"]
+    >>> comparison = rs.compare(task.y, task.scores, cost_fn=5)
+    >>> comparison.recommended
+    'gradient boosting'
+
+    References
+    ----------
+    DeLong, DeLong and Clarke-Pearson (1988). Comparing the areas under two or more correlated receiver operating
+    characteristic curves: a nonparametric approach. Biometrics 44, 837-845.
+
+    Holm (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of Statistics 6, 65-70.
     """
-    level, seed = check_level(confidence_level), int(steady_rng(rng).integers(2**63))
+    level = check_level(confidence_level)
+    seed = int(steady_rng(rng).integers(2**63))
     check_nan_policy(nan_policy)
     check_choice(method, "method", get_args(TestMethod))
-    rows = {"pos_label": pos_label, "sample_weight": sample_weight, "direction": direction, "cluster": cluster}
+    row_options = {"pos_label": pos_label, "sample_weight": sample_weight, "direction": direction, "cluster": cluster}
     if scores is None:
-        models = _separate_samples(y, seed, rows)
+        curves, rankings = _separate_samples(y, row_options)
     else:
-        models = _same_cases(y, scores, seed, rows | {"nan_policy": nan_policy})
-    return _compared(models, level, method).given(
-        cost_fp=cost_fp,
-        cost_fn=cost_fn,
-        prevalence=prevalence,
-        max_fpr=max_fpr,
-        threshold=threshold,
-        sensitivity=sensitivity,
-        specificity=specificity,
-        ppv=ppv,
-        flag_rate=flag_rate,
-        all_pairs=all_pairs,
-    )
+        curves, rankings = _same_cases(y, scores, row_options | {"nan_policy": nan_policy})
+    comparison = _test_pairs(curves, SharedSetting(tuple(rankings), level, method, seed))
+    rates = {"sensitivity": sensitivity, "specificity": specificity, "ppv": ppv, "flag_rate": flag_rate}
+    stakes = {"cost_fp": cost_fp, "cost_fn": cost_fn, "prevalence": prevalence}
+    options: dict[str, Any] = rates | stakes
+    return comparison.given(max_fpr=max_fpr, threshold=threshold, all_pairs=all_pairs, **options)

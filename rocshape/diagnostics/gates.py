@@ -13,7 +13,7 @@ from ..base.parameters import check_share
 from ..base.results import FrozenDict, Interval, Result
 from .findings import Finding
 from ..display.blocks import Block, Paragraph
-from ..display.words import continued, quoted, show_estimate
+from ..display.words import continued, quoted, show_column, show_estimate
 from ..inference.operating_points import OperatingPoint
 
 # %% auto #0
@@ -117,7 +117,7 @@ class Gate(Result):
 _HEADLINES = {
     "passed": "Gate passed.",
     "worse": "Gate failed: the model is not good enough.",
-    "unusable": "Gate failed: the scores cannot be used as they are.",
+    "unusable": "Gate failed.",
     "too few": "Gate failed: not enough data.",
 }
 
@@ -127,15 +127,19 @@ def _evidence(gate: Gate, name: Any) -> str:
     interval = gate.intervals[name]
     if gate.baseline is None:
         return f"The AUC is {show_estimate(interval)}, and the whole interval must be at least {gate.limit:g}."
+    best_case, worst_case = show_column([-interval.high, -interval.low])
     if name in gate._untested:
-        claim = "has too few cases or clusters to be tested against"
-    elif interval.low >= gate.limit:
-        claim = "is within the margin of" if interval.low < 0 else "is at least as good as"
+        claim = "has too few independent cases to be tested against"
+    elif interval.high < gate.limit:
+        claim = f"is at least {best_case} worse than"
+    elif interval.low < 0:
+        claim = f"{'may be up to' if interval.low < gate.limit else 'is at most'} {worst_case} worse than"
     else:
-        claim = f"{'is' if interval.high < gate.limit else 'may be'} more than the margin behind"
-    gain = f"{'saving' if gate.measure == 'cost' else 'difference'} in {gate._quantity}"
-    numbers = f"the {gain} is {interval}, and the margin is {-gate.limit:g}"
-    return f"{quoted(name)} {claim} {quoted(gate.baseline)}: {numbers}."
+        claim = "is at least as good as" if interval.high else "gives the same results as"
+    return (
+        f"{quoted(name)} {claim} {quoted(gate.baseline)} in {gate._quantity}, and the margin is {abs(gate.limit):g}. "
+        f"The {'saving' if gate.measure == 'cost' else 'difference'} is {show_estimate(interval)}."
+    )
 
 
 def _message(gate: Gate) -> str:
