@@ -1,17 +1,19 @@
-"""The report, as Chromium shows and prints it with no network."""
+"""Reports, as Chromium shows and prints them with no network."""
 
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import rocshape as rs
+from rocshape.diagnostics.findings import KINDS
 
 pytestmark = pytest.mark.browser
 
-HOSTILE = "</td><script>document.title = 'ran'</script><img src=x onerror=alert(1)>$x^$"
+MARKUP = "</td><script>document.title = 'ran'</script><img src=x onerror=alert(1)>$x^$"
 AWKWARD = [
-    HOSTILE,
+    MARKUP,
     *(f"gradient_boosting_with_all_the_features_seed_{seed}_and_a_long_tail_after_it" for seed in (1, 2)),
     *["北京大学第一医院心血管内科门诊部的预测模型", "北京大学第二医院心血管内科门诊部的预测模型", "서울 모델"],
     *["मॉडल पुराना", "แบบจำลองใหม่", "النموذج القديم", "النموذج الجديد", "W" * 60, "twin", "twin "],
@@ -27,10 +29,29 @@ TEXTS = """[...document.querySelectorAll('svg text')].map(text => {
         out: Math.max(frame.left - box.left, box.right - frame.right, frame.top - box.top, box.bottom - frame.bottom),
     };
 })"""
-OFF_THE_PAGE = """[...document.querySelectorAll('tbody th, td, figure, p')]
+# The text of each element that matches a selector and reaches past the right edge of the page
+OFF_THE_PAGE = """selector => [...document.querySelectorAll(selector)]
     .filter(part => part.getBoundingClientRect().right > document.documentElement.clientWidth + 0.5)
     .map(part => part.textContent)"""
-SHARED = ("False positive rate", "Threshold >=")  # Texts that two curves of a figure may have in common
+# For each table, whether it scrolls sideways and whether it says so
+SCROLL_CUES = """[...document.querySelectorAll('.scrolls')].map(box => ({
+    scrolls: box.scrollWidth > box.clientWidth,
+    says_so: parseFloat(getComputedStyle(box, '::before').height) > 0,
+}))"""
+# Each word of a table's headings and numbers that is broken over two lines
+BROKEN_WORDS = """[...document.querySelectorAll('thead th, table:has(thead) td')].flatMap(cell => {
+    const walker = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), broken = [];
+    while (walker.nextNode()) for (const word of walker.currentNode.data.matchAll(/[\\w.%]{2,20}/g)) {
+        const range = document.createRange();
+        range.setStart(walker.currentNode, word.index);
+        range.setEnd(walker.currentNode, word.index + word[0].length);
+        if (range.getClientRects().length > 1 && !cell.querySelector('code')) broken.push(word[0]);
+    }
+    return broken;
+})"""
+LAPTOP = {"width": 1280, "height": 800}
+PHONE = {"width": 390, "height": 760}
+A4 = {"width": 695, "height": 1024}  # Within the page's margins
 
 
 def names(count):
@@ -38,7 +59,7 @@ def names(count):
 
 
 def of_groups(count):
-    """The first group runs backwards."""
+    """The first group's scores are inverted."""
     rng = np.random.default_rng(0)
     y, group = rng.integers(0, 2, 200 * count), np.arange(200 * count) % count
     score = rng.normal(size=len(y)) + np.where(group, y, -y)
@@ -78,11 +99,11 @@ def of_markers(count):
 CASES = [(of_groups, 3), (of_groups, 200), (of_months, 12), (of_models, 2), (of_models, 20), (of_classes, 26)]
 
 
-@pytest.mark.parametrize(("make", "count"), [*CASES, (of_markers, 8)])
+@pytest.mark.parametrize(("make", "count"), [*CASES, (of_markers, 12)])
 def test_report_stands_alone_and_can_be_read(make, count, browser, tmp_path):
     result, table = make(count)
     path = tmp_path / "report.html"
-    path.write_text(result.to_html(title=HOSTILE))
+    path.write_text(result.to_html(title=MARKUP))
     assert path.stat().st_size < 1_000_000
 
     with browser.new_context(offline=True) as context:
@@ -93,48 +114,113 @@ def test_report_stands_alone_and_can_be_read(make, count, browser, tmp_path):
         page.goto(path.as_uri())
 
         assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()] and not complaints
-        assert page.title() == page.inner_text("h1") == HOSTILE and page.locator("script, img").count() == 0
+        assert page.title() == page.inner_text("h1") == MARKUP and page.locator("script, img").count() == 0
         assert page.text_content("#verdict") == result.verdict
         assert page.locator("svg").count() == page.locator("svg[aria-label]").count() > 0
 
-        rows = page.locator(f"table[data-name={table}] tbody th").all_inner_texts()
+        rows = page.locator(f"table[data-name={table}]").first.locator("tbody th").all_inner_texts()
         assert len({row.strip() for row in rows}) == len(rows) == count
         if make is not of_months:
             assert all(any(name in row for row in rows) for name in names(count))
         for section in page.locator("section:has(figure)").all():
             used = set(re.findall(r"\[\d+\]", " ".join(section.locator("svg text").all_text_contents())))
             assert used == set(section.locator("[data-name=key] th").all_inner_texts())
+            assert all(any(row.endswith(number) for row in rows) for number in used)
         for figure in page.locator("figure").all():
             drawn = [text.strip() for text in figure.locator("text").all_text_contents()]
-            words = [text for text in drawn if any(char.isalpha() for char in text) and not text.startswith(SHARED)]
+            words = [text for text in drawn if any(char.isalpha() for char in text)]
             assert len(set(words)) == len(words)
 
-        for media, width in [("screen", 1280), ("screen", 390), ("print", 670)]:  # The last is A4, within its margins.
+        for media, size in [("screen", LAPTOP), ("screen", PHONE), ("print", A4)]:
             page.emulate_media(media=media)
-            page.set_viewport_size({"width": width, "height": 900})
-            texts = page.evaluate(TEXTS)
-            assert [text for text in texts if text["out"] > 1 or text["size"] < 10] == [], (media, width)
-            assert page.evaluate(OFF_THE_PAGE) == [], (media, width)
-        assert page.pdf(format="A4").startswith(b"%PDF")
+            page.set_viewport_size(size)
+            smallest = 8.5 if media == "print" else 10  # In pixels. 8.5 is 6.4 points, and journals accept 6.
+            assert [text for text in page.evaluate(TEXTS) if text["out"] > 1 or text["size"] < smallest] == [], size
+            must_fit = "figure, p, .scrolls" if size is PHONE else "figure, p, th, td"
+            assert page.evaluate(OFF_THE_PAGE, must_fit) == [], size
+            assert page.evaluate(BROKEN_WORDS) == [], size
 
         page.emulate_media(media="screen")
-        page.set_viewport_size({"width": 390, "height": 900})
+        page.set_viewport_size(PHONE)
+        page.screenshot(clip={"x": 0, "y": 0, "width": 1, "height": 1})  # Waits for a frame, which updates the cues.
         assert len({figure.bounding_box()["x"] for figure in page.locator("figure").all()}) == 1
+        cues = page.evaluate(SCROLL_CUES)
+        assert all(cue["scrolls"] == cue["says_so"] for cue in cues)
+        assert make is of_classes or any(cue["scrolls"] for cue in cues)
 
 
-@pytest.mark.parametrize(("width", "height"), [(1280, 720), (390, 760)])
-def test_the_first_screen_has_the_fault_and_its_rows_or_else_the_figures(width, height, browser):
+def loans(n=3000, mean_log_odds=-1.0):
+    """Labels, and the true risks behind them."""
     rng = np.random.default_rng(0)
-    y, site = rng.integers(0, 2, 3000), np.arange(3000) % 6
-    sites = np.array([f"University Hospitals of {town} NHS Foundation Trust" for town in "ABCDEF"])
-    score = rng.normal(size=3000) + 1.5 * y
-    broken = rs.diagnose(np.where(site == 2, 1 - y, y), score, columns={"site": sites[site]})
+    risk = 1 / (1 + np.exp(-rng.normal(mean_log_odds, 1.4, n)))
+    return pd.Series(rng.random(n) < risk, name="default"), pd.Series(risk, name="risk")
 
-    with browser.new_context(viewport={"width": width, "height": height}) as context:
+
+def healthy_report():
+    return rs.diagnose(*loans()).to_html()
+
+
+def rare_report():
+    """The longest report on a healthy model: it has costs, and the figures of low false positive rates."""
+    return rs.diagnose(*loans(20_000, -4.5)).to_html(cost_fn=30)
+
+
+def faulty_report():
+    y, risk = loans()
+    site = np.array([f"University Hospitals of {town} NHS Foundation Trust" for town in "ABCDEF"])[np.arange(3000) % 6]
+    return rs.diagnose(y.where(site != site[2], ~y), risk, columns={"site": site}).to_html(sensitivity=0.9)
+
+
+def failed_gate_report():
+    """The challenger has the higher AUC, but the sample is too small to show that it is not worse."""
+    y, risk = loans(200)
+    noise = np.random.default_rng(1).random((2, 200))
+    comparison = rs.compare(y, {"old": risk + 0.5 * noise[0], "new": risk + 0.4 * noise[1]}, cost_fn=2)
+    return comparison.to_html(gate=comparison.gate("old", 0.001))
+
+
+FIRST_SCREENS = [
+    (healthy_report, "ok", "nothing to fix"),
+    (rare_report, "ok", "Flag a case when “risk”"),
+    (faulty_report, "check", "University Hospitals of C"),
+    (failed_gate_report, "problem", "Keep “old”"),
+]
+
+
+@pytest.mark.parametrize(("make", "level", "action"), FIRST_SCREENS)
+def test_the_first_screen_holds_the_answer(make, level, action, browser):
+    with browser.new_context(viewport=LAPTOP) as context:
         page = context.new_page()
-        for result, first, words in [(broken, ".finding", sites[2]), (rs.diagnose(y, score), "table", "Gini")]:
-            page.set_content(result.to_html(sensitivity=0.9))
-            part = page.locator(first).first
-            box = part.bounding_box()
-            assert words in part.inner_text() and box["y"] + box["height"] < height
-            assert "`" not in page.inner_text("main")
+        page.set_content(make())
+
+        def bottom(selector):
+            box = page.locator(selector).bounding_box()
+            return box["y"] + box["height"]
+
+        assert "“default”" in page.inner_text("#subject") and action in page.inner_text("#answer")
+        assert page.locator(f".verdict.{level}").count() == 1
+        assert page.inner_text("#verdict").startswith("Gate failed") == (make is failed_gate_report)
+        assert "False positive rate" in page.text_content("#curve svg")
+        for part in ("#subject", ".verdict", "#answer", "[data-name=glance]", "#curve svg"):
+            assert bottom(part) <= LAPTOP["height"], part
+
+        text = page.inner_text("main")
+        codes = [code for code in KINDS if "_" in code or f"({code})" in text]
+        assert not re.findall("|".join([r"`|[<>]=|\de-\d\d", *codes]), text)
+
+        page.set_viewport_size(PHONE)
+        assert bottom("#answer .lead >> nth=0") <= PHONE["height"]
+
+
+@pytest.mark.parametrize("make", [healthy_report, rare_report])
+def test_a_healthy_model_prints_on_three_pages(make, browser):
+    with browser.new_context(viewport=A4) as context:
+        page = context.new_page()
+        page.set_content(make())
+        page.emulate_media(media="print")
+        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 3
+
+        assert page.locator("h2").all_inner_texts()[-2:] == ["Methods", "References"]
+        assert "DeLong ER" in page.inner_text("#references")
+        page.evaluate("document.querySelectorAll('#methods, #references, footer').forEach(part => part.remove())")
+        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 3, "the methods start on the last page"

@@ -45,7 +45,7 @@ def _draw_histogram(ax: Axes, score: Floats, weight: Floats, low: float, high: f
     """Draw the scores' histogram. Its two end bars include the few scores beyond the axes."""
     counts, edges = np.histogram(score.clip(low, high), 50, (low, high), weights=weight)
     depth = counts / counts.max() * _HISTOGRAM_HEIGHT * (high - low)
-    ax.stairs(low - depth, edges, baseline=low, fill=True, color=ink(ax, 0.3), label="Histogram of the risks")
+    ax.stairs(low - depth, edges, baseline=low, fill=True, color=ink(ax, 0.3), label="Histogram")
 
 
 def _frame(ax: Axes, low: float, high: float) -> None:
@@ -77,7 +77,7 @@ def plot_calibration(calibration: Calibration, ax: Axes | None = None, bins: Any
     if smooth:
         ax.plot(*smooth, **style)
     ax.vlines(points[0], groups["low"].clip(low), groups["high"], color=style["color"], linewidth=line_width(0.7))
-    label = f"Groups, with {show_ci(calibration.confidence_level)}"
+    label = f"Groups ({show_ci(calibration.confidence_level)})"
     ax.plot(*points, "o", color=style["color"], markersize=4, label=label)
     _draw_histogram(ax, table.all_scores.score.astype(np.float64), table.all_scores.weight, low, high)
     _frame(ax, low, high)
