@@ -16,7 +16,7 @@ from ..base.errors import Argument, InputError
 from ..base.parameters import check_number, check_rates
 from ..base.results import Floats, Interval, Result, read_only
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import show_percent, show_share
+from ..display.words import show_ci, show_percent, show_share
 from .calibration_fit import check_probabilities
 from .rate_intervals import flagged_sums
 from .thresholds import corner_of
@@ -28,22 +28,22 @@ if TYPE_CHECKING:
 # %% auto #0
 __all__ = ['DecisionCurve', 'benefit_of_rates', 'usual_thresholds', 'decision_curve', 'check_risk_threshold', 'net_benefit']
 
-# %% ../../nbs/lib/inference/net_benefit.ipynb #61128aff
+# %% ../../nbs/lib/inference/net_benefit.ipynb #b4c0e048
 _METHOD = "mover sum"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class DecisionCurve(Result):
-    """The net benefit of flagging from each of some probabilities. Flagging nobody has a net benefit of 0.
+    """The net benefit of a model at several thresholds. `EmpiricalCurve.decision_curve` returns one.
 
     Attributes
     ----------
     threshold
-        The probabilities
+        The probabilities from which a case is flagged
     net_benefit
-        Hits for each case, less false alarms at the threshold's odds
+        True positives per case, minus false positives per case times the threshold's odds
     low
-        The lower end of each one's interval
+        The lower end of each net benefit's confidence interval
     high
         The upper end
     flag_all
@@ -51,19 +51,31 @@ class DecisionCurve(Result):
     prevalence
         The share of cases that are positive
     confidence_level
-        Of each threshold's own interval
+        Of each pointwise interval
     method
-        The method's name, as in an `Interval`
+        The intervals' method, as in `Interval.method`
+
+    References
+    ----------
+    Vickers and Elkin (2006). Decision curve analysis: a novel method for evaluating prediction models. Medical
+    Decision Making, 26, 565-574.
+
+    Examples
+    --------
+    >>> import rocshape as rs
+    >>> curve = rs.roc_from_counts([0.05, 0.2, 0.6], n_pos=[10, 12, 18], n_neg=[110, 40, 10])
+    >>> curve.decision_curve([0.1, 0.2]).net_benefit.round(3).tolist()
+    [0.122, 0.088]
     """
 
-    threshold: Floats  # The probabilities
-    net_benefit: Floats  # Hits for each case, less false alarms at the threshold's odds
-    low: Floats  # The lower end of each one's interval
+    threshold: Floats  # The probabilities from which a case is flagged
+    net_benefit: Floats  # True positives per case, minus false positives per case times the threshold's odds
+    low: Floats  # The lower end of each net benefit's confidence interval
     high: Floats  # The upper end
     flag_all: Floats  # The net benefit of flagging everybody
     prevalence: float  # The share of cases that are positive
-    confidence_level: float  # Of each threshold's own interval
-    method: str  # The method's name, as in an `Interval`
+    confidence_level: float  # Of each pointwise interval
+    method: str  # The intervals' method, as in `Interval.method`
     _curve: Curve
     _given: float | None  # The prevalence, if it was given
 
@@ -72,7 +84,7 @@ class DecisionCurve(Result):
         ax: Axes | None = None,  # Where to draw; a new figure by default
         **options: Any,  # Passed to `plot_roc`, such as `label`
     ) -> Axes:
-        """Draw the decision curve up to the highest of these thresholds, as `curve.plot(view="benefit")` does.
+        """Draw the decision curve up to the highest threshold, as `curve.plot(view="benefit")` does.
 
         Parameters
         ----------
@@ -80,6 +92,16 @@ class DecisionCurve(Result):
             Where to draw; a new figure by default
         options
             Passed to `plot_roc`, such as `label`
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> curve = rs.roc_from_counts([0.05, 0.2, 0.6], n_pos=[10, 12, 18], n_neg=[110, 40, 10])
+        >>> ax = curve.decision_curve([0.1, 0.3]).plot()
         """
         ax = self._curve.plot(ax, view="benefit", prevalence=self._given, **options)
         ax.set_xlim(0, self.threshold.max() or None)
@@ -94,9 +116,9 @@ class DecisionCurve(Result):
     def __repr__(self) -> str:
         return f"DecisionCurve({len(self.threshold)} thresholds, prevalence={self.prevalence:.4g})"
 
-
+# %% ../../nbs/lib/inference/net_benefit.ipynb #69177bfb
 def benefit_of_rates(threshold: Any, fpr: Any, tpr: Any, prevalence: Any) -> Any:
-    """The net benefit of flagging with these rates: hits, less false alarms at the threshold's odds."""
+    """The net benefit of a rule that has these false and true positive rates."""
     return prevalence * tpr - threshold / (1 - threshold) * (1 - prevalence) * fpr
 
 
@@ -107,13 +129,15 @@ def usual_thresholds(table: CountTable) -> Floats:
     steps = min(math.ceil(top * 10**places), 10**places)
     return np.arange(1, 100) * steps / 10.0 ** (places + 2)
 
-
+# %% ../../nbs/lib/inference/net_benefit.ipynb #724dc8b3
 def _benefits(table: CountTable, cuts: Floats, given: float | None, level: float) -> Floats:
     """Three rows: the net benefit at each threshold, and the two ends of its interval."""
     corners = np.array([corner_of(table, cut) for cut in cuts.tolist()])
-    order, odds, found = corners.argsort(), cuts / (1 - cuts), np.empty((len(cuts), 3))
-    found[order] = list(flagged_sums(table, corners[order], -odds[order], given, table.design.quantile(level)))
-    return read_only(found).T
+    order = corners.argsort()
+    odds = cuts / (1 - cuts)
+    benefits = np.empty((len(cuts), 3))
+    benefits[order] = list(flagged_sums(table, corners[order], -odds[order], given, table.design.quantile(level)))
+    return read_only(benefits).T
 
 
 def decision_curve(
@@ -124,7 +148,8 @@ def decision_curve(
     cuts = usual_thresholds(table) if thresholds is None else check_rates(thresholds, "thresholds").ravel()
     if not len(cuts) or cuts.max() == 1:
         raise InputError(Argument("thresholds"), " must hold probabilities below 1, such as [0.05, 0.1, 0.2].")
-    (value, low, high), prevalence = _benefits(table, cuts, given, level), given or table.prevalence
+    value, low, high = _benefits(table, cuts, given, level)
+    prevalence = given or table.prevalence
     return DecisionCurve(
         threshold=read_only(cuts),
         net_benefit=value,
@@ -140,7 +165,7 @@ def decision_curve(
 
 
 def check_risk_threshold(threshold: Any) -> float:
-    """A probability whose odds are finite."""
+    """Check a threshold probability, whose odds must be finite."""
     return check_number(threshold, "threshold", "a probability from 0 to below 1, such as 0.1", 0, math.nextafter(1, 0))
 
 
@@ -150,7 +175,7 @@ def net_benefit(table: CountTable, threshold: Any, given: float | None, level: f
     value, low, high = _benefits(table, np.array([check_risk_threshold(threshold)]), given, level).ravel().tolist()
     return Interval(low, high, value, level, _METHOD)
 
-# %% ../../nbs/lib/inference/net_benefit.ipynb #57954225
+# %% ../../nbs/lib/inference/net_benefit.ipynb #d6272d0f
 def _describe(curve: DecisionCurve) -> list[Block]:
     step = math.ceil(len(curve.threshold) / 10)
     places = 2 - math.floor(math.log10(curve.prevalence))  # No net benefit exceeds the prevalence.
@@ -160,9 +185,6 @@ def _describe(curve: DecisionCurve) -> list[Block]:
             f"{column[at]:.{places}f}" for column in (curve.net_benefit, curve.low, curve.high, curve.flag_all)
         )
         rows.append((show_percent(curve.threshold[at]), f"{value} ({low} to {high})", of_all))
-    note = (
-        "Net benefit is hits for each case, less false alarms at the threshold's odds, at a prevalence of "
-        f"{show_share(curve.prevalence)}. Flagging nobody has 0. In brackets are "
-        f"{show_percent(curve.confidence_level)} intervals, by MOVER."
-    )
-    return [Table(rows, ["Threshold", "Net benefit", "Flag all"], "net-benefit"), Paragraph(note, "aside")]
+    head = ["Threshold", f"Net benefit ({show_ci(curve.confidence_level)})", "Flag all"]
+    note = f"At a prevalence of {show_share(curve.prevalence)}. Flagging nobody has a net benefit of 0."
+    return [Table(rows, head, "net-benefit"), Paragraph(note, "aside")]

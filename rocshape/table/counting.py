@@ -27,7 +27,7 @@ __all__ = ['BLOCK', 'THREAD_ROWS', 'sorted_class', 'ordered_class', 'side_by_sid
            'count_part', 'split_groups']
 
 # %% ../../nbs/lib/table/counting.ipynb #3b45c8ae
-BLOCK = 16_384  # Work on this many values at a time stays in the cache.
+BLOCK = 16_384  # This many values at a time fit in the processor's cache.
 
 
 def _select(values: NDArray[Any], members: NDArray[np.bool_]) -> NDArray[Any]:
@@ -35,7 +35,8 @@ def _select(values: NDArray[Any], members: NDArray[np.bool_]) -> NDArray[Any]:
     block = 1 << 16  # `compress` builds an index array, which stays in the cache at this size.
     if len(values) <= block:
         return values.compress(members)
-    chosen, filled = np.empty(np.count_nonzero(members), dtype=values.dtype), 0
+    chosen = np.empty(np.count_nonzero(members), dtype=values.dtype)
+    filled = 0
     for start in range(0, len(values), block):
         part = values[start : start + block].compress(members[start : start + block])
         chosen[filled : filled + len(part)] = part
@@ -54,12 +55,13 @@ def sorted_class(score: NDArray[Any], members: NDArray[np.bool_]) -> NDArray[Any
 # %% ../../nbs/lib/table/counting.ipynb #4b1b5f9a
 def ordered_class(score: NDArray[Any], members: Mask) -> tuple[NDArray[Any], Positions]:
     """The scores of `members`, lowest first, and their positions."""
-    order, low_bits = np.flatnonzero(members).astype(np.int64, copy=False), (1 << len(score).bit_length()) - 1
+    order = np.flatnonzero(members).astype(np.int64, copy=False)
+    low_bits = (1 << len(score).bit_length()) - 1
     if np.can_cast(score.dtype, np.float64):
         for start in range(0, len(order), BLOCK):
             packed = order[start : start + BLOCK]
             bits = score.take(packed).astype(np.float64, copy=False).view(np.int64)
-            bits ^= (bits >> 63) & (2**63 - 1)  # Now they sort as the floats do.
+            bits ^= (bits >> 63) & (2**63 - 1)  # The integers now have the same order as the floats.
             packed |= bits & ~low_bits
         order.sort()
         order &= low_bits
@@ -68,8 +70,8 @@ def ordered_class(score: NDArray[Any], members: Mask) -> tuple[NDArray[Any], Pos
     early = values < np.maximum.accumulate(values)
     if early.any():
         unsorted = np.flatnonzero(early | (values > np.minimum.accumulate(values[::-1])[::-1]))
-        mended = unsorted[values[unsorted].argsort()]
-        values[unsorted], order[unsorted] = values[mended], order[mended]
+        resorted = unsorted[values[unsorted].argsort()]
+        values[unsorted], order[unsorted] = values[resorted], order[resorted]
     return values, order
 
 # %% ../../nbs/lib/table/counting.ipynb #d66b230e
@@ -91,7 +93,7 @@ def side_by_side(first: Callable[[], _Result], second: Callable[[], _Result], ro
         result = second()
         return started.result(), result
 
-# %% ../../nbs/lib/table/counting.ipynb #cf5d6382
+# %% ../../nbs/lib/table/counting.ipynb #93894ca4
 def _class_sums(score: NDArray[Any], members: NDArray[np.bool_], weight: Floats | None) -> list[NDArray[Any]]:
     """One class's distinct scores, lowest first, then their counts, or their weights and squared weights."""
     if weight is None:
@@ -119,7 +121,7 @@ def mean_weight(weight: Floats | None) -> float:
     """What `relative_weights` divides by."""
     return 1.0 if weight is None else float(weight.mean())
 
-
+# %% ../../nbs/lib/table/counting.ipynb #5dbc6cf7
 def count_rows(
     positive: NDArray[np.bool_],  # Checked labels, with both classes present
     score: NDArray[Any],  # Checked scores
@@ -140,7 +142,8 @@ def count_rows(
     weight_unit
         As in `Cases`
     """
-    rows, n_pos = len(score), int(np.count_nonzero(positive))
+    rows = len(score)
+    n_pos = int(np.count_nonzero(positive))
     unit = mean_weight(weight) * weight_unit
     weight = relative_weights(weight)
     (pos_scores, *pos_sums), (neg_scores, *neg_sums) = side_by_side(
@@ -148,14 +151,15 @@ def count_rows(
     )
     both = np.concatenate([pos_scores, neg_scores])
     order = both.argsort(kind="stable")[::-1]  # A stable sort merges two sorted runs in one pass.
-    both, from_pos = both[order], order < len(pos_scores)
+    both = both[order]
+    from_pos = order < len(pos_scores)
     del order, pos_scores, neg_scores
     is_start = run_starts(both)
     row_of = None if is_start.all() else np.cumsum(is_start) - 1
     distinct = both if row_of is None else both[is_start]
 
-    def spread(sums: list[NDArray[Any]], mine: NDArray[np.bool_]) -> list[Floats]:
-        places = np.flatnonzero(mine) if row_of is None else row_of.compress(mine)
+    def spread(sums: list[NDArray[Any]], in_class: NDArray[np.bool_]) -> list[Floats]:
+        places = np.flatnonzero(in_class) if row_of is None else row_of.compress(in_class)
         columns = [np.zeros(len(distinct)) for _ in sums]
         for column, values in zip(columns, sums, strict=True):
             column[places] = values[::-1]
@@ -167,27 +171,29 @@ def count_rows(
     return CountTable(distinct, design, levels)
 
 # %% ../../nbs/lib/table/counting.ipynb #4b345f2b
-def _own_effect(tally: Tally, members: Members, rate: Floats) -> float:
+def _rank_effect(tally: Tally, members: Members, rate: Floats) -> float:
     """The design effect on the class's mean rank within itself."""
     ranks = rate[:-1] + rate[1:]
-    alone = tally.variance(ranks)
-    return float(np.square(members.errors(ranks[members.row])).sum()) / alone if alone > 1e-30 else np.inf
+    independent = tally.variance(ranks)
+    return float(np.square(members.errors(ranks[members.row])).sum()) / independent if independent > 1e-30 else np.inf
 
 
 def with_clusters(table: CountTable, pos: Members, neg: Members) -> CountTable:
-    """The table of independent cases, once it is known which cluster each came from."""
+    """Give a table of independent cases the sampling design of their clusters."""
     design = Design(replace(table.design.pos, members=pos), replace(table.design.neg, members=neg))
     tallies = design.pos, design.neg
-    effects = [tally.size / tally.units for tally in tallies]  # What identical rows would give
+    effects = [tally.size / tally.units for tally in tallies]  # The effect if each cluster's rows were identical
     if not design.too_few:
-        alone = sum(table.auc_variances)
-        on_area = sum(replace(table, design=design).auc_variances) / alone if alone else 1.0
-        own = _own_effect(table.design.pos, pos, table.tpr), _own_effect(table.design.neg, neg, table.fpr)
-        effects = [max(min(mine, most), min(on_area, 2 * most)) for mine, most in zip(own, effects, strict=True)]
+        independent = sum(table.auc_variances)
+        on_auc = sum(replace(table, design=design).auc_variances) / independent if independent else 1.0
+        on_ranks = _rank_effect(table.design.pos, pos, table.tpr), _rank_effect(table.design.neg, neg, table.fpr)
+        effects = [
+            max(min(effect, most), min(on_auc, 2 * most)) for effect, most in zip(on_ranks, effects, strict=True)
+        ]
     scaled = (replace(tally, effect=max(effect, 1.0)) for tally, effect in zip(tallies, effects, strict=True))
     return replace(table, design=Design(*scaled))
 
-# %% ../../nbs/lib/table/counting.ipynb #3ab6609f
+# %% ../../nbs/lib/table/counting.ipynb #4351a17c
 class Ranking(NamedTuple):
     """One model's count table. `pos` and `neg` are None when the models were tried on separate samples."""
 
@@ -195,7 +201,7 @@ class Ranking(NamedTuple):
     pos: Members | None = None
     neg: Members | None = None
 
-# %% ../../nbs/lib/table/counting.ipynb #4dbc70fc
+
 def score_rows(score: NDArray[Any], direction: str = "higher") -> tuple[NDArray[Any], Positions]:
     """The distinct scores, the first to be flagged first, and each case's position among them."""
     step = -1 if direction == "higher" else 1
@@ -215,10 +221,10 @@ def sums(row: NDArray[Any], weight: Floats | None, size: int = 0) -> Floats:
 
 
 def area_of_rows(row: Positions, pos: Floats, neg: Floats) -> float:
-    """The area of cases that each have a row, and a weight in each class. It is NaN if a class has none."""
+    """The AUC of cases that each have a row, and a weight in each class. It is NaN if a class has none."""
     return area_of(sums(row, pos), sums(row, neg)) if pos.any() and neg.any() else math.nan
 
-
+# %% ../../nbs/lib/table/counting.ipynb #bf929658
 def _tally(members: Members, size: int, unit: float) -> Tally:
     row, weight = members.row, members.weight
     squares = None if weight is None else sums(row, weight * weight, size)
@@ -234,7 +240,8 @@ def _with_all_rows(table: CountTable, cases: Cases, name: str) -> CountTable:
 
 def rank_cases(cases: Cases) -> list[Ranking]:
     """Rank the same checked cases by each of their scores."""
-    weight, unit = relative_weights(cases.weight), mean_weight(cases.weight) * cases.weight_unit
+    weight = relative_weights(cases.weight)
+    unit = mean_weight(cases.weight) * cases.weight_unit
     classes = np.flatnonzero(cases.positive), np.flatnonzero(~cases.positive)
     weights = [None if weight is None else read_only(weight[members]) for members in classes]
     clusters = [None if cases.cluster is None else cases.cluster[members] for members in classes]
@@ -250,7 +257,8 @@ def rank_cases(cases: Cases) -> list[Ranking]:
     def rank_each(names: Sequence[str]) -> list[Ranking]:
         return [rank(name) for name in names]
 
-    names, half = list(cases.scores), len(cases.scores) // 2
+    names = list(cases.scores)
+    half = len(names) // 2
     first, rest = side_by_side(lambda: rank_each(names[:half]), lambda: rank_each(names[half:]), len(cases.positive))
     return first + rest
 
@@ -265,7 +273,7 @@ def count_cases(cases: Cases, name: str = "score") -> CountTable:
 
 # %% ../../nbs/lib/table/counting.ipynb #d1998993
 def count_part(part: Cases) -> CountTable | None:
-    """The count table of some of the cases, or None if they are all of one class."""
+    """The count table of some of the cases, or None unless both classes are present."""
     return count_cases(part) if part.positive.any() and not part.positive.all() else None
 
 

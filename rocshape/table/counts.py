@@ -28,31 +28,31 @@ __all__ = ['CountTable', 'count_sums', 'at_prevalence', 'design_methods']
 # %% ../../nbs/lib/table/counts.ipynb #aac06ea1
 @dataclass(frozen=True, eq=False, repr=False)
 class CountTable(Frozen):
-    """The distinct scores, the first to be flagged first, with the count or weight of each class at each.
+    """The distinct scores, in the order in which they are flagged, with each class's count or weight at each.
 
     Attributes
     ----------
     score
-        In its own units: falling if higher means positive, and rising otherwise
+        Decreasing if higher scores indicate a positive, and increasing otherwise
     design
-        Each class's tally, and how the cases were drawn
+        Each class's sums, and how the cases were sampled
     levels
         For an ordered categorical, whose scores are positions in it
     mixed
-        If the scores were binned, the rows that hold more than one; `score` is their last
+        For binned scores, the rows that hold several scores. `score` is the last of them
     direction
-        Which scores point to a positive
+        Which scores indicate a positive
     every_row
         Set if some rows are censored or have no label yet; see `all_scores`
     cohort
         Set if the weights are censoring weights
     """
 
-    score: NDArray[Any]  # In its own units: falling if higher means positive, and rising otherwise
-    design: Design  # Each class's tally, and how the cases were drawn
+    score: NDArray[Any]  # Decreasing if higher scores indicate a positive, and increasing otherwise
+    design: Design  # Each class's sums, and how the cases were sampled
     levels: tuple[Any, ...] | None = None  # For an ordered categorical, whose scores are positions in it
-    mixed: Mask | None = None  # If the scores were binned, the rows that hold more than one; `score` is their last
-    direction: Direction = "higher"  # Which scores point to a positive
+    mixed: Mask | None = None  # For binned scores, the rows that hold several scores. `score` is the last of them
+    direction: Direction = "higher"  # Which scores indicate a positive
     every_row: ScoreCounts | None = None  # Set if some rows are censored or have no label yet; see `all_scores`
     cohort: Cohort | None = None  # Set if the weights are censoring weights
 
@@ -60,7 +60,7 @@ class CountTable(Frozen):
         if (read_only(self.score) != self.score).any() or not math.isfinite(
             self.design.pos.weight + self.design.neg.weight
         ):
-            raise InputError("A score or a weight is NaN, and has no place on a curve. Fill it in, or drop its row.")
+            raise InputError("A score or a weight is NaN. Fill it in, or drop its row.")
 
     def __len__(self) -> int:
         return len(self.score)
@@ -77,12 +77,12 @@ class CountTable(Frozen):
 
     @property
     def n_pos(self) -> int:
-        """The positive cases, whatever their weights."""
+        """The number of positive cases, ignoring weights."""
         return self.design.pos.cases
 
     @property
     def n_neg(self) -> int:
-        """The negative cases, whatever their weights."""
+        """The number of negative cases, ignoring weights."""
         return self.design.neg.cases
 
     @cached_property
@@ -102,8 +102,8 @@ class CountTable(Frozen):
 
     @cached_property
     def auc_variances(self) -> tuple[float, float]:
-        """What each class adds to the variance of the area. It is infinite if a class has one case."""
-        exact = self.auc in (0, 1) and not self.design.too_few  # Rounding would leave a trace.
+        """Each class's part of the variance of the AUC. It is infinite if a class has one case."""
+        exact = self.auc in (0, 1) and not self.design.too_few  # Rounding would give a tiny variance above 0.
         return (0.0, 0.0) if exact else delong_variances(self.fpr, self.tpr, self.design)
 
     @cached_property
@@ -127,17 +127,17 @@ class CountTable(Frozen):
 
     @property
     def binned(self) -> bool:
-        """Whether some rows are ranges of scores that we merged."""
+        """Whether some rows are bins of several scores."""
         return self.mixed is not None
 
     @property
     def in_doubt(self) -> Mask:
-        """The rows in which binning has hidden the order of the cases. A true tie hides nothing."""
+        """The rows in which binning has hidden the order of the cases. Truly tied scores have no order to hide."""
         return np.broadcast_to(False, len(self)) if self.mixed is None else self.mixed
 
     @property
     def hides_order(self) -> bool:
-        """Whether any row is in doubt."""
+        """Whether binning has hidden the order of any cases."""
         return self.mixed is not None and bool(self.mixed.any())
 
     def merge(self, corners: Positions) -> CountTable:
@@ -154,7 +154,7 @@ class CountTable(Frozen):
         return CountTable(self.score[::-1], self.design.regroup(None), self.levels, mixed, direction, rows, self.cohort)
 
     def swapped(self) -> CountTable:
-        """The table that looks for the negatives: its curve is specificity against the miss rate."""
+        """The table with the classes swapped. Its curve is specificity against the false negative rate."""
         other = self.reversed()
         return replace(other, design=Design(other.design.neg, other.design.pos), cohort=None)
 
