@@ -34,8 +34,9 @@ from rocshape.interactive.explorer import (
 from ..measured.empirical import roc
 from ..plots.scores import distribution_densities, distributions_of
 from ..plots.style import NEGATIVE, PALETTE, POSITIVE, ink, roc_axes, tidy
-from ..theory.archetype import Archetype, archetype_auc, archetype_s
+from ..theory.archetype import Archetype
 from ..theory.distributions import DistributionCurve
+from ..theory.formulas import archetype_auc, archetype_s
 from ..theory.simulation import Sample, simulate
 
 # %% auto #0

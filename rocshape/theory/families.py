@@ -20,29 +20,40 @@ __all__ = ['BinormalCurve', 'BetaCurve']
 
 # %% ../../nbs/lib/theory/families.ipynb #49514cce
 def _rates() -> Floats:
-    """Rates from 0 to 1, closer together at both ends."""
+    """Return rates from 0 to 1, closer together at both ends."""
     return np.r_[0, ndtr(np.linspace(-4.5, 4.5, 121)), 1]
 
 
 def _interleave(fpr: list[Floats], tpr: list[Floats]) -> tuple[Floats, Floats]:
-    """One trace from points spaced by each rate in turn. A ROC curve rises, so each rate sorts on its own."""
+    """Merge several sets of points on one curve. A ROC curve never falls, so each rate can be sorted separately."""
     return np.sort(np.concatenate(fpr)), np.sort(np.concatenate(tpr))
 
 # %% ../../nbs/lib/theory/families.ipynb #4b1436e6
 @dataclass(frozen=True)
 class BinormalCurve(Curve):
-    """The curve of two normal distributions: `y = Φ(a + b Φ⁻¹(x))`.
+    """The ROC curve of two normal distributions: `y = Φ(a + b Φ⁻¹(x))`.
 
     Attributes
     ----------
     a
-        The gap between the means, in the positives' standard deviations
+        The difference between the class means, divided by the positives' standard deviation
     b
-        The negatives' standard deviation over the positives'
+        The negatives' standard deviation divided by the positives'
+
+    References
+    ----------
+    Dorfman DD, Alf E (1969). Maximum-likelihood estimation of parameters of signal-detection theory and determination
+    of confidence intervals: rating-method data. Journal of Mathematical Psychology 6, 487-496.
+
+    Examples
+    --------
+    >>> import rocshape as rs
+    >>> round(rs.BinormalCurve(a=1.5, b=0.8).auc, 3)
+    0.879
     """
 
-    a: float  # The gap between the means, in the positives' standard deviations
-    b: float = 1.0  # The negatives' standard deviation over the positives'
+    a: float  # The difference between the class means, divided by the positives' standard deviation
+    b: float = 1.0  # The negatives' standard deviation divided by the positives'
 
     def __post_init__(self) -> None:
         check_number(self.a, "a", "a finite number")
@@ -50,7 +61,7 @@ class BinormalCurve(Curve):
 
     @property
     def auc(self) -> float:
-        """The area under the curve."""
+        """The area under the ROC curve."""
         return float(ndtr(self.a / np.hypot(1, self.b)))
 
     @property
@@ -76,25 +87,49 @@ class BinormalCurve(Curve):
         return quad(lambda x: ndtr(self.a + self.b * ndtri(x)), 0, fpr, epsabs=0, epsrel=1e-10, limit=200)[0]
 
     def points(self) -> tuple[Floats, Floats]:
-        """False and true positive rates that trace the curve."""
+        """Trace the curve from (0, 0) to (1, 1).
+
+        Returns
+        -------
+        tuple of two arrays
+            The false positive rates and the true positive rates, in increasing order.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> fpr, tpr = rs.BinormalCurve(a=1.5).points()
+        >>> bool((tpr >= fpr).all())
+        True
+        """
         rates = _rates()
         return _interleave([rates, ndtr((ndtri(rates) - self.a) / self.b)], [self._tpr_at(rates), rates])
 
 # %% ../../nbs/lib/theory/families.ipynb #a61f1cdc
 @dataclass(frozen=True)
 class BetaCurve(Curve):
-    """The curve that is a beta distribution function: `y = I(x; alpha, beta)`.
+    """The ROC curve that has the form of a beta distribution function: `y = I(x; alpha, beta)`.
 
     Attributes
     ----------
     alpha
-        The smaller, the steeper the start
+        Above 0. A smaller value makes the start of the curve steeper.
     beta
-        The larger, the flatter the finish
+        Above 0. A larger value makes the end of the curve flatter.
+
+    References
+    ----------
+    Gneiting T, Vogel P (2022). Receiver operating characteristic (ROC) curves: equivalences, beta model, and minimum
+    distance estimation. Machine Learning 111, 2147-2159.
+
+    Examples
+    --------
+    >>> import rocshape as rs
+    >>> rs.BetaCurve(alpha=0.5, beta=2).auc
+    0.8
     """
 
-    alpha: float  # The smaller, the steeper the start
-    beta: float  # The larger, the flatter the finish
+    alpha: float  # Above 0. A smaller value makes the start of the curve steeper.
+    beta: float  # Above 0. A larger value makes the end of the curve flatter.
 
     def __post_init__(self) -> None:
         check_number(self.alpha, "alpha", "a finite number above 0", 0, strict=True)
@@ -102,7 +137,7 @@ class BetaCurve(Curve):
 
     @property
     def auc(self) -> float:
-        """The area under the curve."""
+        """The area under the ROC curve."""
         return self.beta / (self.alpha + self.beta)
 
     @property
@@ -127,6 +162,19 @@ class BetaCurve(Curve):
         return float(fpr * betainc(self.alpha, self.beta, fpr) - mean * betainc(self.alpha + 1, self.beta, fpr))
 
     def points(self) -> tuple[Floats, Floats]:
-        """False and true positive rates that trace the curve."""
+        """Trace the curve from (0, 0) to (1, 1).
+
+        Returns
+        -------
+        tuple of two arrays
+            The false positive rates and the true positive rates, in increasing order.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> fpr, tpr = rs.BetaCurve(alpha=0.5, beta=2).points()
+        >>> bool((tpr >= fpr).all())
+        True
+        """
         rates = _rates()
         return _interleave([rates, betaincinv(self.alpha, self.beta, rates)], [self._tpr_at(rates), rates])

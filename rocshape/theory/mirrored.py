@@ -5,63 +5,19 @@
 # %% auto #0
 __all__ = ['mirrored_beta_curve', 'mirrored_beta_s']
 
-# %% ../../nbs/book/03_beta_family.ipynb #7ff22870
-import math
+# %% ../../nbs/book/03_beta_family.ipynb #2960f6ba
+import numpy as np
+from scipy import special, stats
 
-from scipy import special
-
-from ..base.errors import InputError
-from ..base.parameters import check_number
 from .distributions import DistributionCurve
 
-# %% ../../nbs/book/03_beta_family.ipynb #89a39e8e
-def _check_pair(a: float, b: float) -> tuple[float, float]:
-    wanted = "a beta shape above 0, such as 2"
-    return check_number(a, "a", wanted, 0, strict=True), check_number(b, "b", wanted, 0, strict=True)
-
-
-def mirrored_beta_curve(
-    a: float,  # Positives are Beta(a, b)
-    b: float,  # Negatives are Beta(b, a)
-) -> DistributionCurve:
-    """The exact ROC curve of two mirrored beta distributions.
-
-    Parameters
-    ----------
-    a
-        Positives are Beta(a, b)
-    b
-        Negatives are Beta(b, a)
-    """
-    from scipy import stats  # Here, because it is slow to import and the archetype does without it.
-
-    a, b = _check_pair(a, b)
+# %% ../../nbs/book/03_beta_family.ipynb #61f88f30
+def mirrored_beta_curve(a: float, b: float) -> DistributionCurve:
+    """The exact ROC curve of positives from Beta(a, b) and negatives from Beta(b, a)."""
     return DistributionCurve(stats.beta(a, b), stats.beta(b, a))
 
 # %% ../../nbs/book/03_beta_family.ipynb #2c5d4420
-def mirrored_beta_s(
-    a: float,  # Positives are Beta(a, b)
-    b: float,  # Negatives are Beta(b, a); at most `a`
-) -> float:
-    """The shape of the archetype that has the same equal error rate as two mirrored betas.
-
-    Parameters
-    ----------
-    a
-        Positives are Beta(a, b)
-    b
-        Negatives are Beta(b, a); at most `a`
-    """
-    a, b = _check_pair(a, b)
-    if a < b:
-        raise InputError(
-            f"`a` is {a:g} and `b` is {b:g}, so the positives, Beta(a, b), would score below the negatives. "
-            "Give the larger shape first."
-        )
+def mirrored_beta_s(a: float, b: float) -> float:
+    """The shape of the archetype that has the same equal error rate as two mirrored betas."""
     error_rate = special.betainc(a, b, 0.5)  # The same as 1 - I(1/2; b, a), with no digits lost
-    if not error_rate > 1e-300:
-        raise InputError(
-            f"With `a` = {a:g} and `b` = {b:g} the classes overlap by less than 1e-300, which floats cannot measure. "
-            "Give shapes that are closer together."
-        )
-    return 1.0 if a == b else max(-math.log2(error_rate), 1.0)
+    return float(-np.log2(error_rate))
