@@ -1,4 +1,4 @@
-"""A reader who changes a value in a chapter gets a new result, and never a failed check of the old one."""
+"""A reader who changes a value in a chapter gets a new result, or an error that names that value."""
 
 import ast
 import re
@@ -31,6 +31,42 @@ OTHER_EDITS = {
     "10_other_views": {"prevalence=0.1": "prevalence=0.05", "(1.5, 2, 4)": "(1, 3)"},
     "11_counting": {"studies = 4000": "studies = 30"},
 }
+
+# Each chapter runs once for each of its rows, with all the row's values at once.
+EXTREMES = [
+    ("01_roc_curve", {"threshold": 0, "shift": 0, "positives": [0.1], "pairs": 1, "cases": 10}),
+    ("01_roc_curve", {"threshold": 5, "shift": 10, "negative": "stats.beta(0.5, 50)", "negatives": [0.5, 0.5]}),
+    ("02_wild_shapes", {"sensitivity": 0, "specificity": 1, "overlap": 0, "d1_positive": (0.1, 0.1)}),
+    ("02_wild_shapes", {"sensitivity": 1, "specificity": 0, "overlap": 1, "d1_negative": (1, 200)}),
+    ("03_beta_family", {"a": 0.5, "b": 8, "cases": 20}),
+    ("03_beta_family", {"a": 100, "b": 0.5}),
+    ("04_proof", {"s": 0.1, "highest_risk": 0.01, "cases": 2000}),
+    ("04_proof", {"s": 50, "highest_risk": 2}),
+    ("05_how_far", {"a": 2.3, "cases": 20, "tiny": 1}),
+    ("05_how_far", {"a": 15, "tiny": 1e-300}),
+    ("05_how_far", {"a": 100, "b": 0.5}),
+    ("06_curve_family", {"s": 1, "max_fpr": 1, "low_rate": 0, "shape": 1, "cost_fp": 0, "published_auc": 0.5}),
+    ("06_curve_family", {"s": 100, "family": [1, 100], "low_rate": 1, "cost_fn": 1e9, "published_auc": 0.999999}),
+    ("07_real_models", {"trees": 1, "test_share": 0.99}),
+    ("08_trade_off", {"cases": 100, "prevalence": 0.9, "miss_cost": 0.001, "separation": 0, "distortion": 1e-6}),
+    ("08_trade_off", {"prevalence": 0.001, "miss_cost": 1e6, "separation": 10, "distortion": 1e6, "repeats": 0}),
+    ("10_other_views", {"prevalence": 1e-6, "shape": 1, "stretch": 0}),
+    ("10_other_views", {"prevalence": 0.999, "shape": 50, "stretch": 100}),
+]
+
+# A misspelt name or an impossible value: the text to replace, its replacement, and what the error must say.
+MISTAKES = [
+    ("01_roc_curve", "stats.beta(5, 3)", "stats.beta(5, -3)", "`positive`"),
+    ("02_wild_shapes", '"mean texture"', '"mean textur"', "mean textur'"),
+    ("02_wild_shapes", "overlap = 1 / 3", "overlap = 2", "`overlap` is 2"),
+    ("03_beta_family", "b = 2.3", "b = 0", "is 0. Give a shape above 0"),
+    ("05_how_far", "a = 5.2", "a = 1", "`a` is 1 and `b` is 2.3"),
+    ("06_curve_family", "published_auc = 0.9", "published_auc = 1", "`auc` is 1"),
+    ("07_real_models", 'outcome = "deny"', 'outcome = "denny"', "denny"),
+    ("08_trade_off", "miss_cost = 10", "miss_cost = -1", "`cost_fn` is -1"),
+    ("10_other_views", 'draw("log")', 'draw("lgo")', "'lgo'.*log"),
+    ("10_other_views", "prevalence = 0.01", "prevalence = 5", "`prevalence` is 5"),
+]
 
 
 def with_value(code, name, value):
@@ -74,8 +110,24 @@ def test_a_chapter_runs_with_its_values_changed(chapter, monkeypatch):
         assert not re.fullmatch(r"[-\d\W_]+", value) or names[name] == ast.literal_eval(value)
 
 
+@pytest.mark.parametrize(("chapter", "values"), EXTREMES)
+def test_a_chapter_runs_with_extreme_values(chapter, values, monkeypatch):
+    code, _ = read(chapter)
+    for name, value in values.items():
+        code = with_value(code, name, value)
+    run(code, monkeypatch)
+
+
+@pytest.mark.parametrize(("chapter", "old", "new", "message"), MISTAKES)
+def test_an_error_names_the_readers_mistake(chapter, old, new, message, monkeypatch):
+    code, _ = read(chapter)
+    assert any(old in cell for cell in code), old
+    with pytest.raises((ValueError, KeyError), match=message):
+        run([cell.replace(old, new) for cell in code], monkeypatch)
+
+
 def test_the_checks_of_printed_values_still_run_in_the_tests(monkeypatch):
-    code = with_value(read("11_counting")[0], "abnormal_scans", [3, 2, 2, 11, 40])
-    assert run(code, monkeypatch)["m"] == 58
+    code = with_value(read("04_proof")[0], "highest_risk", 0.1)
+    assert run(code, monkeypatch)["calibrated"].auc < 0.7
     with pytest.raises(AssertionError):
         run(["import os; os.environ['IN_TEST'] = '1'", *code], monkeypatch)

@@ -17,6 +17,7 @@ from ..base.errors import InputError
 from ..base.parameters import check_costs, check_number, check_share
 from ..base.results import Floats, Result
 from .formulas import archetype_auc, archetype_partial_auc, archetype_s, archetype_tpr, cheapest_log_odds
+from .mirrored import mirrored_beta_curve, mirrored_beta_s
 
 # %% ../../nbs/lib/theory/archetype.ipynb #46f629ff
 @dataclass(frozen=True)
@@ -57,8 +58,6 @@ def _cheapest_point(s: float, cost_fp: float, cost_fn: float, prevalence: float)
 
 # %% ../../nbs/lib/theory/archetype.ipynb #7205ac58
 def _shape_of_mirrored_betas(a: float, b: float) -> float:
-    from rocshape.theory.mirrored import mirrored_beta_s  # Here, because it needs `scipy.stats`, which loads slowly.
-
     a = check_number(a, "a", "a beta shape above 0, such as 2", 0, strict=True)
     b = check_number(b, "b", "a beta shape above 0, such as 2", 0, strict=True)
     if a < b:
@@ -164,16 +163,12 @@ class Archetype(Curve):
     @property
     def positive(self) -> Any:
         """Beta(s, 1): a distribution of the positives' scores that gives this curve, together with `negative`."""
-        from scipy import stats
-
-        return stats.beta(self.s, 1)
+        return mirrored_beta_curve(self.s, 1).positive
 
     @property
     def negative(self) -> Any:
         """Beta(1, s): the matching distribution of the negatives' scores."""
-        from scipy import stats
-
-        return stats.beta(1, self.s)
+        return mirrored_beta_curve(self.s, 1).negative
 
     def _tpr_at(self, fpr: Floats) -> Floats:
         return archetype_tpr(fpr, self.s)

@@ -7,13 +7,15 @@ __all__ = ['mirrored_beta_curve', 'mirrored_beta_s']
 
 # %% ../../nbs/book/03_beta_family.ipynb #2960f6ba
 import numpy as np
-from scipy import special, stats
+from scipy import special
 
 from .distributions import DistributionCurve
 
 # %% ../../nbs/book/03_beta_family.ipynb #61f88f30
 def mirrored_beta_curve(a: float, b: float) -> DistributionCurve:
     """The exact ROC curve of positives from Beta(a, b) and negatives from Beta(b, a)."""
+    from scipy import stats  # Here, because it loads slowly.
+
     return DistributionCurve(stats.beta(a, b), stats.beta(b, a))
 
 # %% ../../nbs/book/03_beta_family.ipynb #2c5d4420

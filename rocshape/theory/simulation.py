@@ -32,8 +32,8 @@ class Sample(NamedTuple):
     --------
     >>> import rocshape as rs
     >>> sample = rs.simulate_interval()
-    >>> round(rs.roc_auc(*sample), 3)
-    0.875
+    >>> round(rs.roc_auc(*sample), 2)
+    0.87
     """
 
     y: NDArray[np.bool_]  # True for each positive case

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fastcore.nbio import NbCell, mk_cell
 
-WIDGET_CALL = re.compile(r"\brs\.(explore\w*)\(")
+WIDGET_CALL = re.compile(r"\b((?<=rs\.)explore\w*|Explorer)\(")
 
 
 def is_hidden(source: str) -> bool:
@@ -27,7 +27,7 @@ def is_collapsed(source: str) -> bool:
 
 
 def shows_widget(cell: NbCell) -> bool:
-    """Return True if the cell calls one of the `rs.explore` functions, and has stored the widget's picture."""
+    """Return True if the cell makes a widget, and has stored its picture."""
     pictures = ["image/png" in output.get("data", {}) for output in cell.get("outputs", [])]
     return any(pictures) and bool(WIDGET_CALL.search(cell.source))
 

@@ -42,20 +42,23 @@ class Control(NamedTuple):
 
 
 def offer(widget: Explorer, name: str, stops: Any = ()) -> Control:
-    """One of the widget's own controls. A dial stops at `stops`, and where it is now."""
+    """Offer one of the widget's controls. A dial gets the given `stops`, and its current value."""
     control = widget.controls[name]
     if hasattr(control, "options"):
-        kind, options = "select", dict(control.options)
+        kind = "select"
+        options = dict(option if isinstance(option, tuple) else (str(option), option) for option in control.options)
     elif hasattr(control, "stops"):
-        kind, options = "range", {control.show(value): value for value in sorted({*stops, control.value})}
+        kind = "range"
+        options = {control.show(value): value for value in sorted({*stops, control.value})}
     else:
-        kind, options = "checkbox", {"off": False, "on": True}
+        kind = "checkbox"
+        options = {"off": False, "on": True}
     start = list(options.values()).index(control.value)
     return Control(control.description, {label: {name: value} for label, value in options.items()}, start, kind)
 
 
-def own_models(widget: Any) -> list[Control]:
-    """Costs, and round thresholds across the scores of all the models."""
+def model_controls(widget: Any) -> list[Control]:
+    """Offer costs, and round thresholds that span the scores of all the models."""
     scores = np.concatenate([track.curve.table.score for track in widget._tracks.values()])
     thresholds = [f"{value:g}" for value in MaxNLocator(20).tick_values(scores.min(), scores.max())]
     stops = {"cheapest": {"cheapest": True}} | {text: {"threshold": text} for text in thresholds}
@@ -64,8 +67,8 @@ def own_models(widget: Any) -> list[Control]:
     return [*dials, *menus, Control("Threshold", stops)]
 
 
-def two_betas(widget: Explorer) -> list[Control]:
-    """Any positives, against their mirror image or the negatives of d1 or d2."""
+def beta_controls(widget: Explorer) -> list[Control]:
+    """Offer the positives' shapes, against their mirror image or the negatives of chapter 2's two hooks."""
     negatives = {"The positives, mirrored": {"mirror": True}}
     negatives |= {f"Beta({a}, {b})": {"mirror": False, "neg_a": a, "neg_b": b} for a, b in [(1, 2), (6, 6)]}
     shapes = [offer(widget, "pos_a", [1, 2, 3, 6, 10, 20]), offer(widget, "pos_b", [1, 6, 10])]
@@ -74,8 +77,10 @@ def two_betas(widget: Explorer) -> list[Control]:
 
 def controls_for(function: str, widget: Explorer) -> list[Control]:
     """What the site offers for the widget that `function` made."""
-    if special := {"explore": own_models, "explore_beta": two_betas}.get(function):
+    if special := {"explore": model_controls, "explore_beta": beta_controls}.get(function):
         return special(widget)
+    if function == "Explorer":  # A widget that a page builds itself offers every stop of every control.
+        return [offer(widget, name, getattr(control, "stops", ())) for name, control in widget.controls.items()]
     if function == "explore_threshold":
         return [
             offer(widget, "prevalence", PREVALENCES),
@@ -99,9 +104,10 @@ def controls_for(function: str, widget: Explorer) -> list[Control]:
 
 
 class Tracer(RendererBase):
-    """Takes the place of a screen: what matplotlib draws on it is kept as an SVG element, and its outline."""
+    """A matplotlib renderer that records the style and the outline of one artist, as SVG attributes."""
 
-    style, outline = "", ""
+    style = ""
+    outline = ""
 
     def points_to_pixels(self, points: Any) -> Any:
         return points * 100 / 72
@@ -118,7 +124,7 @@ class Tracer(RendererBase):
             self.outline += "M0 0m" + " ".join(f"{step:g}" for step in steps.ravel())
 
 
-class Book:
+class PieceTable:
     """The pieces of all states. A piece is a text or a list of pieces, and each is kept once."""
 
     def __init__(self) -> None:
@@ -127,7 +133,7 @@ class Book:
         self._marks: dict[Any, int] = {}
 
     def add(self, piece: Any) -> int:
-        """The number of a piece, in which numbers stand for pieces that were added before."""
+        """Store a piece, and return its number. Inside a piece, a number stands for one that is already stored."""
         if isinstance(piece, int):
             return piece
         return self.pieces.setdefault(
@@ -135,9 +141,10 @@ class Book:
         )
 
     def panel(self, panel: Backdrop, marks: list[Mark]) -> list[Any]:
-        """The background as SVG, where the threshold can be picked up, and the marks."""
+        """Return the panel's background as SVG, the place where the threshold can be dragged, and the marks."""
         if panel not in self._panels:
-            canvas, file = Canvas([panel], *SIZE), io.StringIO()
+            canvas = Canvas([panel], *SIZE)
+            file = io.StringIO()
             canvas.figure.set_layout_engine("none")
             canvas.figure.savefig(file, format="svg")
             self._panels[panel] = canvas.axes[0], file.getvalue()
@@ -149,7 +156,8 @@ class Book:
     def mark(self, ax: Any, mark: Mark) -> int:
         key = ax, mark._replace(x=np.asarray(mark.x).tobytes(), y=np.asarray(mark.y).tobytes())
         if key not in self._marks:
-            tracer, artist = Tracer(), ax.add_artist(mark.artist(ax))
+            tracer = Tracer()
+            artist = ax.add_artist(mark.artist(ax))
             artist.draw(tracer)
             element = f'<path data-name="{mark.name}" {tracer.style} d="{{0}}"/>'
             if artist.get_clip_on():  # An inner <svg> shows only what is inside its box.
@@ -175,27 +183,28 @@ def as_template(block: Block) -> list[str]:
     return [to_markup([blank]), *texts]
 
 
-def states(widget: Explorer, controls: list[Control], book: Book) -> Iterator[int]:
+def states(widget: Explorer, controls: list[Control], table: PieceTable) -> Iterator[int]:
     """Each state's piece, with the last control changing fastest."""
     findings: dict[bytes, list[Any]] = {}  # Many settings give the same counts.
     for stops in product(*(control.stops.values() for control in controls)):
         scene = widget._move(**{name: value for stop in stops for name, value in stop.items()})
-        table = scene.sample and scene.sample.table
-        key = np.r_[table.score, table.pos, table.neg].tobytes() if table else b""
+        counts = scene.sample and scene.sample.table
+        key = np.r_[counts.score, counts.pos, counts.neg].tobytes() if counts else b""
         if key not in findings:
             findings[key] = list(map(as_template, scene.findings()))
-        panels = [book.panel(panel, marks) for panel, marks in scene.panels.items()]
-        yield book.add([panels, list(map(as_template, scene.readout)), findings[key]])
+        panels = [table.panel(panel, marks) for panel, marks in scene.panels.items()]
+        yield table.add([panels, list(map(as_template, scene.readout)), findings[key]])
 
 
 def write(function: str, widget: Explorer, path: Path) -> None:
     """Write the states of a widget, as JSON in gzip."""
-    controls, book = controls_for(function, widget), Book()
+    controls = controls_for(function, widget)
+    table = PieceTable()
     data = {
         "size": SIZE,
         "controls": [control._replace(stops=list(control.stops))._asdict() for control in controls],
-        "states": list(states(widget, controls, book)),
-        "pieces": list(book.pieces),
+        "states": list(states(widget, controls, table)),
+        "pieces": list(table.pieces),
     }
     path.write_bytes(gzip.compress(json.dumps(data, separators=(",", ":")).encode(), mtime=0))
 
