@@ -7,7 +7,7 @@ import csv
 import gzip
 import json
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 
 import duckdb
@@ -24,6 +24,8 @@ from sklearn.metrics import roc_auc_score
 
 import rocshape as rs
 from rocshape.dataframes import engines, frames
+from rocshape.io.files import hold_or_count
+from rocshape.io.scans import Request, Scan
 
 NAN, INF = np.nan, np.inf
 Y, P = [0, 0, 1, 1], np.array([0.1, 0.4, 0.35, 0.8])
@@ -182,6 +184,23 @@ def assert_bins(curve, exact, bins):
     assert_allclose([curve.fpr[1:], curve.tpr[1:]], [exact.fpr[at], exact.tpr[at]], atol=1e-12)
 
 
+def assert_unlabelled_rows_count(count, labels):
+    """Month 1 is partly labelled, month 2 has only negatives so far, and month 3 has no labels and higher scores."""
+    y, z, rng = sample(2000)
+    month = np.arange(2000) % 4
+    p = (z + 2 * (month == 3)).round(1)
+    w = rng.exponential(size=2000)
+    unknown = (month == 3) | ((month == 2) & y) | ((month == 1) & (rng.random(2000) < 0.5))
+    whole, groups = count(pa.table({"y": pa.array(y, mask=unknown).cast(labels), "p": p, "w": w, "month": month}))
+    assert whole.auc == pytest.approx(roc_auc_score(y[~unknown], p[~unknown], sample_weight=w[~unknown]))
+    assert whole.n_dropped == unknown.sum()
+    table = rs.diagnose(whole, by=groups).to_frame(threshold=1)
+    parts = [month >= 0, *(month == number for number in range(4))]
+    assert_allclose(table["flag_rate"], [np.average(p[rows] >= 1, weights=w[rows]) for rows in parts])
+    from_arrays = rs.diagnose(np.where(unknown, NAN, y), p, by=month, sample_weight=w, nan_policy="omit").to_frame()
+    assert_allclose(table[["psi", "psi_p_value"]], from_arrays[["psi", "psi_p_value"]])
+
+
 class RouteChecks:
     """A subclass gives the fixtures `curve(columns, **options)` and `groups(columns)`."""
 
@@ -313,6 +332,14 @@ class EngineChecks(TypedChecks):
             assert_same(groups[name], exact)
             assert_bins(binned[name], exact, 50)
 
+    @pytest.mark.parametrize("bins", [None, 500])
+    @pytest.mark.parametrize("labels", [pa.float64(), pa.int64(), pa.bool_(), pa.string()])
+    def test_rows_with_no_label_yet_count_in_flag_rates(self, make, labels, bins):
+        assert_unlabelled_rows_count(
+            lambda table: rs.rocs_by_group(make(table), "y", "p", "month", weight="w", nan_policy="omit", bins=bins),
+            labels,
+        )
+
     def test_limit(self, make, fetched):
         y, z, _ = sample(3000)
         assert len(curve_of(make, {"y": y, "p": np.arange(3000) % 100}, max_scores=100).table) == 100
@@ -412,6 +439,13 @@ class TestEngines(EngineChecks):
     @pytest.fixture(params=ENGINES)
     def make(self, request):
         return ENGINES[request.param]
+
+
+@pytest.mark.parametrize("engine", ["pandas", "Polars", "PyArrow"])  # DuckDB keeps one time zone for the connection.
+def test_groups_of_dates_keep_their_local_day(engine):
+    months = pd.Series(pd.to_datetime(["2024-01-01", "2024-02-01"] * 2)).dt.tz_localize("Europe/Berlin")
+    _, groups = rs.rocs_by_group(ENGINES[engine](table_of({"month": months})), "y", "score", "month")
+    assert list(groups) == [datetime(2024, 1, 1), datetime(2024, 2, 1)]
 
 
 @pytest.mark.parametrize("scan", [duckdb.read_parquet, pl.scan_parquet])
@@ -538,3 +572,13 @@ class TestFiles(RouteChecks):
             return rs.diagnose(file.y, file.score, by=file.by).groups
 
         return groups
+
+
+@pytest.mark.parametrize("bins", [None, 500])
+def test_rows_with_no_label_yet_count_in_a_large_file(bins, tmp_path):
+    def count(table):
+        write_text(table, tmp_path / "rows.csv")
+        scan = Scan(tmp_path / "rows.csv", Request("y", "p", weight="w", by="month", nan_policy="omit"))
+        return hold_or_count(scan, scan, "higher", bins, limit=1999)[:2]
+
+    assert_unlabelled_rows_count(count, pa.int64())

@@ -22,28 +22,26 @@ import click
 from .terminal import GateFailed, Job, as_option, at_most_once, options_for, warn
 from ..base.errors import InputError
 
-# %% ../../nbs/lib/app/cli.ipynb #7cc576c2
-def _examples(*lines: str) -> str:
-    statuses = "Exit status: 0 done, 1 a gate such as --fail-on did not pass, 2 bad input or usage."
-    return "\b\nExamples:\n" + "".join(f"  rocshape {line}\n" for line in lines) + f"\n{statuses}"
+# %% ../../nbs/lib/app/cli.ipynb #7ee767e4
+_STATUSES = "Exit status: 0 on success, 1 if a gate such as --fail-on fails, and 2 for bad input or options."
+
+
+def _epilog(*examples: str) -> str:
+    return "\b\nExamples:\n" + "".join(f"  rocshape {line}\n" for line in examples) + f"\n{_STATUSES}"
 
 
 @click.group(
     "rocshape",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    epilog=_examples(
-        "demo",
-        "diagnose scores.csv --label y --score p --report out.html",
-        "compare scores.csv --label y --score old --score new",
-    ),
+    epilog=_epilog("demo", "diagnose scores.csv --label y --score p --report out.html", "diagnose --help"),
 )
 @click.version_option(package_name="rocshape", message="rocshape %(version)s")
 def app() -> None:
-    """Say what the shape of a ROC curve says about a model."""
+    """Measure a classifier's ROC curve from a file of labels and scores, and explain what is wrong with it."""
 
 
 @contextmanager
-def _refusals() -> Iterator[None]:
+def _reporting_bad_input() -> Iterator[None]:
     try:
         yield
     except (InputError, MemoryError) as error:
@@ -53,87 +51,87 @@ def _refusals() -> Iterator[None]:
 
 
 @app.command("demo")
-@click.option("--out", metavar="DIR", help="The folder for the figure and the report.", **at_most_once("."))
+@click.option("--out", metavar="DIR", help="The folder in which to save a figure and a report.", **at_most_once("."))
 def _demo(out: str) -> None:
-    """Diagnose real models, on data that ships with rocshape."""
+    """Try rocshape on real models' scores, with no file needed."""
     from rocshape.app.commands import run_demo
 
-    with _refusals():
+    with _reporting_bad_input():
         run_demo(Path(out))
 
-# %% ../../nbs/lib/app/cli.ipynb #602cac72
-_READING = "label score direction weight count drop_missing missing as_json"
+# %% ../../nbs/lib/app/cli.ipynb #e4720f38
+_READING = "label score direction weight count drop_missing missing as_json report title"
 _READING += " header sheet delimiter decimal encoding quotes ragged"
-_FILE = (
-    "FILE is CSV, TSV or JSON (plain or gzipped), Parquet (a file or a folder) or a spreadsheet; - is standard input."
-)
-_TWO_CLASSES = "positive levels time horizon"
-_AIM = "cost_fp cost_fn prevalence threshold sensitivity specificity ppv flag_rate"
+_FILE = "FILE is CSV, TSV, JSON, Parquet or a spreadsheet, with a row for each case. Use - for standard input."
 
 
 def _add_command(name: str, about: str, fields: str, *examples: str) -> None:
+    """Add the command `name`, which accepts the named `fields` of `Job` and calls `run_<name>`."""
+
     def command(**options: Any) -> None:
         from rocshape.app import commands
 
-        with _refusals():
+        with _reporting_bad_input():
             commands.run(getattr(commands, f"run_{name}"), Job(**options))
 
     parameters = [click.Argument(["file"]), *options_for(f"{_READING} {fields}")]
-    epilog = _examples(*(f"{name} {example}" for example in examples))
+    epilog = _epilog(*(f"{name} {example}" for example in examples))
     app.add_command(click.Command(name, callback=command, params=parameters, help=f"{about}\n\n{_FILE}", epilog=epilog))
 
+# %% ../../nbs/lib/app/cli.ipynb #2f5f5870
+_TWO_CLASSES = "positive levels time horizon"
+_TARGET = "cost_fp cost_fn prevalence threshold sensitivity specificity ppv flag_rate"
 
 _add_command(
     "diagnose",
-    "Diagnose one model's scores in a file.",
-    f"{_TWO_CLASSES} {_AIM} cluster points by columns max_fpr report plot fail_on min_auc bins max_scores",
+    "Find one model's AUC, its faults, and a threshold for your target.",
+    f"{_TWO_CLASSES} {_TARGET} cluster by date period reference columns"
+    " max_fpr points plot fail_on min_auc bins max_scores",
     "scores.csv --label y --score p --columns all",
-    "trial.xlsx --label outcome --positive sick --score albumin --direction lower",
-    "loans.csv --label default --score grade --levels A,B,C,D --count loans",
     "scores.csv --label y --score p --by site --cost-fn 10 --report out.html",
-    "alerts.csv --label fraud --score p --by month --flag-rate 0.01 --min-auc 0.8",
-    "cohort.csv --label died --time years --horizon 5 --score risk --report out.html",
+    "trial.xlsx --label outcome --positive sick --score albumin --direction lower",
+    "alerts.csv --label fraud --score p --date day --period month --flag-rate 0.01",
+    "cohort.csv --label died --time years --horizon 5 --score risk",
     "big.parquet --label y --score p --bins 10000 --json --fail-on problem",
 )
 _add_command(
     "compare",
-    "Compare several models' scores of the same cases.",
-    f"{_TWO_CLASSES} {_AIM} cluster points max_fpr method all_pairs report plot fail_on baseline margin",
-    "scores.csv --label y --score old --score new",
-    "scores.csv --label y --score old --score new --baseline old --margin 0.01",
+    "Test which of several models is best on the same cases.",
+    f"{_TWO_CLASSES} {_TARGET} cluster points max_fpr method all_pairs plot fail_on baseline margin",
     "scores.csv --label y --score a --score b --score c --cost-fn 10 --report out.html",
+    "scores.csv --label y --score new --baseline old --margin 0.01",
 )
 _add_command(
     "table",
-    "Make a paper's table of markers: areas, cut-offs and rates.",
-    f"{_TWO_CLASSES} {_AIM} cluster points pairwise method all_pairs report plot csv",
+    "Make a table of markers for a paper: AUC, cut-off and accuracy.",
+    f"{_TWO_CLASSES} {_TARGET} cluster points pairwise method all_pairs plot csv",
     "study.csv --label sick --score crp --score albumin --direction albumin=lower",
     "study.csv --label sick --score crp --sensitivity 0.9 --pairwise --csv table.csv",
 )
 _add_command(
     "classes",
-    "Diagnose a score for each of many classes or labels.",
-    "classes logits cluster report plot points fail_on",
+    "Diagnose a model with many classes or labels, class by class.",
+    "classes logits cluster plot points fail_on",
     "pets.csv --label animal --score cat --score dog --score fish",
     "pets.csv --label animal --score p0 --score p1 --class cat --class dog",
     "tags.csv --label funny --label sad --score p_funny --score p_sad",
 )
 _add_command(
     "within",
-    "Measure the area within each user, query or stratum.",
-    f"{_TWO_CLASSES} by average report",
+    "Measure the AUC within each user, query or stratum.",
+    f"{_TWO_CLASSES} by average",
     "clicks.parquet --label clicked --score p --by user",
 )
 
-# %% ../../nbs/lib/app/cli.ipynb #7bebe914
-def _status(stops: list[int]) -> int:
+# %% ../../nbs/lib/app/cli.ipynb #e265d2b5
+def _run_for_status(signals: list[int]) -> int:
     try:
         try:
             app(prog_name="rocshape", windows_expand_args=False)
         finally:
             sys.stdout.flush()
     except SystemExit as end:
-        if end.code == 1 and not isinstance(end, GateFailed):  # Click's 1 is for a broken pipe.
+        if end.code == 1 and not isinstance(end, GateFailed):  # Click exits with 1 after a broken pipe.
             return 141
         return int(end.code or 0)
     except BrokenPipeError:
@@ -142,36 +140,36 @@ def _status(stops: list[int]) -> int:
         warn(f"Error: Cannot write the output: {error.strerror or error}.")
         return 2
     except BaseException:
-        if not stops:
+        if not signals:
             for line in traceback.format_exc().splitlines():
                 warn(line)
     return 3
 
-
+# %% ../../nbs/lib/app/cli.ipynb #db16623e
 def main() -> None:
-    """The `rocshape` program."""
-    stops: list[int] = []
+    """Run the `rocshape` program."""
+    signals: list[int] = []
 
     def stop(number: int, _: Any) -> None:
-        stops.append(number)
+        signals.append(number)
         sys.exit(128 + number)
 
     for name in {"SIGINT", "SIGTERM", "SIGHUP"} & set(dir(signal)):
-        if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # As under nohup
+        if signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:  # nohup ignores SIGHUP, which must stay ignored.
             signal.signal(getattr(signal, name), stop)
-    gc.set_threshold(100_000)  # Most of a short run is imports, which leave nothing to collect.
+    gc.set_threshold(100_000)  # A short run is mostly imports, which leave no garbage to collect.
     os.environ["MPLBACKEND"] = "agg"  # Figures go to files, so no display is needed.
     if sys.stdout is None:
         warn("Error: Standard output is closed.")
         sys.exit(2)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    status = _status(stops)
+    status = _run_for_status(signals)
     for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
             stream.flush()
-        except OSError:  # Python would try again as it exits, and change the status.
+        except OSError:  # Close it, or Python would flush it again at exit and change the status.
             with suppress(OSError):
                 stream.close()
-    gc.freeze()  # Nor is there any need to collect at the end.
-    sys.exit(128 + stops[0] if stops else status)
+    gc.freeze()  # Skip the final garbage collection.
+    sys.exit(128 + signals[0] if signals else status)

@@ -433,7 +433,7 @@ def hold_or_count(
 
     The scan has one score. `bins` and `limit` are the `bins` and `max_scores` of `roc_from_frame`.
     """
-    if needs_rows := [name for name in ("cluster", "columns", "time") if getattr(scan.request, name)]:
+    if needs_rows := [name for name in ("cluster", "columns", "date", "time") if getattr(scan.request, name)]:
         if bins is not None:
             raise InputError(Argument(needs_rows[0]), " needs each case, so leave out ", Argument("bins"), ".")
         return hold(scan, batches)

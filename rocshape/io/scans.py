@@ -5,7 +5,6 @@
 # %% ../../nbs/lib/io/scans.ipynb #2c895d54
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -24,7 +23,7 @@ from rocshape.base.cases import (
     label_key,
     validate,
 )
-from ..base.columns import MAX_GROUPS, Column, check_group_count, look_alikes
+from ..base.columns import Column, check_group_count, look_alikes
 from ..base.errors import Argument, InputError
 from ..base.results import Result
 from ..display.blocks import Block, Paragraph
@@ -56,6 +55,8 @@ class Request(Layout):
         Also "pairwise", under which a row with a missing score is kept for the other scores
     classes
         With more than two classes, the class of each score
+    date
+        A column of dates, which is read in the same way as `columns`
     many_groups
         True if `by` holds identifiers, so that the limit on groups does not apply
     max_columns
@@ -77,6 +78,7 @@ class Request(Layout):
     decimal: str | None = None
     levels: Any = None
     classes: Sequence[str] = ()  # With more than two classes, the class of each score
+    date: str | None = None  # A column of dates, which is read in the same way as `columns`
     many_groups: bool = False  # True if `by` holds identifiers, so that the limit on groups does not apply
     max_columns: int | None = None  # The most `columns` that can be searched
 
@@ -318,7 +320,8 @@ def _find_columns(table: FileTable, request: Request) -> tuple[dict[Any, list[in
     if request.max_columns is not None and len(others) > request.max_columns:
         problem = f" names {len(others):,} columns, and at most {request.max_columns:,} can be searched. Name fewer."
         raise InputError(Argument("columns"), problem)
-    return places, {header[copies[0]]: copies for copies in (find_named(header, name) for name in others)}
+    other_places = (find_named(header, name) for name in others + as_list(request.date))
+    return places, {header[copies[0]]: copies for copies in other_places}
 
 # %% ../../nbs/lib/io/scans.ipynb #1411625f
 class _ConstantLabel(CategoryColumn):
@@ -344,11 +347,8 @@ def _reader(scan: Scan, role: Any) -> Any:
 # %% ../../nbs/lib/io/scans.ipynb #f9c5763a
 def _check_batch(scan: Scan, batch: Parsed, rows: NDArray[np.int64]) -> None:
     for role in () if scan.request.many_groups else batch.keys() & GROUPINGS:
-        groups = scan.texts(role)
-        if len(groups) > MAX_GROUPS and re.match(r"\d{4}-\d\d-\d\d", groups[0]):
-            problem = f" has more than {MAX_GROUPS} groups, because it holds dates. Give them to `diagnose` as "
-            raise InputError(Argument("by"), problem, Argument("date"), " instead, with ", Argument("period", "month"))
-        check_group_count(len(groups))
+        groups = scan.readers[role].code_of
+        check_group_count(len(groups), next(iter(groups), None))
     if (time := batch.get("time")) and (negative := (time.values < 0) & ~np.asarray(time.missing)).any():
         at = negative.argmax()
         scan.readers["time"].refuse(rows[at], time.values[at].item(), "but times must be 0 or more. Correct the row.")
