@@ -21,7 +21,7 @@ BINS = 10_000
 
 
 def write_scores(path: Path, rows: int) -> float:
-    """Write a fraud model's log: 2% positives, and probabilities that are all distinct. Return its exact area."""
+    """Write a fraud model's log: 2% positives, and probabilities that are all distinct. Return its exact AUC."""
     import numpy as np
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -66,7 +66,7 @@ def measure(rows: int) -> list[dict]:
     result = json.loads(output)
     low, high = result["auc_bounds"]
     if not low <= exact <= high:
-        raise SystemExit(f"The exact area, {exact}, is outside the bounds {low} and {high}.")
+        raise SystemExit(f"The exact AUC, {exact}, is outside the bounds {low} and {high}.")
     answer = {"auc": result["auc"], "low": low, "high": high, "exact": exact}
     answer["findings"] = " ".join(finding["code"] for finding in result["findings"])
     return [about | {"bins": BINS} | cost | answer, about | {"bins": ""} | refusal]

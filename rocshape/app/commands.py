@@ -338,9 +338,10 @@ def _demo_blocks(election: Any, tumours: Any) -> Iterator[Block]:
         yield from (finding._notice for finding in result.findings)
     yield Paragraph(f"Data: {election.credit}", "aside")
     others = {name: diagnose(tumours.y, score) for name, score in tumours.scores.items()}
-    columns = {"Model": list(others), "Main finding": [result.findings[0].title for result in others.values()]}
+    aucs = show_intervals(result.auc_interval for result in others.values())
+    rows = [[name, result.findings[0].title, auc] for (name, result), auc in zip(others.items(), aucs, strict=True)]
     yield Heading(tumours.title)
-    yield Table.of_columns(columns | {"AUC (95% CI)": show_intervals(it.auc_interval for it in others.values())})
+    yield Table(rows, ["Model", "Main finding", "AUC (95% CI)"])
     yield Paragraph(f"Data: {tumours.credit}", "aside")
 
 # %% ../../nbs/lib/app/commands.ipynb #7ac7892e

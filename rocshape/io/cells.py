@@ -308,10 +308,6 @@ class RatingColumn(ColumnReader):
         ranks = np.array([self.rank_of.get(label_key(text), -1) for text in self.words.code_of] + [-1], np.int32)
         for text, code in self.words.code_of.items():
             if ranks[code] < 0 and text.casefold() not in MISSING_WORDS and (used := codes == code).any():
-                fix = (
-                    Argument("levels"),
-                    ". Add it or, if it means missing, pass ",
-                    Argument("missing", {self.name: text}),
-                )
-                self.refuse(rows[used.argmax()], text, "which is not among the ", *fix, ".")
+                problem = "which is not among the ", Argument("levels"), ". Add it or, if it means missing, pass "
+                self.refuse(rows[used.argmax()], text, *problem, Argument("missing", {self.name: text}), ".")
         return Column(ranks[codes], ranks[codes] < 0)

@@ -20,32 +20,53 @@ __all__ = ['DemoTask', 'load_demo']
 
 # %% ../../nbs/lib/io/datasets.ipynb #b8f90358
 class DemoTask(NamedTuple):
-    """A question with a yes or no answer, and several models' attempts at it.
+    """A prediction task with real labels, and the scores that several models gave.
 
     Attributes
     ----------
     title
-        The table and the question, in one line
+        The data set and what is predicted, in one line
     y
         1 for yes, 0 for no
     scores
-        By the model's name
+        Each model's scores, by the model's name
     credit
         The data's authors and licence
     columns
-        Other facts about each case, for `diagnose` to search; may be empty
+        Other columns, for `diagnose` to search; may be empty
+
+    Examples
+    --------
+    >>> import rocshape as rs
+    >>> task = rs.load_demo()["election"]
+    >>> len(task.y), "naive Bayes" in task.scores
+    (944, True)
     """
 
-    title: str  # The table and the question, in one line
+    title: str  # The data set and what is predicted, in one line
     y: NDArray[np.int64]  # 1 for yes, 0 for no
-    scores: dict[str, Floats]  # By the model's name
+    scores: dict[str, Floats]  # Each model's scores, by the model's name
     credit: str  # The data's authors and licence
-    columns: dict[str, NDArray[np.int64]]  # Other facts about each case, for `diagnose` to search; may be empty
+    columns: dict[str, NDArray[np.int64]]  # Other columns, for `diagnose` to search; may be empty
 
 
 def load_demo() -> dict[str, DemoTask]:
-    """The tasks "breast_cancer" and "election", each with its labels and real models' out-of-fold scores."""
-    folder, tasks = files("rocshape") / "data", {}
+    """Load the demo data: real labels, with the cross-validated scores of real models.
+
+    Returns
+    -------
+    dict of DemoTask
+        The tasks "breast_cancer" and "election".
+
+    Examples
+    --------
+    >>> import rocshape as rs
+    >>> task = rs.load_demo()["breast_cancer"]
+    >>> round(rs.roc_auc(task.y, task.scores["naive Bayes"]), 2)
+    0.99
+    """
+    folder = files("rocshape") / "data"
+    tasks = {}
     for name, about in tomllib.loads((folder / "demo_credits.toml").read_text(encoding="utf-8")).items():
         head, *rows = csv.reader((folder / f"demo_{name}.csv").read_text(encoding="utf-8").splitlines())
         scores = dict(zip(head, np.array(rows, dtype=np.float64).T, strict=True))

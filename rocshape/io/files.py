@@ -121,9 +121,8 @@ def hold(scan: Scan, batches: Iterable[Parsed], limit: float = MAX_HELD) -> File
     source, meanings = finish_scan(scan)
     parts["label"][1] |= ~np.isin(parts["label"][0], list(meanings))
     counts, uncounted = parts.pop("count", (None, False))
-    rows: Any = (
-        slice(None) if counts is None else np.arange(len(counts)).repeat(np.where(uncounted, 1, counts).astype(int))
-    )
+    repeats = None if counts is None else np.where(uncounted, 1, counts).astype(np.intp)
+    rows: Any = slice(None) if repeats is None else np.arange(len(repeats)).repeat(repeats)
 
     def column(role: Any, decoded: Sequence[Any] | None = None, dtype: type = object) -> Column:
         values = np.array(decoded, dtype)[parts[role][0]] if decoded else parts[role][0]
@@ -202,14 +201,11 @@ class Predictions(Record):
         return {"cases": self.to_frame().to_dict("list"), "source": self.source}
 
     def _frame_rows(self) -> dict[Any, Any]:
-        sampling = {
-            self.source.weight or "weight": self.weight,
-            self.source.by: self.by,
-            self.source.cluster: self.cluster,
-        }
+        source = self.source
+        sampling = {source.weight or "weight": self.weight, source.by: self.by, source.cluster: self.cluster}
         named = {name: column for name, column in sampling.items() if column is not None}
         others = {} if self.columns is None else dict(self.columns.items())
-        return others | named | {self.source.label: self.y, **self.scores}
+        return others | named | {source.label: self.y, **self.scores}
 
     def __repr__(self) -> str:
         about = f"positive={self.source.positive!r}, scores={list(self.scores)}, n_dropped={self.n_dropped}"
@@ -347,7 +343,10 @@ def _database() -> Iterator[Any]:
 def _scored_rows(batch: Parsed) -> dict[str, Any]:
     """Return the rows that lack nothing except, perhaps, a label."""
     keep = ~np.any([column.missing for role, column in batch.items() if role != "label"], axis=0)  # type: ignore[arg-type]
-    return {str({0: "score", "by": "part"}.get(role, role)): column.values[keep] for role, column in batch.items()}
+    columns = {"score" if role == 0 else role: column.values[keep] for role, column in batch.items()}
+    if "by" in columns:  # One code for the one or two columns of groups
+        columns["by"] = columns["by"] * MAX_GROUPS + columns.pop("and_by", 0)
+    return columns
 
 
 def _store(database: Any, batches: Iterable[Parsed]) -> None:
@@ -359,7 +358,7 @@ def _store(database: Any, batches: Iterable[Parsed]) -> None:
             if (wider := np.promote_types(dtypes.setdefault(name, values.dtype), values.dtype)) != dtypes[name]:
                 dtypes[name] = wider
                 sql_type = database.from_arrow(pa.table({name: np.zeros(0, wider)})).types[0]
-                database.execute(f"ALTER TABLE cases ALTER {name} TYPE {sql_type}")
+                database.execute(f'ALTER TABLE cases ALTER "{name}" TYPE {sql_type}')
         database.from_arrow(pa.table(columns)).insert_into("cases")
 
 # %% ../../nbs/lib/io/files.ipynb #65e27169
@@ -382,15 +381,12 @@ def _named_groups(scan: Scan, parts: Mapping[int, Any]) -> Any:
     from rocshape.diagnostics.group_table import GroupCurves
 
     codes = dict(zip(GROUPINGS, np.divmod(list(parts), MAX_GROUPS), strict=True))
-    roles = [role for role in GROUPINGS if role in scan.roles]
-    columns = [
-        Column(np.array(scan.texts(role), object)[codes[role]], levels=scan.readers[role].levels) for role in roles
-    ]
+    texts = {role: np.array(scan.texts(role), dtype=object) for role in GROUPINGS if role in scan.roles}
+    columns = [Column(texts[role][codes[role]], levels=scan.readers[role].levels) for role in texts]
     names = crossed(columns) if len(columns) > 1 else columns[0]
     by_name = dict(zip(names.values, parts.values(), strict=True))
-    return GroupCurves(
-        {name: by_name[name] for name in in_order(by_name, names.levels)}, is_ordered(by_name, names.levels)
-    )
+    order = in_order(by_name, names.levels)
+    return GroupCurves({name: by_name[name] for name in order}, is_ordered(order, names.levels))
 
 
 def _count(scan: Scan, batches: Iterable[Parsed], direction: Direction, bins: int | None, limit: int) -> FileCurves:
@@ -400,15 +396,9 @@ def _count(scan: Scan, batches: Iterable[Parsed], direction: Direction, bins: in
         _store(database, batches)
         source, meanings = finish_scan(scan)
         positive = [code for code, is_positive in meanings.items() if is_positive]
-        cases = database.sql(
-            f"SELECT * REPLACE (IF(label IN {list(meanings)}, label IN {positive}, NULL) AS label) FROM cases"
-        )
-        columns = {role: role for role in ("label", "score", "weight", "count") if role in cases.columns}
-        if "by" in scan.roles:
-            cases = cases.project(
-                f"* REPLACE (part * {MAX_GROUPS} + {'and_by' if 'and_by' in scan.roles else 0} AS part)"
-            )
-            columns["by"] = "part"
+        label = f"IF(label IN {list(meanings)}, label IN {positive}, NULL)"
+        cases = database.table("cases").project(f"* REPLACE ({label} AS label)")
+        columns = {role: role for role in ("label", "score", "weight", "count", "by") if role in cases.columns}
         curve, by_code = count_frame(cases, columns, None, "omit", direction, bins, limit)
 
     def named(part: Any) -> Any:

@@ -180,9 +180,8 @@ def read_parts(folder: str) -> FileTable:
     subfolders = (name for file in files for name in PurePath(file.path).relative_to(root).parent.parts)
     keys = dict.fromkeys(unquote(name.partition("=")[0]) for name in subfolders if "=" in name)
     added = pa.schema([(key, pa.string()) for key in keys if key not in stored.names])
-    parts = open_dataset(
-        schema=pa.unify_schemas([stored, added]), partitioning=dataset.partitioning(added, flavor="hive")
-    )
+    partitioning = dataset.partitioning(added, flavor="hive")
+    parts = open_dataset(schema=pa.unify_schemas([stored, added]), partitioning=partitioning)
     batches = partial(parts.to_batches, batch_readahead=1, fragment_readahead=1)
     table = _parquet_table(parts.schema, [file.metadata for file in files], batches)
     return table._replace(notes=[f"Read all {len(files):,} of the folder's files."])
@@ -196,10 +195,8 @@ def _encoding_of(lines: bytes) -> str:
     from charset_normalizer import from_bytes
 
     even = lines + b"\0" * (len(lines) % 2)  # In UTF-16 a line break has a second byte.
-    matches = from_bytes(
-        even, steps=1, chunk_size=1, threshold=1e9, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    )
-    return matches[0].encoding
+    any_text: Any = {"steps": 1, "chunk_size": 1, "threshold": 1e9, "preemptive_behaviour": False}
+    return from_bytes(even, cp_isolation=_ENCODINGS, **any_text)[0].encoding
 
 # %% ../../nbs/lib/io/formats.ipynb #140abb0e
 _OTHER_FORMATS = {

@@ -406,9 +406,8 @@ def _label_meanings(account: Account, request: Request) -> dict[str, Any]:
         positive = validate(account.summary(), request.pos_label, nan_policy).positive
         return {text: text in positive for text in account.labels}
     check_rows(account.summary(), nan_policy)
-    meanings = {
-        text: text if text in request.classes else class_of.get(label_key(text), text) for text in account.labels
-    }
+    meanings = {text: class_of.get(label_key(text), text) for text in account.labels}
+    meanings |= {name: name for name in request.classes if name in meanings}  # Classes may differ only by letter case.
     if request.classes and not set(meanings.values()) <= set(request.classes) and all(map(str.isdecimal, meanings)):
         return {text: int(text) for text in meanings}  # So that they sort as numbers
     return meanings

@@ -49,10 +49,8 @@ def _complete_xlsx(file: IO[bytes], sheet_name: str, columns: _Columns) -> None:
         formulas = {row: value for row, value in cells.items() if sheet.cell(row, at + 1).data_type == "f"}
         all_placeholders = set(formulas.values()) <= placeholders
         if uncalculated := [row for row, value in formulas.items() if value is None or all_placeholders]:
-            problem = (
-                f"Cell {sheet.cell(uncalculated[0], at + 1).coordinate} holds a formula that was never calculated."
-            )
-            raise InputError(problem, " Open the file in a spreadsheet application, recalculate it and save it.")
+            cell = sheet.cell(uncalculated[0], at + 1).coordinate
+            raise InputError(f"Cell {cell} holds an uncalculated formula. Open, recalculate and save the file.")
     for merged in sheet.merged_cells.ranges:
         if merged.min_row in (cells := columns.get(merged.min_col - 1, {})):
             cells |= {row: cells[merged.min_row] for row in range(merged.min_row, merged.max_row + 1) if row in cells}

@@ -41,9 +41,7 @@ class Layout:
         try:
             "".encode("utf-8" if self.encoding is None else self.encoding)
         except (LookupError, TypeError, ValueError):
-            raise InputError(
-                Argument("encoding", self.encoding), ' is unknown. Give a name such as "cp1252".'
-            ) from None
+            raise InputError(Argument("encoding", self.encoding), ' is unknown. Try one such as "cp1252".') from None
 
 # %% ../../nbs/lib/io/tables.ipynb #6059e819
 class Batch(NamedTuple):
