@@ -33,7 +33,7 @@ WORDS = ["ok", "ok", "fraud", "fraud"]
 RANKS = np.array([0, 2, 1, 3])  # In the same order as P
 RATINGS = pa.DictionaryArray.from_arrays(pa.array([0, 1, 1, 2], pa.int8()), ["low", "mid", "high"], ordered=True)
 
-# The columns that differ from Y and P, the options, and the area, worked out by counting pairs
+# The columns that differ from Y and P, the options, and the AUC, worked out by counting pairs
 ANSWERS = {
     "plain": ({}, {}, 0.75),
     "ties": ({"p": [0.2, 0.5, 0.5, 0.9]}, {}, 0.875),
@@ -77,7 +77,7 @@ ANSWERS = {
     "zero weight": ({"w": [1, 0, 1, 1]}, {}, 1),
     "boolean weights": ({"w": [True, False, True, True]}, {}, 1),
 }
-GAPS = {
+MISSING = {
     "NaN score": ({"y": [*Y, 0], "p": [*P, NAN]}, "score"),
     "null score": ({"y": [*Y, 0], "p": [*P, None]}, "score"),
     "null whole score": ({"y": [*Y, 0], "p": [*RANKS, None]}, "score"),
@@ -114,7 +114,7 @@ REFUSALS = {
     "swapped, and long": ({"y": np.arange(99), "p": np.arange(99) % 2}, {}, "`y` has more than two classes.*swapped"),
     "negative weight": ({"w": [1, -2, 1, 1]}, {}, f"`sample_weight` is -2{SECOND}\\. Weights must be finite"),
     "infinite weight": ({"w": [1, INF, 1, 1]}, {}, f"`sample_weight` is inf{SECOND}\\. Weights must be finite"),
-    "bad weight beside a gap": ({"w": [None, -2, 1, 1]}, {"nan_policy": "omit"}, f"`sample_weight` is -2{SECOND}\\."),
+    "bad weight beside a missing one": ({"w": [None, -2, 1, 1]}, {"nan_policy": "omit"}, f"`sample_weight` is -2{SECOND}\\."),
     "all missing": ({"p": [NAN] * 4}, {"nan_policy": "omit"}, "Every row has a missing value, most often in `score`"),
     "all null": ({"p": pa.nulls(4)}, {}, "`score` has 4 missing values"),
     "unknown policy": ({}, {"nan_policy": "drop"}, "`nan_policy` is 'drop'"),
@@ -174,7 +174,7 @@ def assert_same(curve, expected):
 
 
 def assert_bins(curve, exact, bins):
-    """The corners lie on the exact curve, and the bounds hold its area and are close."""
+    """The corners lie on the exact curve, and the bounds hold its AUC and are close."""
     low, high = curve.auc_bounds
     assert len(curve.table) <= bins
     assert low <= exact.auc + 1e-13 and exact.auc - 1e-13 <= high
@@ -206,12 +206,12 @@ class RouteChecks:
 
     @pytest.mark.parametrize("case", ANSWERS)
     def test_answer(self, curve, case):
-        columns, options, area = ANSWERS[case]
-        assert curve(columns, **options).auc == pytest.approx(area, abs=1e-15)
+        columns, options, auc = ANSWERS[case]
+        assert curve(columns, **options).auc == pytest.approx(auc, abs=1e-15)
 
-    @pytest.mark.parametrize("case", GAPS)
+    @pytest.mark.parametrize("case", MISSING)
     def test_missing_value(self, curve, case):
-        columns, name = GAPS[case]
+        columns, name = MISSING[case]
         with pytest.raises(rs.InputError, match=f'`{name}` has 1 missing value(, written .*?)?{FIFTH}\\. .*"omit"'):
             curve(columns)
         found = curve(columns, nan_policy="omit")
@@ -270,9 +270,9 @@ class EngineChecks(TypedChecks):
 
     @pytest.mark.parametrize("case", [case for case, (columns, *_) in ANSWERS.items() if "p" in columns])
     def test_bounds_hold_the_answer(self, curve, case):
-        columns, options, area = ANSWERS[case]
+        columns, options, auc = ANSWERS[case]
         low, high = curve(columns, bins=2, **options).auc_bounds
-        assert low <= area <= high
+        assert low <= auc <= high
 
     def test_ordered_categorical(self, make):
         # Neither the alphabet nor the order of appearance gives the levels' order.
@@ -450,9 +450,9 @@ def test_groups_of_dates_keep_their_local_day(engine):
 
 @pytest.mark.parametrize("scan", [duckdb.read_parquet, pl.scan_parquet])
 @pytest.mark.parametrize("kind", [pl.Float32, pl.Float64])
-@pytest.mark.parametrize("case", [case for case in GAPS if "NaN" in case])
+@pytest.mark.parametrize("case", [case for case in MISSING if "NaN" in case])
 def test_a_nan_that_parquets_statistics_leave_out(scan, kind, case, tmp_path):
-    columns, name = GAPS[case]
+    columns, name = MISSING[case]
 
     def make(table):
         pl.from_arrow(table).cast({pl.Float64: kind}).write_parquet(tmp_path / "rows.parquet")
@@ -500,7 +500,7 @@ class TestArrays(TypedChecks):
         return lambda columns: rs.diagnose(**arguments(container, columns)).groups
 
 
-DOORS = {
+ENTRY_POINTS = {
     "roc_auc": rs.roc_auc,
     "diagnose": lambda y, score, **options: rs.diagnose(y, score, **options).auc,
     "compare": lambda y, score, **options: rs.compare(y, {"score": score, "b": score}, **options).curves["b"].auc,
@@ -508,17 +508,17 @@ DOORS = {
 }
 
 
-@pytest.mark.parametrize("door", DOORS)
-def test_every_door_reads_arrays_alike(door):
-    for case, (columns, options, area) in ANSWERS.items():
-        assert DOORS[door](**arguments(to_numpy, columns), **options) == pytest.approx(area, abs=1e-15), case
-    for case, (columns, _) in GAPS.items():
+@pytest.mark.parametrize("function", ENTRY_POINTS)
+def test_every_function_reads_arrays_alike(function):
+    for case, (columns, options, auc) in ANSWERS.items():
+        assert ENTRY_POINTS[function](**arguments(to_numpy, columns), **options) == pytest.approx(auc, abs=1e-15), case
+    for case, (columns, _) in MISSING.items():
         with pytest.raises(rs.InputError, match="has 1 missing value"):
-            DOORS[door](**arguments(to_numpy, columns))
-        assert DOORS[door](**arguments(to_numpy, columns), nan_policy="omit") == 0.75, case
+            ENTRY_POINTS[function](**arguments(to_numpy, columns))
+        assert ENTRY_POINTS[function](**arguments(to_numpy, columns), nan_policy="omit") == 0.75, case
     for columns, options, message in REFUSALS.values():
         with pytest.raises(rs.InputError, match=message.replace("`score`", "`score.*`")):
-            DOORS[door](**arguments(to_numpy, columns), **options)
+            ENTRY_POINTS[function](**arguments(to_numpy, columns), **options)
 
 
 def write_text(table, path):

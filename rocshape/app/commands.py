@@ -59,7 +59,8 @@ _OUTPUTS = "report plot points csv"
 _TARGET = " ".join(name for name in AIM_OPTIONS if name != "threshold")  # A threshold's type depends on its score.
 
 
-def _check_options(job: Job) -> None:
+def _check_options(job: Job, one_target: bool = True) -> None:
+    """Refuse options that cannot work. Unless `one_target`, some scores may have a threshold, and others a rate."""
     if job.plot is not None:
         from rocshape.plots.style import figure_format
 
@@ -69,7 +70,7 @@ def _check_options(job: Job) -> None:
     if job.file == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("Nothing is piped to standard input. Pipe a file in, or give its name in place of -.")
     check_targets(job.pick(_OUTPUTS), 0 if job.file == "-" else job.file)
-    Aim(**job.pick(_TARGET), threshold=0 if job.threshold else None).choose(rs.roc([0, 1], [0, 1]))
+    Aim(**job.pick(_TARGET), threshold=0 if job.threshold and one_target else None).choose(rs.roc([0, 1], [0, 1]))
 
 # %% ../../nbs/lib/app/commands.ipynb #657ca1bc
 def _scan_of(job: Job, **changes: Any) -> Scan:
@@ -193,7 +194,7 @@ def _fail_on(level: str, diagnoses: Sequence[Any]) -> list[str]:
 # %% ../../nbs/lib/app/commands.ipynb #b08b9e7c
 def run(command: Callable[[Job, ShowStep], Answer], job: Job) -> None:
     """Run a command, write the requested files, print the result, and apply the gates."""
-    _check_options(job)
+    _check_options(job, one_target=command is not run_table)
     with progress() as show_step:
         answer = command(job, show_step)
         show_step("Writing")
@@ -208,7 +209,7 @@ def run(command: Callable[[Job, ShowStep], Answer], job: Job) -> None:
             warn(f"Dropped {answer.source.n_dropped:,} of {answer.source.n_rows:,} rows for a missing cell.")
     else:
         lead = [Paragraph(message, "lead") for message in failures or ([] if gate is None else [gate.message])]
-        advice = answer_blocks(answer.result, answer.aim) if answer.aim else []
+        advice = answer_blocks(answer.result, answer.aim, gate) if answer.aim else []
         show([*lead, *answer.result._blocks(), *advice, *answer.source._blocks()], saved)
     for failure in failures:
         warn(failure)

@@ -17,7 +17,7 @@ from ..base.errors import Argument, InputError
 from ..base.results import Direction
 from .bins import Buckets, disjoint, finer_grids, first_key, into_bins, into_same_bins
 from .engines import Profile, Rows, fetch, first_rows, profile_frame
-from ..diagnostics.group_table import GroupCurves, OneClass
+from ..diagnostics.group_data import GroupCurves, OneClass
 from ..display.words import printable
 from ..measured.empirical import EmpiricalCurve
 from ..table.all_rows import ScoreCounts

@@ -378,7 +378,7 @@ class FileCurves(NamedTuple):
 
 def _named_groups(scan: Scan, parts: Mapping[int, Any]) -> Any:
     """Return the groups in order and under their names, given what was counted for each code."""
-    from rocshape.diagnostics.group_table import GroupCurves
+    from rocshape.diagnostics.group_data import GroupCurves
 
     codes = dict(zip(GROUPINGS, np.divmod(list(parts), MAX_GROUPS), strict=True))
     texts = {role: np.array(scan.texts(role), dtype=object) for role in GROUPINGS if role in scan.roles}
