@@ -280,7 +280,7 @@ def _notes(account: Account, n_dropped: int) -> Iterator[str]:
     for name, gap in account.gaps.items():
         gaps.append(f"{gap.rows:,} in {name!r}{f', written {gap.value!r}' if gap.value else ''}, the first {gap.where}")
     if n_dropped:
-        yield f"Dropped {counted(n_dropped, account.unit)} with a missing cell: {'; '.join(gaps)}."
+        yield f"The curve leaves out {counted(n_dropped, account.unit)} with a missing cell: {'; '.join(gaps)}."
     if account.n_weightless:
         yield f"Left out {counted(account.n_weightless, account.unit)} with a weight of zero."
     if n_blank := account.ends["last"][0] - account.ends["first"][0] + 1 - account.n_rows:
