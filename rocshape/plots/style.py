@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import io
+import re
 import textwrap
 import threading
 import warnings
@@ -13,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from itertools import product
+from os.path import commonprefix
 from pathlib import Path
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -355,9 +357,12 @@ _NAME_ROOM = 28  # In lower-case letters: what a legend holds in a small panel
 _TITLE_ROOM = 38  # Likewise, for one line of a title
 
 
-def _keyed_label(text: str, number: str) -> str:
-    start = text[:18].rstrip()
-    return f"{plain_text(start)}… {number}" if start.isascii() and _width(start) < 22 else f"See key {number}"
+def _keyed_label(text: str, number: str, shared_start: str = "") -> str:
+    skipped = re.sub(r"[^\W_]*$", "", shared_start)  # Whole words only
+    part = text[len(skipped) :][:16].strip()
+    if not part.isascii() or _width(part) > 20:
+        return f"See key {number}"
+    return f"{'…' if skipped else ''}{plain_text(part)}{'' if text.endswith(part) else '…'} {number}"
 
 
 def name_labels(
@@ -378,12 +383,11 @@ def name_labels(
     """
     names = list(names)
     whole = distinct_names([*among, *names])
-    texts = {name: whole[name] for name in names}
-    unfit = [text for text in texts.values() if _width(text) > _NAME_ROOM or not _drawable(text)]
-    numbers = _add_to_key(unfit, ax.figure.figure)
-    return {
-        name: _keyed_label(text, numbers[text]) if text in numbers else plain_text(text) for name, text in texts.items()
-    }
+    unfit = [text for text in whole.values() if _width(text) > _NAME_ROOM or not _drawable(text)]
+    shared_start = commonprefix(unfit) if len(unfit) > 1 else ""
+    numbers = _add_to_key([whole[name] for name in names if whole[name] in unfit], ax.figure.figure)
+    keyed = {text: _keyed_label(text, numbers[text], shared_start) for text in unfit if text in numbers}
+    return {name: keyed.get(whole[name]) or plain_text(whole[name]) for name in names}
 
 
 def wrapped(text: Any, ax: Axes) -> str:

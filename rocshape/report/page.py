@@ -22,7 +22,7 @@ from ..comparing.comparison import Comparison
 from ..comparing.markers import MarkerTable
 from ..diagnostics.class_diagnosis import ClassDiagnosis
 from ..diagnostics.diagnosis import Diagnosis, diagnosis_at
-from ..diagnostics.findings import LEVEL_MEANINGS
+from ..diagnostics.findings import LEVEL_MEANINGS, sample_in_words
 from ..diagnostics.gates import Gate
 from ..display.blocks import Block, Notice, Paragraph, Table, as_html, sentence_html, split_for_page, to_markup
 from ..display.words import quoted, rows_dropped, show_names, show_percent, show_share
@@ -83,6 +83,9 @@ def sample_lines(result: Any, curves: Mapping[Any, EmpiricalCurve]) -> list[str]
 
 def _data_notes(curves: Mapping[Any, EmpiricalCurve], source: Source | None) -> list[str]:
     notes = rows_dropped(source.n_dropped if source else max(curve.n_dropped for curve in curves.values()))
+    table = next(iter(curves.values())).table
+    if len(curves) == 1 and (table.design.weighted or table.design.clustered):
+        notes.append(f"The sample has {sample_in_words(table)}.")
     if lower := [name for name, curve in curves.items() if curve.direction == "lower"]:
         whose = f" for {show_names(lower, len(lower))}" if len(lower) < len(curves) else ""
         notes.append(f"As was specified, a lower score means a positive{whose}.")
@@ -108,7 +111,7 @@ def method_sections(methods: Mapping[str, str], curve: EmpiricalCurve) -> list[S
 
 # %% ../../nbs/lib/report/page.ipynb #caf57f59
 _TERMS = {
-    "Archetype": "The smooth, symmetric ROC curve that matches the AUC. Its s is 1 for guessing, and grows with the AUC.",
+    "Archetype": "The symmetric ROC curve that matches the AUC. Its s is 1 for guessing, and grows with the AUC.",
     "AUC": "The area under the ROC curve. It is the chance that a positive is ranked ahead of a negative.",
     "Average precision": "The mean of the PPV at each positive's score. Guessing gives the prevalence.",
     "Calibration slope": "1 for well-calibrated risks, below 1 if they are overconfident, above 1 if underconfident.",
@@ -178,7 +181,8 @@ def _section(section: Section, figures: str, key: Mapping[str, str]) -> str:
         figures = f'<div class="panels">{figures}{to_markup([Table(key_rows, name="key")] if key_rows else [])}</div>'
     heading = f"<h2>{sentence_html(section.title)}</h2>" if section.title else ""
     opening = f'<section id="{as_html(section.name)}">' if section.name else "<section>"
-    return f'{opening}{heading}{to_markup(blocks[:start])}<div class="body">{figures}{to_markup(blocks[start:])}</div></section>'
+    body = f'<div class="body">{figures}{to_markup(blocks[start:])}</div>'
+    return f"{opening}{heading}{to_markup(blocks[:start])}{body}</section>"
 
 # %% ../../nbs/lib/report/page.ipynb #96b1e970
 def _page(report: Report, closing: Sequence[Section], **fields: str) -> str:

@@ -5,7 +5,7 @@
 # %% ../../nbs/lib/report/sections.ipynb #deccb160
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from ..comparing.comparison import Comparison
 from ..comparing.markers import MarkerTable
 from ..diagnostics.class_diagnosis import ClassDiagnosis
 from ..diagnostics.diagnosis import Diagnosis, group_blocks
+from ..diagnostics.diagnosis_text import shape_facts
 from ..diagnostics.findings import KINDS, Finding
 from ..diagnostics.gates import Gate, beats_chance
 from ..display.blocks import Block, Heading, Paragraph, Table
@@ -121,11 +122,13 @@ def _status(diagnosis: Diagnosis, is_miscalibrated: bool) -> tuple[str, str]:
         return "note", "Collect more data: this sample is too small to judge the model."
     if is_miscalibrated:
         return "note", "Use the scores to rank cases, and recalibrate them before you use them as probabilities."
+    if diagnosis.skipped_checks or any(finding.code == "inconclusive" for finding in diagnosis.findings):
+        return "note", "No fault was found, but these data cannot rule one out."
     return "ok", "No fault was found, so there is nothing to fix."
 
 
 def _what_to_do(diagnosis: Diagnosis, aim: Aim, gate: Gate | None, is_miscalibrated: bool) -> Section:
-    level, status = _status(diagnosis, is_miscalibrated)
+    _, status = _status(diagnosis, is_miscalibrated)
     blocks = _finding_action(diagnosis.findings, gate)
     advice = advice_blocks(diagnosis, aim, gate)
     if blocks:
@@ -133,7 +136,7 @@ def _what_to_do(diagnosis: Diagnosis, aim: Aim, gate: Gate | None, is_miscalibra
     elif advice:
         blocks = [*advice, Paragraph(status)]
     else:
-        is_usable = level == "ok" or is_miscalibrated
+        is_usable = diagnosis.judged and beats_chance(diagnosis.findings, diagnosis.auc_interval)
         blocks = [Paragraph(status, "lead"), *([Paragraph(_CHOOSE_A_THRESHOLD)] if aim.is_open and is_usable else [])]
     return Section("What to do", blocks, name="answer")
 
@@ -155,23 +158,28 @@ def _findings_section(diagnosis: Diagnosis) -> Section:
 
 def _shape_section(diagnosis: Diagnosis, threshold: Any) -> Section:
     blocks: list[Block] = [finding._notice for finding in diagnosis.findings if _is_about_shape(finding)]
-    facts = diagnosis.facts()[1:]
+    facts = shape_facts(diagnosis._exam)
     if diagnosis.archetype:
-        low, high = diagnosis.curve.s_interval(diagnosis.auc_interval.confidence_level)
-        facts.append(
-            f"The {show_ci(diagnosis.auc_interval.confidence_level)} of s is {show_ratio(low)} to {show_ratio(high)}."
-        )
+        level = diagnosis.auc_interval.confidence_level
+        low, high = diagnosis.curve.s_interval(level)
+        facts.append(f"The {show_ci(level)} of s is {show_ratio(low)} to {show_ratio(high)}.")
     scores, _, gap = shape_panels(diagnosis, threshold)
     methods = {"Archetype": _ARCHETYPE} if diagnosis.archetype else {}
     return Section(
-        "Shape of the curve", [*blocks, Paragraph(" ".join(facts))], small_panels([scores, gap]), "shape", methods
+        "Shape of the curve",
+        [*blocks, Paragraph(" ".join(facts), "aside")],
+        small_panels([scores, gap]),
+        "shape",
+        methods,
     )
 
 # %% ../../nbs/lib/report/sections.ipynb #fd618a9a
-_ROC_CAPTION = (
-    "ROC curve. Each threshold catches some of the positives (up) and wrongly flags some of the negatives (across). "
-    "Nearer the top left is better, and the diagonal is guessing."
-)
+def _main_figure(draw: Callable[[Any], object]) -> Panel:
+    caption = (
+        "A ROC curve shows, for every threshold, the share of positives that is caught (up) and the share of "
+        "negatives that is wrongly flagged (across). The top left corner is perfect, and the diagonal is guessing."
+    )
+    return Panel(draw, caption, height=3.8, width=3.9)
 
 
 def _is_risk(curve: EmpiricalCurve) -> bool:
@@ -193,11 +201,12 @@ def diagnosis_report(diagnosis: Diagnosis, aim: Aim, gate: Gate | None = None) -
     calibration = curve.calibration(level, prevalence=aim.prevalence) if _is_risk(curve) else None
     is_miscalibrated = bool(calibration and calibration.is_off)
     plot = partial(plot_roc, curve, threshold=point, confidence_level=level)
+    caveats = [Paragraph(fact, "aside") for fact in diagnosis.facts()[1:] if fact not in shape_facts(diagnosis._exam)]
     summary = [
         _what_to_do(diagnosis, aim, gate, is_miscalibrated),
         Section("At your threshold", given_threshold_blocks(diagnosis, aim), name="given"),
         score_numbers(diagnosis, aim, calibration),
-        Section("", methods={"Confidence band of the ROC curve": method_name(Band.method)}),
+        Section("", caveats, methods={"Confidence band of the ROC curve": method_name(Band.method)}),
     ]
     sections = [
         _findings_section(diagnosis),
@@ -211,7 +220,7 @@ def diagnosis_report(diagnosis: Diagnosis, aim: Aim, gate: Gate | None = None) -
         sections.append(net_benefit_section({"The model": curve}, partial(plot, threshold=None), aim, level))
     sections.append(_shape_section(diagnosis, point))
     colour = _status(diagnosis, is_miscalibrated)[0]
-    return Report("ROC diagnosis", {None: curve}, summary, Panel(plot, _ROC_CAPTION, 3.8, 3.9), sections, colour)
+    return Report("ROC diagnosis", {None: curve}, summary, _main_figure(plot), sections, colour)
 
 # %% ../../nbs/lib/report/sections.ipynb #d37f8728
 def _model_thresholds(comparison: Comparison) -> Section:
@@ -286,36 +295,35 @@ def comparison_report(comparison: Comparison) -> Report:
         _low_rates_section(partial(draw_models, comparison), comparison.prevalence, aim),
         *_model_risks(comparison),
     ]
-    figure = Panel(curves.draw, _ROC_CAPTION, 3.8, 3.9)
+    figure = _main_figure(curves.draw)
     return Report("Comparison of models", comparison.curves, summary, figure, sections, "check" if grave else "note")
 
-# %% ../../nbs/lib/report/sections.ipynb #c1f6f26d
+# %% ../../nbs/lib/report/sections.ipynb #3cc67640
+def _class_action(diagnosis: ClassDiagnosis) -> list[Block]:
+    if action := _finding_action(diagnosis.findings, None):
+        return action
+    if diagnosis.metrics()["classes_needing_a_look"]:
+        return [Paragraph("Investigate the classes at the top of the table below.", "lead")]
+    return [Paragraph("No fault was found in any class, so there is nothing to fix.", "lead")]
+
+
 def class_report(diagnosis: ClassDiagnosis) -> Report:
     """Make the report on a model of many classes."""
     curves = diagnosis.classes.curves
-    panels = class_panels(diagnosis.classes, diagnosis.order)
-    note = (
-        [Paragraph(f"These are the table's first {len(panels)} classes.", "aside")] if len(panels) < len(curves) else []
-    )
-    action = _finding_action(diagnosis.findings, None)
-    blocks = [block for block in diagnosis._blocks()[1:] if block not in action]
-    action = action or [Paragraph("Read the table of classes, which starts with any class that needs attention.")]
-    macro = [("Macro AUC", *show_intervals([diagnosis.auc_interval]))]
+    action = _class_action(diagnosis)
+    macro = [("Macro AUC (mean of the classes)", *show_intervals([diagnosis.auc_interval]))]
     numbers = main_numbers(macro, diagnosis.auc_interval.confidence_level, diagnosis.methods)
+    summary = [Section("What to do", action, name="answer"), numbers]
     named = [label for label in diagnosis.order if label in curves][:4]
-    figure = Panel(partial(plot_overlay, curves, named=named), f"Each class against the rest. {_ROC_CAPTION}", 3.8, 3.9)
-    sections = [*_own_sections(blocks, "Findings"), Section("Each class's curve", note, panels, "curves")]
+    figure = _main_figure(partial(plot_overlay, curves, named=named))
+    panels = class_panels(diagnosis.classes, diagnosis.order)
+    title = "Each class's curve" if len(panels) == len(curves) else f"The curves of the first {len(panels)} classes"
+    blocks = [block for block in diagnosis._blocks()[1:] if block not in action]
+    sections = [*_own_sections(blocks, "Findings"), Section(title, (), panels, "curves")]
     level = next((finding.level for finding in diagnosis.findings if finding.grave), "note")
-    return Report(
-        "ROC diagnosis of each class",
-        curves,
-        [Section("What to do", action, name="answer"), numbers],
-        figure,
-        sections,
-        level,
-    )
+    return Report("ROC diagnosis of each class", curves, summary, figure, sections, level)
 
-
+# %% ../../nbs/lib/report/sections.ipynb #374aff49
 def marker_report(table: MarkerTable) -> Report:
     """Make the report on a table of markers. The table keeps its footnote, so that both can be pasted together."""
     ranked = sorted(table._rows, key=lambda row: -row["auc"].estimate)
