@@ -1,7 +1,7 @@
-"""Measure the intervals of a validation at a horizon, with 0%, 30% and 60% of the cases censored before it.
+"""Measure the coverage of confidence intervals at a horizon, with 0%, 30% and 60% of the cases censored.
 
 Usage: python benchmarks/horizon.py
-Writes horizon.csv in benchmarks/results/: the share of 95% intervals that hold the true value.
+Writes horizon.csv in benchmarks/results/: the share of 95% confidence intervals that cover the true value.
 """
 
 from pathlib import Path
@@ -26,8 +26,8 @@ def true_values() -> dict[str, float]:
     risk = risk_of(NORMAL)
     negatives_below = np.cumsum(1 - risk) - (1 - risk) / 2
     benefit = (risk >= THRESHOLD) * (risk - (1 - risk) * THRESHOLD / (1 - THRESHOLD))
-    area = risk @ negatives_below / risk.sum() / (1 - risk).sum()
-    return {"auc": area, "observed_expected": 1, "intercept": 0, "slope": 1, "net_benefit": benefit.mean()}
+    auc = risk @ negatives_below / risk.sum() / (1 - risk).sum()
+    return {"auc": auc, "observed_expected": 1, "intercept": 0, "slope": 1, "net_benefit": benefit.mean()}
 
 
 def censoring_rate(share: float) -> float:
@@ -42,8 +42,8 @@ def intervals(n: int, rate: float, rng: np.random.Generator) -> dict[str, rs.Int
     leaves = rng.exponential(size=n) / rate if rate else np.full(n, np.inf)
     y, weight = rs.at_horizon(np.minimum(due, leaves), due <= leaves, 1)
     curve = rs.roc(y, risk, sample_weight=weight)
-    found = curve.calibration()
-    of_calibration = {name: getattr(found, name) for name in ("observed_expected", "intercept", "slope")}
+    calibration = curve.calibration()
+    of_calibration = {name: getattr(calibration, name) for name in ("observed_expected", "intercept", "slope")}
     return {"auc": curve.auc_interval(), **of_calibration, "net_benefit": curve.net_benefit(THRESHOLD)}
 
 

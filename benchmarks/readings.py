@@ -1,4 +1,4 @@
-"""Measure the intervals at a threshold, those of net benefit and the other summaries, and the verdict on calibration.
+"""Measure the coverage of intervals for thresholds, net benefit and summaries, and the calibration test's error rates.
 
     python benchmarks/readings.py [STUDY ...]
 
@@ -93,7 +93,7 @@ def precision(fpr: Any, tpr: Any, prevalence: float) -> Any:
 
 
 def at_a_point(point: rs.OperatingPoint, setting: Setting) -> dict[str, bool]:
-    """Whether each interval holds the true value at the point's threshold."""
+    """Whether each interval covers the true value at the point's threshold."""
     (fpr, tpr), share = setting.rates(np.clip(point.threshold, -7, 7)), setting.prevalence
     return {
         "sensitivity": tpr in point.sensitivity_interval(),
@@ -105,7 +105,7 @@ def at_a_point(point: rs.OperatingPoint, setting: Setting) -> dict[str, bool]:
     }
 
 
-def summed_up(setting: dict[str, Any], outcomes: list[dict[str, Any]]) -> dict[str, Any]:
+def summary_row(setting: dict[str, Any], outcomes: list[dict[str, Any]]) -> dict[str, Any]:
     return setting | {"samples": len(outcomes)} | pd.DataFrame(outcomes).mean().to_dict()
 
 
@@ -113,7 +113,7 @@ def given(rng: Rng) -> Rows:
     """The threshold is fixed beforehand: a new one for each sample, at a specificity from 0.5 to 0.99."""
     for setting in settings():
         points = (curve.at_threshold(ndtri(rng.uniform(0.5, 0.99))) for curve in setting.curves(SAMPLES, rng))
-        yield summed_up(setting._asdict(), [at_a_point(point, setting) for point in points])
+        yield summary_row(setting._asdict(), [at_a_point(point, setting) for point in points])
 
 
 def summaries(rng: Rng) -> Rows:
@@ -131,7 +131,7 @@ def summaries(rng: Rng) -> Rows:
             }
             for curve in setting.curves(SAMPLES, rng)
         ]
-        yield summed_up(setting._asdict(), outcomes)
+        yield summary_row(setting._asdict(), outcomes)
 
 
 def chosen(rng: Rng) -> Rows:
@@ -162,7 +162,7 @@ def chosen(rng: Rng) -> Rows:
                 }
                 rates = at_a_point(point, setting) if rule != "cost" else {}
                 outcomes.append(held | rates | {name: total / 2 for name, total in accuracy.items()})
-            yield summed_up(setting._asdict() | {"rule": rule}, outcomes)
+            yield summary_row(setting._asdict() | {"rule": rule}, outcomes)
 
 
 def decisions(rng: Rng) -> Rows:
@@ -172,7 +172,7 @@ def decisions(rng: Rng) -> Rows:
         for y, score, options in (setting.cases(rng) for _ in range(SAMPLES)):
             if y.all() or not y.any():
                 continue
-            # Any rising map into 0 to 1 will do, since net benefit does not need the probabilities to be right.
+            # Any increasing map into 0 to 1 works, since net benefit does not need calibrated probabilities.
             curve, cut = rs.roc(y, expit(score - 2), **options), rng.uniform(0.05, 0.5)
             (fpr, tpr), odds = setting.rates(logit(cut) + 2), cut / (1 - cut)
             budget = curve.threshold_for(flag_rate=rng.uniform(0.1, 0.4))
@@ -186,13 +186,13 @@ def decisions(rng: Rng) -> Rows:
                 "budget_sensitivity": spent[1] in budget.sensitivity_interval(),
             }
             outcomes.append(held)
-        yield summed_up(setting._asdict(), outcomes)
+        yield summary_row(setting._asdict(), outcomes)
 
 
 def _risks(design: str, n: int, prevalence: float, spread: float, rng: Rng) -> tuple[Any, Any, dict[str, Any]]:
     """Labels, their true log odds, and the options that describe the design."""
     log_odds, luck, options = rng.normal(logit(prevalence), spread, n), rng.random(n), {}
-    if design == "clusters":  # Ten rows each, whose risks and outcomes both go together
+    if design == "clusters":  # Ten rows each, with correlated risks and correlated outcomes
         cluster = np.arange(n) // 10
         shared = [0.8**0.5 * rng.normal(size=n // 10)[cluster] + 0.2**0.5 * rng.normal(size=n) for _ in range(2)]
         log_odds, luck, options = logit(prevalence) + spread * shared[0], ndtr(shared[1]), {"cluster": cluster}
@@ -204,7 +204,7 @@ def _risks(design: str, n: int, prevalence: float, spread: float, rng: Rng) -> t
 
 
 def calibration(rng: Rng) -> Rows:
-    """The true log odds are normal. The scores are right, or have them stretched, doubled, or shifted by 1."""
+    """The true log odds are normal. The scores are calibrated, or their log odds are stretched or shifted."""
     faults = {"calibrated": (1, 0), "doubled": (2, 0), "raised": (1, 1), "lowered": (1, -1)}
     cells = [("plain", n, median, spread) for n in (40, 300, 5000) for median, spread in [(0.5, 1.5), (0.1, 1)]]
     cells += [("plain", 5000, 0.5, 0.4), ("plain", 5000, 0.01, 1), ("plain", 800, expit(-1.5), 0.6)]
@@ -230,7 +230,7 @@ def calibration(rng: Rng) -> Rows:
                     "band_width": np.interp(expit(log_odds), right.score, right.high - right.low).mean(),
                 }
                 outcomes.append({name: result.is_off for name, result in results.items()} | coverage)
-        yield summed_up(dict(zip(["design", "n", "median_risk", "spread"], cell, strict=True)), outcomes)
+        yield summary_row(dict(zip(["design", "n", "median_risk", "spread"], cell, strict=True)), outcomes)
 
 
 STUDIES: dict[str, Callable[[Rng], Rows]] = {

@@ -45,7 +45,7 @@ _PUBLIC = {
     "diagnostics.gates": "Gate",
     "diagnostics.shape": "ShapeTest",
     "comparing.comparison": "Comparison, compare",
-    "comparing.curve_tests": "CheaperRanges, CostRange",
+    "comparing.cost_ranges": "CheaperRanges, CostRange",
     "comparing.markers": "MarkerTable, marker_table",
     "comparing.pairs": "Pair, Stretch",
     "comparing.standings": "Standing",
@@ -85,7 +85,7 @@ if TYPE_CHECKING:
     from rocshape.diagnostics.gates import Gate
     from rocshape.diagnostics.shape import ShapeTest
     from rocshape.comparing.comparison import Comparison, compare
-    from rocshape.comparing.curve_tests import CheaperRanges, CostRange
+    from rocshape.comparing.cost_ranges import CheaperRanges, CostRange
     from rocshape.comparing.markers import MarkerTable, marker_table
     from rocshape.comparing.pairs import Pair, Stretch
     from rocshape.comparing.standings import Standing

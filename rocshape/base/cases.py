@@ -27,6 +27,7 @@ from rocshape.base.follow_up import (
     attached_follow_up,
     check_has_times,
     check_labels_match,
+    check_reaches_horizon,
     fit_weights,
     recognise_weights,
 )
@@ -280,12 +281,8 @@ def _with_unknown_labels(rows: Cases, complete: Mask | None, follow_up: FollowUp
         follow_up = follow_up.take(rows.places[has_outcome])
         follow_up = follow_up._replace(sampling=rows.weights[has_outcome], is_fitted=bool(is_fitted))
         check_labels_match(follow_up, rows.positive[has_outcome])
-    cases = _labelled_cases(ScoredRows(rows, has_outcome, follow_up))
-    if cases.why_no_estimate:
-        raise InputError(
-            f"The risk cannot be estimated for these rows: {cases.why_no_estimate}. Use an earlier horizon."
-        )
-    return cases
+        check_reaches_horizon(follow_up)
+    return _labelled_cases(ScoredRows(rows, has_outcome, follow_up))
 
 # %% ../../nbs/lib/base/cases.ipynb #3b00683e
 def check_cases(
@@ -326,6 +323,8 @@ def check_cases(
     if len(groupings) > 1:
         columns["by"] = crossed([columns.pop(name) for name in groupings])
     n_given = len(columns["y"].values)
+    if isinstance(sample_weight, CensoringWeights):  # Before the labels, since such rows also lack negatives
+        check_reaches_horizon(sample_weight.follow_up)
     positive_label, positive, complete = _read_labels(columns, shown.values(), pos_label, nan_policy)
     weight, follow_up = _read_sampling(columns, sample_weight, positive, complete)
     kept = _scored_positions(columns, weight)

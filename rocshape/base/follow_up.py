@@ -15,7 +15,8 @@ from .results import Floats, Mask, Positions
 
 # %% auto #0
 __all__ = ['MOST_ABSENT_ROWS', 'CALL_AGAIN', 'LOST_TIMES', 'FollowUp', 'fit_weights', 'pseudo_observations', 'CensoringWeights',
-           'attach_follow_up', 'attached_follow_up', 'check_labels_match', 'recognise_weights', 'check_has_times']
+           'attach_follow_up', 'check_reaches_horizon', 'attached_follow_up', 'check_labels_match', 'recognise_weights',
+           'check_has_times']
 
 # %% ../../nbs/lib/base/follow_up.ipynb #16429073
 class FollowUp(NamedTuple):
@@ -150,7 +151,7 @@ def attach_follow_up(weight: Floats, follow_up: FollowUp) -> CensoringWeights:
     attached.follow_up = follow_up
     return attached
 
-# %% ../../nbs/lib/base/follow_up.ipynb #3715bb42
+# %% ../../nbs/lib/base/follow_up.ipynb #a8fc4ee7
 MOST_ABSENT_ROWS = 10  # If this many censored rows are expected, a random subset has none once in 20,000 times.
 CALL_AGAIN = (
     "Call `y, weight = at_horizon(time, event, horizon)` on the rows that you want to analyse, censored rows "
@@ -181,6 +182,15 @@ def _check_censored_rows_kept(follow_up: FollowUp) -> None:
         )
 
 
+def check_reaches_horizon(follow_up: FollowUp) -> None:
+    """Refuse rows whose risk at the horizon cannot be estimated."""
+    if not follow_up.reaches_horizon:
+        raise InputError(
+            f"The risk cannot be estimated for these rows: no case was followed to the horizon of {follow_up.horizon:g}"
+            ". Include rows with longer follow-up, or call `at_horizon` with an earlier horizon."
+        )
+
+# %% ../../nbs/lib/base/follow_up.ipynb #9ac09f5d
 def attached_follow_up(attached: CensoringWeights, weight: Floats) -> FollowUp:
     """The follow-up that came with the weights. `weight` holds their checked values, with 0 where one is missing."""
     follow_up = attached.follow_up
@@ -198,16 +208,20 @@ def check_labels_match(follow_up: FollowUp, positive: Mask) -> None:
             f"Censoring weights are right only for the labels of the same call. {CALL_AGAIN}"
         )
 
-# %% ../../nbs/lib/base/follow_up.ipynb #e7071c8a
+# %% ../../nbs/lib/base/follow_up.ipynb #1a79bc2d
 LOST_TIMES = (
     "`sample_weight` looks like censoring weights that have lost their follow-up times, as happens in a data frame "
-    "or a file. Each group or part of the rows needs its own censoring weights, and those need the times. "
+    f"or a file. Each group or part of the rows needs its own censoring weights, and those need the times. {CALL_AGAIN}"
+    " If they are ordinary sampling weights, divide them by their maximum, which changes no rate."
 )
 
 
 def _looks_like_censoring(weight: Floats, positive: Mask) -> bool:
+    first_negatives = weight[:100][~positive[:100]]
+    if weight.all() and (first_negatives != weight[:100].max()).any():  # A quick answer for most sampling weights
+        return False
     used = weight > 0
-    if used.all() or positive[~used].any() or weight[used].min() < 1 - 1e-6:
+    if positive[~used].any() or weight[used].min() < 1 - 1e-6:
         return False
     if not (weight % 1).any() or not np.ptp(weight[used]):  # Counts, or a rescaled mask
         return False
@@ -221,7 +235,7 @@ def recognise_weights(weight: Floats, positive: Mask, complete: Mask | slice = s
         return None
     excess = weight[complete] - 1
     if abs(excess.sum()) > 4 * np.linalg.norm(excess):
-        raise InputError(LOST_TIMES, CALL_AGAIN)
+        raise InputError(LOST_TIMES)
     return FollowUp(math.nan, np.zeros(len(weight)), weight > 0, positive, np.ones(len(weight)), weight)
 
 
@@ -229,4 +243,4 @@ def check_has_times(follow_up: FollowUp) -> None:
     """Refuse to split rows whose censoring curve cannot be fitted again."""
     if not follow_up.has_times:
         from_file = (" For a file, give the times with ", Argument("time"), " and ", Argument("horizon"), ".")
-        raise InputError(LOST_TIMES, CALL_AGAIN, *from_file)
+        raise InputError(LOST_TIMES, *from_file)

@@ -79,6 +79,8 @@ Holm S (1979). A simple sequentially rejective multiple test procedure. Scandina
 Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete observations. Journal of the American
     Statistical Association 53, 457-481.
 Kish L (1965). Survey Sampling. Wiley.
+Mann HB, Whitney DR (1947). On a test of whether one of two random variables is stochastically larger than the
+    other. Annals of Mathematical Statistics 18, 50-60.
 McClish DK (1989). Analyzing a portion of the ROC curve. Medical Decision Making 9, 190-195.
 Newcombe RG (1998). Interval estimation for the difference between independent proportions: comparison of eleven
     methods. Statistics in Medicine 17, 873-890.
