@@ -45,8 +45,8 @@ from ..inference.operating_points import OperatingPoint
 from ..measured.aims import Aim
 from ..measured.classes import ClassCurves
 from ..measured.empirical import EmpiricalCurve, curve_of, score_name
-from ..table.counting import split_groups
-from ..table.counts import at_prevalence
+from ..table.counting import count_part, split_groups
+from ..table.counts import CountTable, at_prevalence
 from ..theory.archetype import Archetype
 from ..theory.families import BetaCurve, BinormalCurve
 
@@ -140,6 +140,7 @@ class Diagnosis(_Measurements):
     skipped_checks: Mapping[str, str] = field(default_factory=FrozenDict)  # Why each untested finding was skipped
     _grouping: Grouping | None = None
     _explained_codes: frozenset[str] = frozenset()  # Of the findings that the search dropped as side effects
+    _healthy_rows: CountTable | None = None  # The rows outside any faulty group or slice, if there is one
 
     @property
     def ranked_groups(self) -> tuple[Any, ...]:
@@ -272,6 +273,7 @@ def group_blocks(diagnosis: Diagnosis) -> list[Block]:
 def _printed_blocks(diagnosis: Diagnosis) -> list[Block]:
     first, *others = diagnosis.findings
     shown = [first, *(item for item in others if item._subject != "agreement")]
+    shape = [] if first.code == "archetypal" else shape_facts(diagnosis._exam)
     search = diagnosis.search
     has_more_to_say = search and (search.skipped or getattr(search, "time_column", None) is not None)
     return [
@@ -280,7 +282,7 @@ def _printed_blocks(diagnosis: Diagnosis) -> list[Block]:
         *(item._notice for item in shown),
         *group_blocks(diagnosis),
         *(search._blocks() if search and has_more_to_say else []),
-        *(Paragraph(sentence, "footnote") for sentence in shape_facts(diagnosis._exam)),
+        *(Paragraph(sentence, "footnote") for sentence in shape),
         Paragraph(methods_line(diagnosis.curve.table, len(search.searched) if search else 0), "footnote"),
     ]
 
@@ -447,14 +449,25 @@ def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any, date:
         diagnosis, findings=findings, search=search, skipped_checks=FrozenDict(skipped), _explained_codes=explained
     )
 
-# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #f3e681c4
+# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #01d3e76e
+def _count_healthy_rows(diagnosis: Diagnosis, cases: Cases) -> CountTable | None:
+    """Count the rows outside every faulty group and slice. Return None if there is no such fault, or no curve."""
+    faults = [item for item in diagnosis.findings if item.grave and item._subject in ("groups", "columns")]
+    masks = [item.mask for item in faults if item._rows is not None]
+    if not masks or not diagnosis._table.probabilities:
+        return None
+    return count_part(cases.subset(~np.any(masks, axis=0)[cases.all_rows.places]))
+
+# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #e037d924
 def _with_calibration(diagnosis: Diagnosis) -> Diagnosis:
     findings = [item for item in diagnosis.findings if item.code != "miscalibrated"]
-    table = diagnosis._table
-    if table.probabilities and not any(item.level == "problem" for item in findings):
-        note = miscalibrated(at_prevalence(diagnosis.curve.table, table.prevalence))
-        if note:
-            findings = sorted([*findings, note], key=lambda item: item._subject == "agreement")
+    whole = diagnosis.curve.table
+    prevalence = diagnosis._table.prevalence
+    has_problem = any(item.level == "problem" for item in findings)
+    note = None if has_problem else miscalibrated(at_prevalence(whole, prevalence))
+    healthy = diagnosis._healthy_rows
+    if note and (healthy is None or miscalibrated(at_prevalence(healthy, prevalence, whole))):
+        findings = sorted([*findings, note], key=lambda item: item._subject == "agreement")
     return replace(diagnosis, findings=gravest_first(findings))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #1953da7a
@@ -657,4 +670,4 @@ def diagnose(
     diagnosis = _diagnose_rows(cases, score_name(score), level, reference, date if by is not None else None)
     if columns is not None or (date is not None and groups is None):
         diagnosis = _with_search(diagnosis, cases, columns, y, date)
-    return _with_calibration(diagnosis)
+    return _with_calibration(replace(diagnosis, _healthy_rows=_count_healthy_rows(diagnosis, cases)))

@@ -6,12 +6,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..base.results import Floats, Interval, Positions
-from .findings import Finding, finding
+from .findings import Finding, as_note, finding
 from .group_table import GroupTable, flag_rate, mean_score, share_interval
 from rocshape.diagnostics.outliers import (
     GROUP_FALSE_ALARMS,
@@ -88,7 +89,7 @@ def score_shift(table: GroupTable) -> Finding | None:
     also = other_outliers([f"{quoted(other)} (PSI {show_ratio(table.shifts[other].psi)})" for other in others])
     return finding(
         "score_shift",
-        f"Scores {'have shifted' if table.are_periods else 'are distributed differently'} in group {quoted(name)}",
+        f"Scores {'have shifted in' if table.are_periods else 'are distributed differently in group'} {quoted(name)}",
         seen + _mean_scores(table, name) + also,
         "A different case mix does this, and so does a change in an input or in the model. Check that your threshold "
         "still suits these cases.",
@@ -150,20 +151,30 @@ def _describe_miss(table: GroupTable, rates: dict[Any, float], target: float) ->
         threshold=table.threshold,
     )
 
-# %% ../../nbs/lib/diagnostics/monitoring.ipynb #ffc1d84a
+# %% ../../nbs/lib/diagnostics/monitoring.ipynb #de23a9d1
+def _missed_periods(table: GroupTable, rates: Sequence[Interval], sizes: Floats) -> Finding | None:
+    estimates = np.array([rate.estimate for rate in rates])
+    targets = _targets(table, estimates, sizes, rates[0].confidence_level)
+    factors = np.array(list(map(_miss_factor, rates, sizes, targets)))
+    missed = sorted(np.flatnonzero(factors), key=lambda period: -factors[period])
+    if not missed:
+        return None
+    names = list(table.groups)
+    return _describe_miss(table, {names[at]: float(estimates[at]) for at in missed}, targets[missed[0]].estimate)
+
+# %% ../../nbs/lib/diagnostics/monitoring.ipynb #fc7a70cd
 def budget_missed(table: GroupTable) -> Finding | None:
     """Return the finding if some period's flag rate is far from the budget, or from the other periods' rate."""
     if table.point is None or not table.are_periods or len(table.groups) < (2 if table.budget is None else 1):
         return None
     level = 1 - GROUP_FALSE_ALARMS / len(table.groups)
-    names = list(table.groups)
-    rates = [flag_rate(table, group, level) for group in table.groups.values()]
-    sizes = np.array([group.scores.size for group in table.groups.values()])
-    targets = _targets(table, np.array([rate.estimate for rate in rates]), sizes, level)
-    factors = np.array(list(map(_miss_factor, rates, sizes, targets)))
-    missed = sorted(np.flatnonzero(factors), key=lambda period: -factors[period])
-    if not missed:
-        return None
-    return _describe_miss(
-        table, {names[period]: rates[period].estimate for period in missed}, targets[missed[0]].estimate
-    )
+    groups = table.groups.values()
+    rates = [flag_rate(table, group, level) for group in groups]
+    significant = _missed_periods(table, rates, np.array([group.scores.size for group in groups]))
+    if significant or table.budget is None or not table.curve.table.design.clustered:
+        return significant
+    n_rows = np.array([group.scores.n_rows for group in groups])
+    as_if_independent = [share_interval(rate.estimate, n, level) for rate, n in zip(rates, n_rows, strict=True)]
+    burst = _missed_periods(table, as_if_independent, n_rows)
+    advice = "The flags come in bursts within clusters, which can explain this. Plan for such swings in the workload."
+    return burst and as_note(burst, advice)

@@ -133,14 +133,15 @@ def _draw_series(table: GroupTable, key: str, marked: Collection[Any], ax: Axes)
         ax.plot(x[is_noise], estimate[is_noise], **style | {"linestyle": "", "markerfacecolor": ax.get_facecolor()})
     is_marked = [name in marked for name in table.names]
     ax.plot(x[is_marked], estimate[is_marked], "D", color=class_colors(ax)[1], markersize=size + 2.5)
-    if line := _reference_line(table, key):
-        ax.axhline(line[0], color=ink(ax, 0.6), linestyle=":", linewidth=line_width(0.8), label=line[1])
-        add_legend(ax)
     heading, kind = GROUP_COLUMNS[key]
     ax.set_ylabel(heading)
     if kind == "share":
         ax.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.4g}%"))
     _label_groups(tidy(ax), table.names)
+    if line := _reference_line(table, key):
+        height, name = line
+        ax.axhline(height, color=ink(ax, 0.6), linestyle=":", linewidth=line_width(0.8))
+        ax.text(1.01, height, name, transform=ax.get_yaxis_transform(), rotation=90, va="center", fontsize="small")
 
 # %% ../../nbs/lib/plots/diagnoses.ipynb #0bf9e67d
 _MEASURES_OF = {  # The panels in which a finding marks its groups. Any other finding marks the AUC.
