@@ -68,7 +68,7 @@ def plot_calibration(calibration: Calibration, ax: Axes | None = None, bins: Any
     table = calibration._table
     with using_keywords(line):
         ax = tidy(axes_or_new(ax, height=4.9))
-        style = {"label": "Smoothed"} | next_style(ax)
+        style: dict[str, Any] = {"label": "Smoothed"} | next_style(ax)
     smooth = smooth_rates(table) if len(table) >= _FEWEST_SMOOTHED else ()
     points = groups["predicted"], groups["observed"]
     tops = groups["high"].clip(max=1.5 * np.max(points))  # A tiny group's wide interval must not set the range.

@@ -282,7 +282,7 @@ def _draw_spikes(ax: Axes, density: Density, style: dict[str, Any], top: float, 
     """Draw one class's spikes. `side` is 0 or 1, and keeps the two classes' spikes and texts apart."""
     text: dict[str, Any] = {"xytext": (6, 3 - 11 * side), "textcoords": "offset points", "fontsize": "small"}
     text["bbox"] = {"facecolor": ax.get_facecolor(), "alpha": 0.7, "linewidth": 0, "pad": 1}
-    stem = {"linewidth": line_width(1.6 - 0.6 * side), "marker": "os"[side], "markevery": [1]}
+    stem: dict[str, Any] = {"linewidth": line_width(1.6 - 0.6 * side), "marker": "os"[side], "markevery": [1]}
     for place, share in density.spikes:
         tip = top * (0.35 + 0.6 * share)
         ax.plot([place, place], [0, tip], **style | stem)

@@ -279,7 +279,7 @@ class _DecisionCurve(ViewRecord):
         if not isinstance(path.curve, EmpiricalCurve):
             tpr, fpr = (scores.sf(cuts) for scores in _probability_scores(path.curve))
             return replace(path, points=(cuts, benefit_of_rates(cuts, fpr, tpr, path.prevalence)))
-        options = {"confidence_level": path.confidence_level, "prevalence": path.given_prevalence}
+        options: dict[str, Any] = {"confidence_level": path.confidence_level, "prevalence": path.given_prevalence}
         parts = [path.curve.decision_curve(**options)]
         reach = parts[0].threshold[-1]
         if reach < cuts[-1]:  # Another model on the same axes may reach further.
