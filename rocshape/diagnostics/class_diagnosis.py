@@ -299,9 +299,8 @@ def diagnose_classes(classes: ClassCurves, confidence_level: float = 0.95) -> Cl
         column = classes.labels.index(label)
         exam, findings = examine(curve, len(classes.curves), cases=classes._cases.of(column))
         misplaced = (classes.likely_labels or classes.labels)[column] != label
-        results[label] = _ClassResult(
-            curve.auc_interval(confidence_level), findings, curve.n_pos, exam.judged, misplaced
-        )
+        interval = exam.interval if confidence_level == 0.95 else curve.auc_interval(confidence_level)
+        results[label] = _ClassResult(interval, findings, curve.n_pos, exam.judged, misplaced)
         skipped.append(skipped_checks(exam))
     if not classes.multilabel:
         results = _excuse_easy_classes(results)

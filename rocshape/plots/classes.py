@@ -9,17 +9,19 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..base.errors import Argument, InputError
-from ..display.words import counted, list_values, quoted
+from ..display.words import counted, list_values, quoted, show_area
+from ..measured.averages import WithinArea
 from ..measured.classes import ClassCurves
 from .curves import Panel, plot_panels, plot_roc
-from .style import name_labels
+from .style import class_colors, ink, name_labels, tidy
 
 # %% auto #0
-__all__ = ['MOST_DRAWN', 'class_panels', 'plot_classes']
+__all__ = ['MOST_DRAWN', 'class_panels', 'plot_classes', 'within_panels']
 
 # %% ../../nbs/lib/plots/classes.ipynb #488798ed
 def _draw_class(classes: ClassCurves, label: Any, ax: Axes) -> None:
@@ -49,3 +51,25 @@ def plot_classes(classes: ClassCurves, labels: Iterable[Any] | None = None, **li
     panels = class_panels(classes, labels)
     n_left_out = len(classes.curves) - len(panels)
     return plot_panels(panels, title=f"Not drawn: {counted(n_left_out, 'more curve')}" if n_left_out else "", **line)
+
+# %% ../../nbs/lib/plots/classes.ipynb #20544739
+def _draw_group_aucs(within: WithinArea, ax: Axes) -> None:
+    negative, positive = class_colors(ax)
+    ax.hist(within._group_aucs, np.linspace(0, 1, 21), color=ink(ax, 0.25))
+    ax.axvline(within.estimate, color=negative, label=f"Within groups: {show_area(within.estimate)}")
+    ax.axvline(within._pooled.auc, color=positive, linestyle="--", label=f"Pooled: {show_area(within._pooled.auc)}")
+    ax.set(xlabel="AUC of a group", ylabel="Number of groups", xlim=(0, 1), ymargin=0.3)
+    ax.locator_params(axis="y", integer=True)
+    ax.legend(loc="upper left", fontsize="small")
+    tidy(ax)
+
+
+def within_panels(within: WithinArea) -> list[Panel]:
+    """Return a histogram of the groups' AUCs, and the pooled ROC curve."""
+    pooled = partial(plot_roc, within._pooled, band=False, label="Pooled")
+    return [
+        Panel(
+            partial(_draw_group_aucs, within), "The AUC of each group that has both classes. Small groups vary widely."
+        ),
+        Panel(pooled, "The ROC curve of all the cases pooled, which also compares cases from different groups."),
+    ]
