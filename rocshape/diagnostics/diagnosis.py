@@ -471,16 +471,21 @@ def _with_calibration(diagnosis: Diagnosis) -> Diagnosis:
     return replace(diagnosis, findings=gravest_first(findings))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #1953da7a
+def _renewed_findings(diagnosis: Diagnosis, table: GroupTable) -> tuple[Finding, ...]:
+    if diagnosis._grouping is None:
+        return diagnosis.findings
+    renewed = findings_with_groups(diagnosis._grouping, table)
+    if diagnosis.search is None:
+        return renewed
+    findings = [item for item in diagnosis.findings if item.code not in (*TABLE_CODES, "miscalibrated")]
+    findings += [item for item in renewed if item.code in TABLE_CODES and item.code not in diagnosis._explained_codes]
+    old_order = [item.code for item in [*diagnosis.findings, *findings]]
+    return gravest_first(sorted(findings, key=lambda item: old_order.index(item.code))) or renewed
+
+
 def _with_table(diagnosis: Diagnosis, table: GroupTable) -> Diagnosis:
     """Return the diagnosis at the prevalence, the threshold and the budget of `table`."""
-    findings = diagnosis.findings
-    if diagnosis._grouping:
-        findings = findings_with_groups(diagnosis._grouping, table)
-        if diagnosis.search:
-            renewed = set(TABLE_CODES) - diagnosis._explained_codes
-            unchanged = [item for item in diagnosis.findings if item.code not in (*TABLE_CODES, "miscalibrated")]
-            findings = gravest_first([*(item for item in findings if item.code in renewed), *unchanged]) or findings
-            findings = gravest_first(sorted(findings, key=lambda item: item._subject != "columns"))
+    findings = _renewed_findings(diagnosis, table)
     groups = {}
     for name, group in diagnosis.groups.items():
         prevalence = None if table.prevalence is None else table.groups[name].positive_rate
@@ -489,16 +494,15 @@ def _with_table(diagnosis: Diagnosis, table: GroupTable) -> Diagnosis:
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #9f89251c
 def _at_threshold(diagnosis: Diagnosis, threshold: Any) -> Diagnosis:
-    prevalence = diagnosis._table.prevalence
-    budget = None
+    table = replace(diagnosis._table, budget=None)
     if isinstance(threshold, OperatingPoint):
         if threshold.direction != diagnosis.curve.direction:
             raise InputError("The operating point and the diagnosis must have the same ", Argument("direction"), ".")
-        prevalence = threshold.prevalence if threshold.prevalence_given else prevalence
-        budget = threshold._budget
+        prevalence = threshold.prevalence if threshold.prevalence_given else table.prevalence
+        table = replace(table, prevalence=prevalence, budget=threshold._budget, planned_rate=threshold.flag_rate)
         threshold = threshold.threshold
-    point = diagnosis.curve.at_threshold(threshold, prevalence=prevalence)
-    return _with_table(diagnosis, replace(diagnosis._table, prevalence=prevalence, point=point, budget=budget))
+    point = diagnosis.curve.at_threshold(threshold, prevalence=table.prevalence)
+    return _with_table(diagnosis, replace(table, point=point))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #6bdda94e
 def diagnosis_at(diagnosis: Diagnosis, aim: Aim) -> Diagnosis:
@@ -511,7 +515,8 @@ def diagnosis_at(diagnosis: Diagnosis, aim: Aim) -> Diagnosis:
         point = table.point and diagnosis.curve.at_threshold(table.threshold, prevalence=prevalence)
         return _with_table(diagnosis, replace(table, prevalence=prevalence, point=point))
     point, _ = replace(aim, prevalence=prevalence).choose(diagnosis.curve)
-    return _with_table(diagnosis, replace(table, prevalence=prevalence, point=point, budget=aim.flag_rate))
+    table = replace(table, prevalence=prevalence, point=point, budget=aim.flag_rate, planned_rate=point.flag_rate)
+    return _with_table(diagnosis, table)
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #5833e94b
 def _groups_to_use(y: Any, by: Any, date: Any, period: Period | None, nan_policy: str) -> Any:

@@ -27,6 +27,7 @@ from rocshape.diagnostics.outliers import (
     weighted_median,
 )
 from ..display.words import counted, quoted, show_ratio, show_share
+from ..table.counts import CountTable
 
 # %% auto #0
 __all__ = ['are_made_from_label', 'calibration_differs']
@@ -56,26 +57,26 @@ def _compare_with_others(observed: Floats, expected: Floats, margin: float) -> t
     return ratio, np.where(ratio > 1, if_higher, if_lower)
 
 # %% ../../nbs/lib/diagnostics/group_calibration.ipynb #9c16a2f7
-def _weight_in_bins(group: Group, cuts: NDArray[Any]) -> Floats:
-    """Return the weight of the group's negatives in each bin, and then that of its positives."""
+def _weight_in_bins(group: Group, cuts: NDArray[Any], unit: float) -> Floats:
+    """Return the weight of the group's negatives in each bin, and then that of its positives, in multiples of `unit`."""
     assert group.table
     edges = bin_edges(group.table, cuts)
     weights = np.zeros((2, len(edges) - 1))
     for is_positive, tally in group.classes.items():
         rate = group.table.tpr if is_positive else group.table.fpr
-        weights[int(is_positive)] = np.diff(rate[edges]) * tally.weight * tally.unit
+        weights[int(is_positive)] = np.diff(rate[edges]) * tally.weight * (tally.unit / unit)
     return weights
 
 # %% ../../nbs/lib/diagnostics/group_calibration.ipynb #195e8a07
-def _independent_dispersion(group: Group, weight_in_bins: Floats, risk: Floats) -> float:
+def _independent_dispersion(group: Group, weight_in_bins: Floats, risk: Floats, unit: float) -> float:
     assert group.table
     design = group.table.design
-    pos, neg = (tally.weight * tally.unit / (tally.size * tally.effect) for tally in (design.pos, design.neg))
+    pos, neg = (tally.weight * (tally.unit / unit) / (tally.size * tally.effect) for tally in (design.pos, design.neg))
     variance = weight_in_bins @ (risk * (1 - risk) * (pos * (1 - risk) + neg * risk))
     return float(variance / (weight_in_bins @ risk)) if variance > 0 else float(pos)
 
 # %% ../../nbs/lib/diagnostics/group_calibration.ipynb #9f99fb95
-def _clustered_dispersion(group: Group, cuts: NDArray[Any], risk: Floats, observed: float) -> float:
+def _clustered_dispersion(group: Group, cuts: NDArray[Any], risk: Floats, observed: float, unit: float) -> float:
     """Return the dispersion that the clusters show, where `risk` has been scaled to fit the group's total."""
     assert group.table
     edges = bin_edges(group.table, cuts)
@@ -83,7 +84,7 @@ def _clustered_dispersion(group: Group, cuts: NDArray[Any], risk: Floats, observ
     residuals = []
     for is_positive, tally in group.classes.items():
         if members := tally.members:
-            weight = tally.unit * (1 if members.weight is None else members.weight)
+            weight = tally.unit / unit * (1 if members.weight is None else members.weight)
             clusters.append(members.cluster)
             residuals.append(weight * (is_positive - risk[edges.searchsorted(members.row, side="right") - 1]))
     if not clusters or not observed:
@@ -91,19 +92,20 @@ def _clustered_dispersion(group: Group, cuts: NDArray[Any], risk: Floats, observ
     return float(np.square(np.bincount(np.concatenate(clusters), np.concatenate(residuals))).sum() / observed)
 
 # %% ../../nbs/lib/diagnostics/group_calibration.ipynb #1076bc2f
-def _effective_counts(groups: Sequence[Group], cuts: NDArray[Any], copies: float) -> Floats:
+def _effective_counts(groups: Sequence[Group], whole: CountTable, cuts: NDArray[Any], copies: float) -> Floats:
     """Return three rows: each group's observed, expected and standardized expected count, over its dispersion."""
-    negatives, positives = np.stack([_weight_in_bins(group, cuts) for group in groups], axis=1)
+    unit = whole.design.unit  # The mean weight. Dividing by it keeps very large and very small weights in range.
+    negatives, positives = np.stack([_weight_in_bins(group, cuts, unit) for group in groups], axis=1)
     weights = negatives + positives
     risk = positives.sum(axis=0) / weights.sum(axis=0).clip(_TINY)
     observed = positives.sum(axis=1)
     expected = weights.sum(axis=1) * [group.predicted_rate for group in groups]
     standardized = weights @ risk
     independent = np.array(
-        [_independent_dispersion(group, own, risk) for group, own in zip(groups, weights, strict=True)]
+        [_independent_dispersion(group, own, risk, unit) for group, own in zip(groups, weights, strict=True)]
     )
     clustered = [
-        _clustered_dispersion(group, cuts, risk * count / max(usual, _TINY), count)
+        _clustered_dispersion(group, cuts, risk * count / max(usual, _TINY), count, unit)
         for group, count, usual in zip(groups, observed, standardized, strict=True)
     ]
     design_effect = (clustered / independent).clip(1)
@@ -195,7 +197,8 @@ def calibration_differs(
     }
     if len(groups) < 2 or not table.probabilities:
         return None
-    counts = _effective_counts(list(groups.values()), quantile_cuts(table.whole.scores, _N_BINS), copies)
+    cuts = quantile_cuts(table.whole.scores, _N_BINS)
+    counts = _effective_counts(list(groups.values()), table.curve.table, cuts, copies)
     tail = ndtr(-table.curve.table.design.quantile(1 - GROUP_FALSE_ALARMS / len(groups)))
     outliers, remaining = _find_outliers(counts, tail, are_bands)
     if not outliers:

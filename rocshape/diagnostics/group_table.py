@@ -51,6 +51,8 @@ class GroupTable:
         Of all the cases, at the threshold that all groups share
     budget
         The flag rate that the threshold was chosen for
+    planned_rate
+        What it flagged where it was chosen. Tied scores can keep this far below the budget.
     """
 
     curve: EmpiricalCurve  # Of all the cases
@@ -63,6 +65,7 @@ class GroupTable:
     prevalence: float | None = None  # As the user gave it
     point: OperatingPoint | None = None  # Of all the cases, at the threshold that all groups share
     budget: float | None = None  # The flag rate that the threshold was chosen for
+    planned_rate: float = 1.0  # What it flagged where it was chosen. Tied scores can keep this far below the budget.
 
     @property
     def threshold(self) -> Any:

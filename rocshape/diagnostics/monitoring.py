@@ -107,7 +107,8 @@ _LARGE_RATIO = 2.0  # Twice the alerts, or half of them, changes the work of tho
 def _targets(table: GroupTable, rates: Floats, sizes: Floats, level: float) -> list[Interval]:
     """Return the flag rate that each period should have."""
     if table.budget is not None:
-        return [Interval(table.budget, table.budget, table.budget, level, "given")] * len(rates)
+        targets = np.where(rates > table.budget, table.budget, min(table.budget, table.planned_rate)).tolist()
+        return [Interval(target, target, target, level, "given") for target in targets]
     medians = median_of_others(rates, sizes)
     return [share_interval(median, size, level) for median, size in zip(medians, sum_of_others(sizes), strict=True)]
 
@@ -129,9 +130,9 @@ def _describe_miss(table: GroupTable, rates: dict[Any, float], target: float) ->
     """Word the finding. `rates` holds the flag rate of each period that missed, the furthest first."""
     assert table.point
     name, *others = rates
-    against = f"a budget of {show_percent(target)}"
-    if table.budget is None:
-        against = f"a median of {show_share(target)} in the other periods"
+    against = f"a median of {show_share(target)} in the other periods"
+    if table.budget is not None:
+        against = f"a budget of {show_percent(table.budget)}"
     seen = (
         f"The threshold ({show_cutoff(table.point)}) flags {show_share(rates[name])} of this period's "
         f"{counted(table.groups[name].scores.n_rows, 'row')}, against {against}."

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..base.columns import Column, is_ordered, read_column
+from ..base.columns import MAX_GROUPS, Column, is_ordered, read_column
 from ..base.errors import Argument, InputError
 from ..display.words import counted, list_values
 
@@ -24,7 +24,10 @@ Period = Literal["day", "week", "month", "quarter", "year"]
 _NAME_FORMATS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q{quarter}", "year": "%Y"}
 
 # %% ../../nbs/lib/diagnostics/periods.ipynb #4823a1e4
-def _local_days(values: Any) -> Any:
+_FEWEST_DIGITS = {"day": 8, "week": 8, "month": 6, "quarter": 6, "year": 4}  # A year alone does not tell the month.
+
+
+def _local_days(values: Any, period: str) -> Any:
     """Return the calendar day of each date, as a pandas `DatetimeIndex`."""
     import pandas as pd
 
@@ -32,12 +35,13 @@ def _local_days(values: Any) -> Any:
         return pd.DatetimeIndex(values.astype("datetime64[D]"))
     text = pd.Index(values).astype(str).str.strip().str[: len("2024-01-31")]
     days = pd.to_datetime(text, format="ISO8601", errors="coerce")
-    if days.hasnans:
+    is_unusable = days.isna() | (text.str.count(r"\d") < _FEWEST_DIGITS[period])
+    if is_unusable.any():
         raise InputError(
-            Argument("period"),
+            Argument("period", period),
             " needs calendar dates, but ",
             Argument("date"),
-            f" holds values such as {list_values(values[days.isna()][:1].tolist())}. ",
+            f" holds values such as {list_values(values[is_unusable][:1].tolist())}. ",
             "Convert them to dates, or to text such as '2024-01-31'. If they already name periods, pass them as ",
             Argument("by"),
             ".",
@@ -63,8 +67,11 @@ def period_column(date: Any, period: str, nan_policy: str = "omit") -> Column:
             Argument("date"), gaps, " Fill them in, or pass ", Argument("nan_policy", "omit"), " to drop those rows."
         )
     present = slice(None) if column.missing is None else ~column.missing
-    day_of_row, days = pd.factorize(_local_days(column.values[present]))
+    day_of_row, days = pd.factorize(_local_days(column.values[present], period))
     day_names = [day.strftime(_NAME_FORMATS[period].format(quarter=day.quarter)) for day in days]
+    if (n_periods := len(set(day_names))) > MAX_GROUPS:
+        limit = f" makes {n_periods:,} periods, and the limit is {MAX_GROUPS}. Choose a longer period, or fewer dates."
+        raise InputError(Argument("period", period), limit)
     names = np.empty(len(column.values), dtype=object)
     names[present] = np.array(day_names, dtype=object)[day_of_row]
     return Column(names, column.missing)
