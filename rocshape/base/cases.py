@@ -181,14 +181,13 @@ class ScoredRows(NamedTuple):
 def _labelled_cases(source: ScoredRows) -> Cases:
     """The rows whose label is known, weighted to stand in for the censored rows."""
     rows, has_outcome, follow_up = source
-    with_outcome = np.flatnonzero(has_outcome)
     if follow_up is None:
-        return rows.take(with_outcome)._replace(source=None if has_outcome.all() else source)
-    if not len(with_outcome) or not follow_up.reaches_horizon:
-        return rows.take(with_outcome[:0])._replace(source=source)
+        return rows.take(has_outcome)._replace(source=None if has_outcome.all() else source)
+    if not has_outcome.any() or not follow_up.reaches_horizon:
+        return rows.take(np.arange(0))._replace(source=source)
     follow_up = fit_weights(follow_up)
-    known = follow_up.weight > 0
-    cases = rows.take(with_outcome[known])
+    known = np.flatnonzero(follow_up.weight > 0)
+    cases = rows._replace(weight=None).take(known if has_outcome.all() else np.flatnonzero(has_outcome)[known])
     return cases._replace(weight=follow_up.weight[known], source=source._replace(follow_up=follow_up))
 
 # %% ../../nbs/lib/base/cases.ipynb #e1775754
@@ -208,6 +207,8 @@ def check_directions(direction: Any, names: Collection[Any]) -> dict[Any, Direct
 
 def _groupings(by: Any, y: Any) -> dict[str, Any]:
     """Each grouping column, under the name that error messages use for it."""
+    if by is None:
+        return {}
     if any(type(part).__name__.endswith("Grouper") for part in (by[:5] if isinstance(by, list) else [by])):
         raise InputError(Argument("by"), " takes each row's group, and not a pandas `Grouper`. ", *PERIOD_ADVICE)
     if is_named(by):
@@ -267,7 +268,7 @@ def _read_sampling(
 def _scored_positions(columns: Mapping[str, Column], weight: Floats | None) -> Positions | None:
     """The rows that have a weight above zero and lack nothing except perhaps a label. None stands for all rows."""
     gaps = [it.missing for name, it in columns.items() if it.missing is not None and name not in ("y", "sample_weight")]
-    if weight is not None and not weight.all():
+    if weight is not None and not weight.min() > 0:
         gaps.append(weight == 0)
     return np.flatnonzero(~np.logical_or.reduce(gaps)) if gaps else None
 
@@ -276,10 +277,10 @@ def _with_unknown_labels(rows: Cases, complete: Mask | None, follow_up: FollowUp
     """The labelled cases among `rows`. `complete` and `follow_up` cover all the rows that the user gave."""
     has_outcome = np.ones(len(rows.positive), dtype=bool) if complete is None else complete[rows.places]
     if follow_up is not None:
-        has_outcome |= follow_up.censored[rows.places]  # A censored row needs no label.
-        is_fitted = follow_up.is_fitted and has_outcome.sum() == rows.n_given and rows.weight_unit == 1
-        follow_up = follow_up.take(rows.places[has_outcome])
-        follow_up = follow_up._replace(sampling=rows.weights[has_outcome], is_fitted=bool(is_fitted))
+        if complete is not None:
+            has_outcome |= follow_up.censored[rows.places]  # A censored row needs no label.
+        if np.count_nonzero(has_outcome) < rows.n_given or rows.weight_unit != 1:
+            follow_up = follow_up.take(rows.places[has_outcome])._replace(sampling=rows.weights[has_outcome])
         check_labels_match(follow_up, rows.positive[has_outcome])
         check_reaches_horizon(follow_up)
     return _labelled_cases(ScoredRows(rows, has_outcome, follow_up))
@@ -329,7 +330,8 @@ def check_cases(
     weight, follow_up = _read_sampling(columns, sample_weight, positive, complete)
     kept = _scored_positions(columns, weight)
     selection = slice(None) if kept is None else kept
-    columns = {name: it._replace(values=it.values[selection], missing=None) for name, it in columns.items()}
+    if kept is not None:
+        columns = {name: it._replace(values=it.values[kept], missing=None) for name, it in columns.items()}
     weight, weight_unit = safe_weights(None if weight is None else weight[selection])
     rows = Cases(
         positive=positive[selection],

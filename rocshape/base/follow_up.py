@@ -70,7 +70,7 @@ class FollowUp(NamedTuple):
 
     def take(self, rows: Mask | Positions) -> FollowUp:
         """The follow-up of the selected rows."""
-        arrays = (self.time, self.ended, self.positive, self.sampling, self.weight)
+        arrays: list[Any] = [self.time, self.ended, self.positive, self.sampling, self.weight]
         time, ended, positive, sampling, weight = (array[rows] for array in arrays)
         return FollowUp(self.horizon, time, ended, positive, sampling, weight, is_fitted=False)
 
@@ -194,15 +194,19 @@ def check_reaches_horizon(follow_up: FollowUp) -> None:
 def attached_follow_up(attached: CensoringWeights, weight: Floats) -> FollowUp:
     """The follow-up that came with the weights. `weight` holds their checked values, with 0 where one is missing."""
     follow_up = attached.follow_up
+    if not follow_up.is_fitted:
+        _check_censored_rows_kept(follow_up)
+    if np.array_equal(weight, follow_up.weight):
+        return follow_up
     factor = _check_unchanged(follow_up, weight)
-    _check_censored_rows_kept(follow_up)
     return follow_up._replace(sampling=factor * follow_up.sampling, weight=factor * follow_up.weight)
 
 
 def check_labels_match(follow_up: FollowUp, positive: Mask) -> None:
     """Refuse labels other than the follow-up's own. Their opposite is allowed: it predicts being free of the event."""
-    differ = (positive != follow_up.positive)[follow_up.weight > 0]
-    if differ.any() and not differ.all():
+    known = follow_up.weight > 0
+    differ = (positive != follow_up.positive) & known
+    if differ.any() and not np.array_equal(differ, known):
         raise InputError(
             f"`y` differs in {differ.sum():,} rows from the labels that `at_horizon` returned with `sample_weight`. "
             f"Censoring weights are right only for the labels of the same call. {CALL_AGAIN}"
@@ -217,8 +221,8 @@ LOST_TIMES = (
 
 
 def _looks_like_censoring(weight: Floats, positive: Mask) -> bool:
-    first_negatives = weight[:100][~positive[:100]]
-    if weight.all() and (first_negatives != weight[:100].max()).any():  # A quick answer for most sampling weights
+    head = weight[:100]  # A quick answer for most sampling weights: no zero, and negatives that differ
+    if np.count_nonzero(head[~positive[:100]] != head.max()) and weight.min() > 0:
         return False
     used = weight > 0
     if positive[~used].any() or weight[used].min() < 1 - 1e-6:

@@ -766,14 +766,18 @@ def _stability(point: OperatingPoint, level: float, draws: int, rng: np.random.G
     )
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #2758be49
-def _cutoff(point: OperatingPoint, sign: str) -> str:
+def _cutoff(point: OperatingPoint, sign: str, exact: bool = True) -> str:
     typed = printable(point.threshold)
     if isinstance(point.threshold, float):
         typed = typed.removesuffix(".0")
     if point.flags_nobody and (point._rule or typed in ("inf", "-inf", "nan")):
         return "flag nobody"
     scale, corner = point._among_all_rows
-    as_typed = (not point._rule and len(typed) <= 10) or point.threshold != threshold_of(scale.table, corner)
+    is_short = not point._rule and len(typed) <= 10
+    is_a_score = point.threshold == threshold_of(scale.table, corner)
+    if not (is_short or is_a_score or exact):
+        return f"{sign} {show_score(point.threshold)}"
+    as_typed = is_short or not is_a_score
     return f"{sign} {typed if as_typed else scale.shown(corner)}"
 
 
@@ -784,7 +788,7 @@ def _rule_text(name: str, cutoff: str) -> str:
 
 def show_cutoff(point: OperatingPoint) -> str:
     """`point.cutoff` for a person to read, such as "≥ 0.228"."""
-    return _cutoff(point, "≤" if point.direction == "lower" else "≥")
+    return _cutoff(point, "≤" if point.direction == "lower" else "≥", exact=False)
 
 
 def show_rule(point: OperatingPoint) -> str:

@@ -284,7 +284,7 @@ def flag_rates(table: CountTable) -> Floats:
 
 
 def as_one_class(table: CountTable) -> CountTable:
-    """A table of every row, in which both classes hold all the rows, so that both of its rates are flag rates."""
+    """A table in which both classes hold every row that has a score, so that both of its rates are flag rates."""
     scores = table.all_scores
     tally = Tally(scores.weight, scores.n_rows, effect=scores.n_rows / scores.size)
     return CountTable(scores.score, Design(tally, tally), table.levels, direction=table.direction)
@@ -318,7 +318,7 @@ class Scale(NamedTuple):
         next_score = self.table.score[corner : corner + 1]
         for digits in range(3, 17):
             short = float(Context(digits, ROUND_CEILING if lower else ROUND_FLOOR).plus(Decimal(str(exact))))
-            # NumPy compares in the scores' own precision, and Python in double. The rounded threshold must work in both.
+            # NumPy compares in the scores' own precision, and Python in double. Both must agree.
             if all(score > short if lower else score < short for score in [*next_score, *next_score.tolist()]):
                 return str(short).removesuffix(".0")
         return str(exact)
@@ -338,7 +338,7 @@ def typed_threshold(text: str, levels: tuple[Any, ...] | None) -> Any:
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #5ea53e15
 def coin_toss(table: CountTable, *, specificity: float | None = None, sensitivity: float = 1.0) -> str:
-    """A warning to follow the curve's other rate at the given rate. It is empty if a real threshold does as well."""
+    """A warning about the curve's value at the given rate, or "" if a real threshold does as well."""
     if specificity is None:
         table, rate, other = table.swapped(), sensitivity, "specificity"
     else:

@@ -138,7 +138,7 @@ class Aim:
         return replace(point, cost=float(stakes.cost(point.fpr, point.tpr)), **stakes._asdict())
 
     def choose(self, curve: EmpiricalCurve, name: Any = None) -> tuple[OperatingPoint, str]:
-        """The curve's point that meets the target, and a description that completes "This is". `name` is the model's."""
+        """The point that meets the target, and a description that completes "This is". `name` is the model's name."""
         return _choose(self, curve, name)
 
 

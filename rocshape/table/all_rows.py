@@ -68,14 +68,17 @@ def _effective_size(rows: Members, flagged: Floats) -> float:
 def count_scores(cases: Cases, name: Any = "score") -> ScoreCounts:
     """The distribution of one score over every row, even if no row has a label."""
     rows = cases.all_rows
+    direction = rows.directions[name]
+    step = -1 if direction == "higher" else 1
+    n_rows = len(rows.positive)
+    if rows.cluster is None and not np.ptp(rows.weights):  # Sorting the values alone is several times faster.
+        score, counts = np.unique(rows.scores[name], return_counts=True)
+        return ScoreCounts(score[::step], counts[::step].astype(np.float64), n_rows, float(n_rows), direction)
     score, position = np.unique(rows.scores[name], return_inverse=True)
-    if rows.directions[name] == "higher":
-        score = score[::-1]
-        position = len(score) - 1 - position
     relative = rows.weights / rows.weights.mean()
     weight = np.bincount(position, relative).astype(np.float64, copy=False)
     size = _effective_size(Members(position, relative, rows.cluster), running_share(weight))
-    return ScoreCounts(score, weight, len(position), size, rows.directions[name])
+    return ScoreCounts(score[::step], weight[::step], n_rows, size, direction)
 
 # %% ../../nbs/lib/table/all_rows.ipynb #0e85b984
 class Cohort(NamedTuple):
@@ -103,7 +106,8 @@ def cohort_of(cases: Cases, name: Any = "score") -> Cohort | None:
     """The cohort behind the cases, or None if they have no follow-up or no known label."""
     if cases.source is None or cases.follow_up is None or cases.why_no_estimate:
         return None
-    rows = cases.all_rows.take(cases.source.has_outcome)
+    rows, has_outcome, _ = cases.source
     first_known = (cases.follow_up.weight > 0).argmax()
-    predicts_event = bool(rows.positive[first_known] == cases.follow_up.positive[first_known])
-    return Cohort(cases.follow_up, rows.scores[name], rows.cluster, predicts_event)
+    predicts_event = bool(cases.positive[0] == cases.follow_up.positive[first_known])
+    cluster = None if rows.cluster is None else rows.cluster[has_outcome]
+    return Cohort(cases.follow_up, rows.scores[name][has_outcome], cluster, predicts_event)
