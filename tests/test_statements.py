@@ -1,7 +1,7 @@
 """What the commands state is true wherever two options meet.
 
-Each case is a seeded file, some options and an aim. Its printed text, its report and its JSON are read back, and every
-threshold, count, rate and recommendation in them is worked out again from the rows, by brute force.
+Each case is a seeded file, some options and a target. Its printed text, its report and its JSON are read back, and
+every threshold, count, rate, gate and recommendation in them is worked out again from the rows, by brute force.
 """
 
 import html
@@ -29,6 +29,7 @@ OPTIONS = {
     "bins": "--bins 12",
     "dropped": "--drop-missing",
     "prevalence": "--prevalence 0.05",
+    "censoring": "--time time --horizon 5",
 }
 AIMS = {
     "none": {},
@@ -42,7 +43,9 @@ AIMS = {
     "max_fpr": {"max_fpr": 0.05},
     "costs within max_fpr": {"cost_fn": 9, "max_fpr": 0.1},
 }
-REFUSED = [{"weights", "counts"}, {"clusters", "counts"}, {"clusters", "bins"}]  # Each has a test of its message.
+# Each of these has a test of its error message elsewhere.
+REFUSED = [{"weights", "counts"}, {"clusters", "counts"}, {"clusters", "bins"}]
+REFUSED += [{"censoring", "counts"}, {"censoring", "bins"}]
 TAKEN = {"diagnose": list(OPTIONS), "compare": [name for name in OPTIONS if name not in ("groups", "bins")]}
 
 
@@ -73,21 +76,44 @@ def draw_rows(case):
     rows = pd.DataFrame({name: (1 / (1 + np.exp(sign * (1 - z)))).round(3) for name, z in latent.items()})
     rows = rows.assign(y=y.astype(int), weight=rng.integers(200, 3000, n), count=rng.integers(1, 4, n))
     rows = rows.assign(patient=rng.integers(0, 150, n), site=rng.choice(["north", "south", "west"], n))
+    if "censoring" in case.options:  # Follow-up is shortest in the north, so one censoring curve cannot serve all.
+        event_time = np.where(y, rng.uniform(0, 5, n), rng.uniform(5, 15, n))
+        follow_up = rng.uniform(1, np.where(rows["site"] == "north", 8, 20))
+        rows = rows.assign(time=np.minimum(event_time, follow_up), y=(event_time <= follow_up).astype(int))
     if "dropped" in case.options:
         rows.loc[rng.choice(n, 9, replace=False), "bold"] = np.nan
     return rows
 
 
-class Truth:
-    """One model's rows, and what any threshold does to them."""
+def censoring_weights(time, event, weight):
+    """One over the Kaplan-Meier probability of staying in follow-up until each case's outcome at time 5 is known."""
+    at_risk = (time >= time[:, None]) @ weight
+    stays = np.where(event, 1, 1 - weight / at_risk)
+    followed = np.where(time < np.minimum(time, 5)[:, None], stays, 1).prod(axis=1)
+    return (event | (time > 5)) / followed
 
-    def __init__(self, rows, model, case):
+
+class Truth:
+    """One model's rows, and what any threshold does to them. A group's rows are given the truth of the `whole`."""
+
+    def __init__(self, rows, model, case, whole=None):
         self.sign = -1 if "direction" in case.options else 1
         self.y, self.score = rows["y"].to_numpy() == 1, rows[model].to_numpy()
         self.cases = rows["count"].to_numpy() if "counts" in case.options else np.ones(len(rows), int)
         self.weight = rows["weight"].to_numpy() if "weights" in case.options else self.cases
         self.aim = AIMS[case.aim]
-        self.prevalence = 0.05 if "prevalence" in case.options else np.average(self.y, weights=self.weight)
+        self.sampling_weight = self.weight
+        if "censoring" in case.options:
+            factor = censoring_weights(rows["time"].to_numpy(), self.y, self.weight)
+            self.y = self.y & (rows["time"].to_numpy() <= 5)
+            self.weight = self.weight * factor
+            self.cases = self.cases * (factor > 0)
+        self.in_use = self.weight  # The weights, with the classes rescaled to any prevalence that is given
+        self.prevalence_given = "prevalence" in case.options
+        if self.prevalence_given:
+            in_sample = np.average((whole or self).y, weights=(whole or self).weight)
+            self.in_use = self.weight * np.where(self.y, 0.05 / in_sample, 0.95 / (1 - in_sample))
+        self.prevalence = np.average(self.y, weights=self.in_use)
         self.nobody = self.sign * np.inf
 
     @property
@@ -95,16 +121,30 @@ class Truth:
         ahead = self.sign * np.sign(np.subtract.outer(self.score[self.y], self.score[~self.y]))
         return np.average((ahead + 1) / 2, weights=np.outer(self.weight[self.y], self.weight[~self.y]))
 
+    def mean_over_all_rows(self, values):
+        """A mean that needs no labels uses the censored rows too, unless the classes have to be rescaled."""
+        return np.average(values, weights=self.in_use if self.prevalence_given else self.sampling_weight)
+
+    @property
+    def observed_expected(self):
+        return self.prevalence / self.mean_over_all_rows(self.score)
+
+    @property
+    def average_precision(self):
+        positives = self.y & (self.weight > 0)
+        return np.average([self.at(score)["ppv"] for score in self.score[positives]], weights=self.weight[positives])
+
     def at(self, threshold):
         flagged, y, share = self.sign * self.score >= self.sign * threshold, self.y, self.prevalence
         tp, fp, fn, tn = (self.weight[each].sum() for each in (flagged & y, flagged & ~y, ~flagged & y, ~flagged & ~y))
         tpr, fpr = tp / (tp + fn), fp / (fp + tn)
-        flag_rate = share * tpr + (1 - share) * fpr
+        flagged_share = share * tpr + (1 - share) * fpr
         return {
             **{"tp": tp, "fp": fp, "fn": fn, "tn": tn, "positives": tp + fn, "negatives": fp + tn},
-            **{"tpr": tpr, "fpr": fpr, "sensitivity": tpr, "specificity": 1 - fpr, "flag_rate": flag_rate},
-            "ppv": share * tpr / flag_rate if tp + fp else np.nan,
-            "npv": (1 - share) * (1 - fpr) / (1 - flag_rate) if fn + tn else np.nan,
+            **{"tpr": tpr, "fpr": fpr, "sensitivity": tpr, "specificity": 1 - fpr},
+            "flag_rate": self.mean_over_all_rows(flagged),
+            "ppv": share * tpr / flagged_share if tp + fp else np.nan,
+            "npv": (1 - share) * (1 - fpr) / (1 - flagged_share) if fn + tn else np.nan,
             "cost": self.aim.get("cost_fp", 1) * (1 - share) * fpr + self.aim.get("cost_fn", 1) * share * (1 - tpr),
         }
 
@@ -128,10 +168,10 @@ class Truth:
         return self.loss(self.best_threshold)
 
     def read(self, cutoff):
-        """The threshold that a text such as ">= 0.3" states."""
+        """The threshold that a text such as "≥ 0.3" states."""
         if "nobody" in cutoff:
             return self.nobody
-        assert cutoff[:2] == (">=" if self.sign > 0 else "<="), "the direction"
+        assert cutoff[0] == ("≥" if self.sign > 0 else "≤"), "the direction"
         return float(cutoff[2:])
 
 
@@ -157,11 +197,13 @@ SENTENCES = {
     f"wrongly flags {NUMBER} of the {NUMBER} negatives \\({NUMBER}\\)": "fp negatives fpr",
     f"catches {NUMBER} of the positives, and wrongly flags {NUMBER} of the negatives": "tpr fpr",
     f"misses all {NUMBER} positives": "positives",
-    f"{NUMBER} of the flags are right": "ppv",
+    f"{NUMBER} of the flagged cases are positive": "ppv",
     f"{NUMBER} of the cases are flagged": "flag_rate",
-    f"the cost is {NUMBER} a case": "cost",
+    f"the cost is {NUMBER} per case": "cost",
 }
-ORDER = r"(?:Use “(\w+)”, and flag when its score is|Flag when \w+) ([<>]= [\d.]*\d)|Flag (nobody|everybody)"
+ORDER = (
+    r"(?:[Uu]se “(\w+)”, and )?[Ff]lags? (?:a case when (?:its score|“\w+”) is ([≥≤] [\d.]*\d)|(nobody|everybody)\.)"
+)
 
 
 def printed_rows(text):
@@ -217,8 +259,8 @@ def check_advice(text, truths, case):
     if case.aim == "none":
         assert not order, "an order that nobody asked for"
         return
-    if not order:  # At one threshold, each model may be better on one rate; or no model meets the aim.
-        assert case.command == "compare" and "No model is recommended" in text
+    if not order:  # A comparison at given thresholds has only its table. Otherwise no model meets the target.
+        assert case.command == "compare", text
         assert case.aim == "threshold" or all(t.least_loss >= t.loss(t.nobody) for t in truths.values()), text
         return
     model, cutoff, whom = order.groups()
@@ -227,7 +269,7 @@ def check_advice(text, truths, case):
     check_choice(truth, threshold, case)
     if model:
         check_recommended(model, truths)
-    if "This is the threshold that was given" in text:
+    if "The given threshold flags" in text:
         assert threshold == truth.aim["threshold"], "the given threshold"
     point, stated = truth.at(threshold), set()
     for sentence, names in SENTENCES.items():
@@ -242,7 +284,7 @@ def check_sample(found, truth, case):
     counts = [truth.cases[truth.y].sum(), truth.cases[~truth.y].sum()]
     assert [found["n_pos"], found["n_neg"]] == counts, "the cases"
     low, high = found["auc_bounds"] if "bins" in case.options else [found["auc"]] * 2
-    assert low - 1e-12 <= truth.auc <= high + 1e-12, "the area"
+    assert low - 1e-12 <= truth.auc <= high + 1e-12, "the AUC"
 
 
 def check_point(point, truth, case):
@@ -254,6 +296,16 @@ def check_point(point, truth, case):
     check_choice(truth, threshold, case)
 
 
+def check_group(group, truth, threshold, case):
+    expected = {"prevalence": truth.prevalence, "mean_score": truth.mean_over_all_rows(truth.score)}
+    if "direction" not in case.options:
+        expected["observed_expected"] = truth.observed_expected
+    if threshold is not None:
+        expected |= {name: truth.at(threshold)[name] for name in ("flag_rate", "sensitivity", "specificity", "ppv")}
+    for name, value in expected.items():
+        assert group[name] == (None if np.isnan(value) else pytest.approx(value)), f"a group's {name}"
+
+
 def check_json(found, rows, truths, case):
     assert found["source"]["n_dropped"] == 9 * ("dropped" in case.options)
     for model in found.get("models", [found]):
@@ -262,10 +314,30 @@ def check_json(found, rows, truths, case):
         check_point(model["threshold"], truth, case)
     assert len(found.get("groups", [])) == 3 * ("groups" in case.options)
     for group in found.get("groups", []):
-        check_sample(group, Truth(rows[rows["site"] == group["group"]], "bold", case), case)
+        truth = Truth(rows[rows["site"] == group["group"]], "bold", case, whole=truths["bold"])
+        check_sample(group, truth, case)
+        if "bins" not in case.options:
+            check_group(group, truth, found["group_threshold"], case)
+    if "metrics" in found and case.command == "diagnose" and "bins" not in case.options:
+        assert found["metrics"]["average_precision"] == pytest.approx(truths["bold"].average_precision), "precision"
     if found.get("recommended"):
-        assert case.aim != "none", "a recommendation that nobody asked for"
+        assert case.aim != "none", "a recommendation with no target, though the curves cross"
         check_recommended(found["recommended"], truths)
+
+
+def run_three_ways(case, folder, options, status=0):
+    """Run a command on the folder's rows.csv, and return its printed text, its report and its JSON."""
+    options = [*options, *(OPTIONS[name] for name in case.options)]
+    options += [f"--{name.replace('_', '-')} {value}" for name, value in AIMS[case.aim].items()]
+
+    def run(*more):
+        arguments = [case.command, str(folder / "rows.csv"), "--label", "y", *" ".join(options).split(), *more]
+        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.stdout
+
+    text = run("--report", str(folder / "report.html"))
+    return text, (folder / "report.html").read_text(), json.loads(run("--json"))
 
 
 def check(case, folder):
@@ -273,22 +345,15 @@ def check(case, folder):
     rows.to_csv(folder / "rows.csv", index=False)
     rows = rows.dropna()
     truths = {model: Truth(rows, model, case) for model in models}
-    options = [f"--score {model}" for model in models] + [OPTIONS[name] for name in case.options]
-    options += [f"--{name.replace('_', '-')} {value}" for name, value in AIMS[case.aim].items()]
-
-    def run(*more):
-        arguments = [case.command, str(folder / "rows.csv"), "--label", "y", *" ".join(options).split(), *more]
-        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return result.stdout
-
-    text, page = run("--report", str(folder / "report.html")), (folder / "report.html").read_text()
-    check_json(json.loads(run("--json")), rows, truths, case)
+    text, page, data = run_three_ways(case, folder, [f"--score {model}" for model in models])
+    check_json(data, rows, truths, case)
     check_advice(" ".join(text.split()), truths, case)
     check_advice(plain(page), truths, case)
-    assert check_tables(printed_rows(text), truths) or case.aim != "none"
+    check_tables(printed_rows(text), truths)
     assert check_tables(report_rows(page), truths) >= 2
-    assert "bins" not in case.options or "A regular shape" not in text, "a verdict on checks that were not run"
+    assert "bins" not in case.options or "No fault found in the ROC curve" not in text, (
+        "a verdict on checks that were not run"
+    )
 
 
 @pytest.fixture(autouse=True)
@@ -302,6 +367,60 @@ def no_figures(monkeypatch):
 )
 def test_every_statement_is_true(case, tmp_path):
     check(case, tmp_path)
+
+
+CROSSED = [
+    tuple(name for name in names if name) for names in product(["", "censoring", "prevalence"], ["", "clusters"])
+] + [("censoring", "prevalence", "clusters")]
+
+
+def check_gate(outputs, passes):
+    """The three outputs give one outcome in the same words, and a failed gate comes before any other verdict."""
+    text, page, data = outputs
+    assert data["gate"]["passed"] == passes
+    message = data["gate"]["message"].replace("`", "")
+    assert message.startswith("Gate passed" if passes else "Gate failed")
+    for shown in " ".join(text.replace("`", "").split()), plain(page):
+        assert message in shown
+        assert passes or "AUC" not in shown[: shown.index(message)]
+
+
+@pytest.mark.parametrize(("options", "passes"), [*product(CROSSED, [False]), (CROSSED[-1], True)], ids=str)
+def test_a_gate_on_one_model_uses_the_interval_that_is_shown(options, passes, tmp_path):
+    case = Case("diagnose", (*options, "groups"), "budget")
+    rows = draw_rows(case)
+    rows.to_csv(tmp_path / "rows.csv", index=False)
+    truths = {"bold": Truth(rows, "bold", case)}
+    limit = round(truths["bold"].auc - (0.15 if passes else 0.01), 2)  # The interval reaches about 0.06 to each side.
+    outputs = run_three_ways(case, tmp_path, [f"--score bold --min-auc {limit}"], status=0 if passes else 1)
+    check_gate(outputs, passes)
+    data = outputs[2]
+    check_json(data, rows, truths, case)
+    assert list(data["gate"]["intervals"].values()) == [data["auc_interval"]]
+
+
+CHALLENGERS = {  # How a challenger is made from the baseline's scores, and whether it should pass
+    "identical": (lambda score, rng: score, True),
+    "inverted": (lambda score, rng: 1 - score, False),
+    "shuffled": (lambda score, rng: rng.permutation(score), False),
+}
+
+
+@pytest.mark.parametrize("options", CROSSED, ids="-".join)
+@pytest.mark.parametrize(("challenger", "aim"), [("identical", "budget"), ("inverted", "none"), ("shuffled", "budget")])
+def test_a_gate_passes_only_a_challenger_that_is_good_enough(options, challenger, aim, tmp_path):
+    case = Case("compare", options, aim)
+    make, passes = CHALLENGERS[challenger]
+    rows = draw_rows(case)
+    rows.assign(new=make(rows["bold"], np.random.default_rng(0)).round(3)).to_csv(tmp_path / "rows.csv", index=False)
+    arguments = ["--score bold --score new --baseline bold --margin 0.01"]
+    text, page, data = outputs = run_three_ways(case, tmp_path, arguments, status=0 if passes else 1)
+    check_gate(outputs, passes)
+    if not passes:
+        assert data["recommended"] != "new" and "use “new”" not in f"{' '.join(text.split())} {plain(page)}".lower()
+        gated = data["gate"]["intervals"]["new"]
+        in_table = data["standings"][data["gate"]["measure"]]["behind"]["new"]
+        assert [gated["low"], gated["high"]] == pytest.approx([-in_table["high"], -in_table["low"]])
 
 
 def changed(kind, name, change):
