@@ -114,7 +114,7 @@ REFUSALS = {
     "swapped, and long": ({"y": np.arange(99), "p": np.arange(99) % 2}, {}, "`y` has more than two classes.*swapped"),
     "negative weight": ({"w": [1, -2, 1, 1]}, {}, f"`sample_weight` is -2{SECOND}\\. Weights must be finite"),
     "infinite weight": ({"w": [1, INF, 1, 1]}, {}, f"`sample_weight` is inf{SECOND}\\. Weights must be finite"),
-    "bad weight beside a missing one": ({"w": [None, -2, 1, 1]}, {"nan_policy": "omit"}, f"`sample_weight` is -2{SECOND}\\."),
+    "bad and null weight": ({"w": [None, -2, 1, 1]}, {"nan_policy": "omit"}, f"`sample_weight` is -2{SECOND}\\."),
     "all missing": ({"p": [NAN] * 4}, {"nan_policy": "omit"}, "Every row has a missing value, most often in `score`"),
     "all null": ({"p": pa.nulls(4)}, {}, "`score` has 4 missing values"),
     "unknown policy": ({}, {"nan_policy": "drop"}, "`nan_policy` is 'drop'"),
