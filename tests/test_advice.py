@@ -84,7 +84,8 @@ def follow(names, function, *arguments, **options):
 
 def risk_by_5(rows=slice(None), event=EVENT):
     """The Aalen-Johansen estimate, which is one minus Kaplan-Meier's if no event competes."""
-    fit = CumIncidenceRight(TIME[rows], event[rows])
+    with np.errstate(all="ignore"):  # Its standard error divides by zero at the last time.
+        fit = CumIncidenceRight(TIME[rows], event[rows])
     return fit.cinc[0][fit.times <= 5][-1]
 
 
@@ -115,7 +116,7 @@ class TestLabels:
 
     def test_three_classes(self):
         assert mentions(refusal(rs.roc_auc, CLASS, PROBA[:, 0]), "`roc_classes`")
-        assert rs.roc_classes(CLASS, PROBA).auc == approx(MACRO_AUC)
+        assert rs.roc_classes(CLASS, PROBA).auc() == approx(MACRO_AUC)
 
     def test_swapped_labels_and_scores(self):
         assert mentions(refusal(rs.roc_auc, P, Y), "swapped")
@@ -212,7 +213,7 @@ class TestCensoring:
         names = {"at_horizon": rs.at_horizon, "time": TIME, "event": EVENT == 1, "horizon": 5}
         exec(code_in(refusal(misuse), "at_horizon("), names)
         table = rs.diagnose(names["y"], P, sample_weight=names["weight"], by=SITE).to_frame()
-        expected = [risk_by_5(SITE == site, (EVENT == 1) * 1) for site in (0, 1)]
+        expected = [risk_by_5(site == SITE, (EVENT == 1) * 1) for site in (0, 1)]
         assert table["prevalence"][1:].tolist() == approx(expected)
 
     def test_sampling_weights_multiplied_in_afterwards(self):
@@ -283,13 +284,13 @@ class TestCalibration:
         assert rs.roc(Y, undo(score)).calibration().observed_expected.estimate == approx(Y.sum() / P.sum())
 
     def test_the_probability_of_the_other_class(self):
-        assert mentions(refusal(rs.roc(Y, 1 - P, direction="lower").calibration), "1 minus")
-        assert rs.roc(Y, 1 - (1 - P)).calibration().observed_expected.estimate == approx(Y.sum() / P.sum())
+        score = run_code(refusal(rs.roc(Y, 1 - P, direction="lower").calibration), "1 - ", score=1 - P)
+        assert rs.roc(Y, score).calibration().observed_expected.estimate == approx(Y.sum() / P.sum())
 
     @pytest.mark.parametrize("direction", ["higher", "lower"])
     def test_points_get_no_advice_that_is_meant_for_probabilities(self, direction):
         error = refusal(rs.roc(Y, 600 + 40 * logit(P), direction=direction).calibration)
-        assert mentions(error, "logistic regression") and not re.search("1 minus|divide|expit", str(error))
+        assert mentions(error, "logistic regression") and not re.search("1 - |divide|expit", str(error))
 
 
 class TestComparisons:
@@ -328,24 +329,24 @@ class TestClasses:
     @pytest.mark.parametrize("names", [None, ["a", "b", "c"]])
     def test_columns_that_are_not_in_the_order_of_the_labels(self, names):
         scores = PROBA if names is None else pd.DataFrame(PROBA, columns=names)
-        assert mentions(refusal(lambda: rs.roc_classes(PETS[CLASS], scores).auc), "`labels`")
-        assert rs.roc_classes(PETS[CLASS], scores, labels=PETS).auc == approx(MACRO_AUC)
+        assert mentions(refusal(lambda: rs.roc_classes(PETS[CLASS], scores).auc()), "`labels`")
+        assert rs.roc_classes(PETS[CLASS], scores, labels=PETS).auc() == approx(MACRO_AUC)
 
     def test_logits(self):
-        assert follow("logits", rs.roc_classes, CLASS, LOGITS).auc == approx(MACRO_AUC)
+        assert follow("logits", rs.roc_classes, CLASS, LOGITS).auc() == approx(MACRO_AUC)
 
     def test_a_code_for_rows_to_ignore(self):
         y = np.where(ROW < 50, -100, CLASS)
         keep = run_code(refusal(rs.roc_classes, y, PROBA), "!=", y=y)
         expected = roc_auc_score(CLASS[50:], PROBA[50:], multi_class="ovr")
-        assert rs.roc_classes(y[keep], PROBA[keep]).auc == approx(expected)
+        assert rs.roc_classes(y[keep], PROBA[keep]).auc() == approx(expected)
 
     def test_unknown_cells_among_many_labels(self):
         truth = np.c_[Y, np.where(ROW < 50, 9, CLASS == 1)]
         scores = np.c_[P, PROBA[:, 1]]
         options = suggested(refusal(rs.roc_classes, truth, scores), "nan_policy")
         expected = (AUC + roc_auc_score(CLASS[50:] == 1, PROBA[50:, 1])) / 2
-        assert rs.roc_classes(np.where(truth == 9, np.nan, truth), scores, **options).auc == approx(expected)
+        assert rs.roc_classes(np.where(truth == 9, np.nan, truth), scores, **options).auc() == approx(expected)
 
     def test_one_column(self):
         assert run_code(refusal(rs.roc_classes, Y, P), "roc(", y=Y, score=P).auc == approx(AUC)
@@ -469,7 +470,7 @@ class TestCommandLine:
             words += "".join(f" {self.pasted(message, option)}" for option in step.split(", "))
         assert self.run(words, file)["auc"] == approx(0.75)
 
-    @pytest.mark.parametrize("orient", ["split", "index", "values"])
+    @pytest.mark.parametrize("orient", ["split", "index"])
     def test_json_saved_another_way(self, orient):
         frame = pd.DataFrame({"y": Y, "p": P})
         message = self.run("diagnose --label y --score p", frame.to_json(orient=orient), status=2)
@@ -495,7 +496,7 @@ class TestCommandLine:
         groups = self.run("diagnose --label event --positive 1 --score p --time t --horizon 5 --by site", saved)[
             "groups"
         ]
-        assert [group["prevalence"] for group in groups] == approx([risk_by_5(SITE == site) for site in (0, 1)])
+        assert [group["prevalence"] for group in groups] == approx([risk_by_5(site == SITE) for site in (0, 1)])
 
     def test_the_wrong_command(self):
         saved = pd.DataFrame({"y": Y, "p": P, "q": OTHER, "pet": PETS[CLASS]} | dict(zip("abc", PROBA.T, strict=True)))

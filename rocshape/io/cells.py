@@ -279,7 +279,8 @@ class CategoryColumn(ColumnReader):
                 spelling = self.spellings.setdefault(re.sub(r"^(-?\d+)\.0+$", r"\1", text), text)
                 codes[place] = self.code_of.setdefault(spelling, len(self.code_of))
         self.levels = tuple(self.code_of) if is_ordered else None
-        return Column(codes[places], (codes < 0)[places])
+        values = codes[places]
+        return Column(values, values < 0)
 
 # %% ../../nbs/lib/io/cells.ipynb #52e4bfab
 def missing_labels(labels: Sequence[str], pos_label: Any = None) -> list[str]:

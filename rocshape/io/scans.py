@@ -230,10 +230,10 @@ class Account:
             scores_like_labels=any(len(values) <= 2 for values in self.score_values.values()),
         )
 
-    def see(self, seen: dict[str, Sighting], key: str, value: Any, rows: NDArray[np.int64]) -> None:
-        """Add `rows` to the count of a label or of a column's missing values."""
-        before = seen.get(key, Sighting(value, 0, f"in {self.unit} {rows[0]}"))
-        seen[key] = before._replace(rows=before.rows + len(rows))
+    def see(self, seen: dict[str, Sighting], key: str, value: Any, rows: NDArray[np.int64], mask: Any) -> None:
+        """Add the `rows` that `mask` marks to the count of a label or of a column's missing values."""
+        before = seen.get(key, Sighting(value, 0, f"in {self.unit} {rows[mask.argmax()]}"))
+        seen[key] = before._replace(rows=before.rows + int(np.count_nonzero(mask)))
 
 # %% ../../nbs/lib/io/scans.ipynb #bc7db43f
 def _add_weights(account: Account, batch: Parsed, rows: NDArray[np.int64], complete: Any, texts: list[str]) -> None:
@@ -260,7 +260,7 @@ def _add_batch(account: Account, batch: Parsed, rows: NDArray[np.int64], texts: 
         if isinstance(role, int) and len(values := account.score_values.setdefault(role, set())) <= 2:
             values.update(np.unique(column.values[~missing])[:3].tolist())
         if missing.any() and not (request.nan_policy == "pairwise" and isinstance(role, int)):
-            account.see(account.gaps, account.names[role], None, rows[missing])
+            account.see(account.gaps, account.names[role], None, rows, missing)
             complete &= ~missing
     codes = batch["label"].values
     first, last = ((int(rows[at]), texts[codes[at]] if codes[at] >= 0 else None) for at in (0, -1))
@@ -270,7 +270,7 @@ def _add_batch(account: Account, batch: Parsed, rows: NDArray[np.int64], texts: 
     if batch.keys() & {"weight", "count"}:
         _add_weights(account, batch, rows, complete, texts)
     for code in np.flatnonzero(np.bincount(codes[complete])).tolist():
-        account.see(account.labels, texts[code], texts[code], rows[complete & (codes == code)])
+        account.see(account.labels, texts[code], texts[code], rows, complete & (codes == code))
         if len(account.labels) >= MAX_LABELS + len(request.classes):
             check_classes(account.summary())
 

@@ -38,11 +38,8 @@ def _complete_xlsx(file: IO[bytes], sheet_name: str, columns: _Columns) -> None:
     """Fill merged cells in `columns`, and refuse a formula that was never calculated."""
     from openpyxl import load_workbook
 
-    archive = ZipFile(file)
-    placeholders = {None, 0} if b"fullCalcOnLoad" in archive.read("xl/workbook.xml") else {None}
-    sheets_xml = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
-    is_suspect = any(None in cells.values() or set(cells.values()) <= {"", *placeholders} for cells in columns.values())
-    if not (is_suspect and any(b"f>" in xml or b"mergeCell" in xml for xml in sheets_xml)):
+    placeholders = {None, 0} if b"fullCalcOnLoad" in ZipFile(file).read("xl/workbook.xml") else {None}
+    if not any(None in cells.values() or set(cells.values()) <= {"", *placeholders} for cells in columns.values()):
         return
     sheet = load_workbook(file, keep_links=False)[sheet_name]
     for at, cells in columns.items():
@@ -59,22 +56,25 @@ def _complete_xlsx(file: IO[bytes], sheet_name: str, columns: _Columns) -> None:
 class _Sheet(NamedTuple):
     visible: bool
     rows: Callable[[], Iterable[Sequence[Any]]]
-    complete: Callable[[_Columns], None] = lambda _: None
+    complete: Callable[[_Columns], None] | None = None
 
 
 def _xlsx_rows(sheet: Any) -> Iterator[list[Any]]:
     """Yield each row's values. A formula whose result is empty text gives "", and a cell with no value gives None."""
-    sheet.reset_dimensions()  # Some programs record the wrong size.
     return ([cell.value or "" if cell.data_type == "str" else cell.value for cell in row] for row in sheet.iter_rows())
 
 
 def _sheets(file: IO[bytes]) -> Iterator[tuple[str, _Sheet]]:
-    if is_zipfile(file) and "xl/workbook.xml" in ZipFile(file).namelist():
+    if is_zipfile(file) and "xl/workbook.xml" in (archive := ZipFile(file)).namelist():
         from openpyxl import load_workbook
 
+        sheets_xml = (archive.read(name) for name in archive.namelist() if "worksheets/" in name)
+        is_plain = not any(b"f>" in xml or b"mergeCell" in xml for xml in sheets_xml)  # No formula, no merged cell
         for sheet in load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets:
-            complete = partial(_complete_xlsx, file, sheet.title)
-            yield sheet.title, _Sheet(sheet.sheet_state == "visible", partial(_xlsx_rows, sheet), complete)
+            sheet.reset_dimensions()  # Some programs record the wrong size.
+            rows = partial(sheet.iter_rows, values_only=True) if is_plain else partial(_xlsx_rows, sheet)
+            complete = None if is_plain else partial(_complete_xlsx, file, sheet.title)
+            yield sheet.title, _Sheet(sheet.sheet_state == "visible", rows, complete)
     else:
         from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
@@ -104,7 +104,8 @@ def _read_sheet(sheet: _Sheet, width: int, first_row: int, positions: list[int])
             if row and number >= first_row and any(map(cell_text, row[:width])):
                 for at, cells in columns.items():
                     cells[number] = row[at] if at < len(row) else None
-        sheet.complete(columns)
+        if sheet.complete:
+            sheet.complete(columns)
     return in_batches((number, [cells[number] for cells in columns.values()]) for number in columns[positions[0]])
 
 # %% ../../nbs/lib/io/spreadsheets.ipynb #ce4843a3
