@@ -1,8 +1,8 @@
 """How often the tests and intervals of `compare` are wrong, and what their caution costs in power.
 
 Run `python benchmarks/differences.py`, or name some of its parts: `level`, `power`, `coverage`, `aims`, `service`,
-`gate`, `leader`.
-It takes about eight CPU minutes, and writes `results/differences_*.csv`.
+`gate`, `gate_budgets`, `leader`.
+It takes about twelve CPU minutes, and writes `results/differences_*.csv`.
 """
 
 import csv
@@ -104,7 +104,7 @@ def compared(setting: Setting, rng: np.random.Generator) -> Callable[..., rs.Com
 
 
 def rejections(setting: Setting, seed: int, samples: int = 1000) -> dict:
-    """How often each method calls the areas different."""
+    """How often each method calls the AUCs different."""
     rng = np.random.default_rng(seed)
     made = (compared(setting, rng) for _ in range(samples))
     rates = np.mean([[compare(method=m).pairs[0].p_value <= 0.05 for m in METHODS] for compare in made], axis=0)
@@ -143,7 +143,7 @@ UNEQUAL = [
 
 
 def level() -> Iterator[dict]:
-    """Equal areas."""
+    """False alarms, when the true AUCs are equal."""
     sizes = [(10, 10), (10, 200), (30, 200), (100, 200)]
     settings = [replace(kind, size=size) for kind, size in product(KINDS, sizes)] + CLUSTERED
     for seed, (setting, area) in enumerate(product(settings, (0.6, 0.8, 0.95))):
@@ -151,7 +151,7 @@ def level() -> Iterator[dict]:
 
 
 def power() -> Iterator[dict]:
-    """Areas that differ by so much that DeLong's test sees it about half the time, where power is most easily lost."""
+    """AUCs whose difference DeLong's test detects about half the time, which is where power is most easily lost."""
     kinds = [KINDS[k] for k in (0, 1, 3, 6, 7)]
     for seed, (kind, n, area) in enumerate(product(kinds, (30, 200), (0.7, 0.95))):
         setting = replace(kind, size=(n, n), areas=(area, area), other_size=kind.other_size and (n, n))
@@ -161,7 +161,7 @@ def power() -> Iterator[dict]:
 
 
 def coverage(samples: int = 400) -> Iterator[dict]:
-    """Unequal models. Each point leaves 10 cases beyond it, and a miss costs three false alarms."""
+    """Coverage for unequal models. Each point leaves 10 cases beyond it, and a miss costs three false alarms."""
     for seed, setting in enumerate(UNEQUAL):
         rng, (pos, neg) = np.random.default_rng(seed), 10 / np.array([setting.clusters or n for n in setting.size])
         truths = np.subtract(*(true_measures(setting.true_curve(k), pos, neg) for k in (0, 1)))
@@ -181,7 +181,7 @@ def true_measures(curve: rs.EmpiricalCurve, pos: float, neg: float) -> list[floa
 
 
 def aims(samples: int = 200) -> Iterator[dict]:
-    """Unequal models, each at the threshold that meets an aim. The truth is the same reading of the population."""
+    """Coverage for unequal models, each at the threshold that meets a target. The truth is the population's value."""
     for seed, setting in enumerate(UNEQUAL):
         rng, (pos, neg) = np.random.default_rng(seed), 10.5 / np.array([setting.clusters or n for n in setting.size])
         asked = {
@@ -201,7 +201,7 @@ def aims(samples: int = 200) -> Iterator[dict]:
 
 
 def true_values(setting: Setting, aim: Aim) -> dict[str, float]:
-    """Each model's measure at the aim, in the population."""
+    """Each model's measure at the target, in the population."""
     points = {name: aim.choose(setting.true_curve(k))[0] for k, name in enumerate(["first", "second"])}
     return {name: getattr(point, aim.judged_by) for name, point in points.items()}
 
@@ -214,7 +214,7 @@ def holds(standing: rs.Standing, truth: Mapping[str, float]) -> bool:
 
 @dataclass(frozen=True)
 class Stream:
-    """Cases as they come, so that the number of positives varies. One model knows the true risk; one is blurred."""
+    """A random sample of cases, so that the number of positives varies. One model knows the risk, and one is noisy."""
 
     name: str
     cases: int
@@ -225,6 +225,7 @@ class Stream:
     digits: int = 12  # To which the second model's probabilities are rounded
     weighted: bool = False
     visits: int = 1  # Rows in a cluster, which share most of their input
+    bursts: float = 0.0  # The spread of each cluster's own log odds, which neither model sees
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, dict, dict]:
         """The true risks, both models' scores, and the options that say how they were sampled."""
@@ -235,15 +236,19 @@ class Stream:
         options = {"cluster": patient} if self.visits > 1 else {}
         if self.weighted:
             options["sample_weight"] = rng.lognormal(0, 0.5, n)
-        return risk, {"true": risk, "blurred": blurred}, options
+        scores = {"true": risk, "blurred": blurred}
+        if self.bursts:
+            risk = expit(self.intercept + 1.8 * signal + self.bursts * rng.normal(size=n)[patient])
+        return risk, scores, options
 
     def truths(self) -> list[float]:
-        """The two differences among four million cases, each counted by its true risk."""
+        """The differences in precision, net benefit and precision at k, among four million cases."""
         risk, scores, _ = self.draw(4_000_000, np.random.default_rng(99))
         gain = risk - (1 - risk) * self.threshold / (1 - self.threshold)
-        precisions = [risk[score > np.quantile(score, 1 - self.budget)].mean() for score in scores.values()]
+        caught = [risk[score > np.quantile(score, 1 - self.budget)] for score in scores.values()]
         benefits = [np.mean(gain * (score >= self.threshold)) for score in scores.values()]
-        return [precisions[0] - precisions[1], benefits[0] - benefits[1]]
+        at_k = (caught[0].sum() - caught[1].sum()) / (self.budget * len(risk))
+        return [caught[0].mean() - caught[1].mean(), benefits[0] - benefits[1], at_k]
 
 
 STREAMS = [
@@ -254,11 +259,12 @@ STREAMS = [
     Stream("100 flags, one model in steps of 0.1", 2000, -3, 0.05, 0.1, digits=1),
     Stream("100 flags, sampling weights", 2000, -3, 0.05, 0.1, weighted=True),
     Stream("100 flags, 100 clusters", 1000, -2, 0.1, 0.2, visits=10),
+    Stream("100 flags, 200 days with bursts", 10_000, -6.5, 0.01, 0.05, visits=50, bursts=1.5),
 ]
 
 
 def service(samples: int = 300) -> Iterator[dict]:
-    """The coverage of the differences in precision at a budget and in net benefit, and their widths over the least."""
+    """The coverage of the differences in precision at a budget and in net benefit, and their widths over the ideal."""
     for seed, stream in enumerate(STREAMS):
         rng, found = np.random.default_rng(seed), []
         for _ in range(samples):
@@ -266,33 +272,65 @@ def service(samples: int = 300) -> Iterator[dict]:
             (pair,) = rs.compare(rng.random(len(risk)) < risk, scores, **options).pairs
             both = pair.ppv_difference(stream.budget), pair.net_benefit_difference(stream.threshold)
             found.append([(one.estimate, one.low, one.high) for one in both])
-        (estimate, low, high), truths = np.moveaxis(found, 2, 0), stream.truths()
+        (estimate, low, high), truths = np.moveaxis(found, 2, 0), stream.truths()[:2]
         held = ((low <= truths) & (truths <= high)).mean(axis=0).round(3)
         widths = ((high - low).mean(axis=0) / (2 * 1.96 * estimate.std(axis=0))).round(2)
         row = {"setting": stream.name, "cases": stream.cases, "samples": samples}
         yield row | {"ppv": held[0], "net_benefit": held[1], "ppv_width": widths[0], "net_benefit_width": widths[1]}
 
 
+GATED = [
+    Setting("", (100, 200), 0.8),
+    Setting("", (1000, 2000), 0.8),
+    Setting(", 30 unequal clusters", (300, 600), 0.8, clusters=30, unequal=True),
+    Setting(", 300 clusters", (1000, 2000), 0.8, clusters=300),
+]
+TARGETS = {
+    "AUC": {},
+    "specificity of 0.9": {"specificity": 0.9},
+    "cost": {"cost_fn": 3, "prevalence": 0.3},
+    "budget of 30%": {"flag_rate": 0.3, "prevalence": 0.3},
+}
+
+
 def gate(samples: int = 300) -> Iterator[dict]:
-    """How often a challenger passes when it is worse by just the margin, and when it is as good as the baseline."""
-    asked = {"area": {}, "specificity of 0.9": {"specificity": 0.9}, "cost": {"cost_fn": 3, "prevalence": 0.3}}
-    for seed, size in enumerate([(100, 200), (1000, 2000)]):
-        worse, rng = Setting("", size, 0.8, areas=(0.85, 0.82)), np.random.default_rng(seed)
-        margins = {"area": 0.03}
-        for name in list(asked)[1:]:
-            margins[name] = abs(np.subtract(*true_values(worse, Aim(**asked[name])).values()))
-        outcomes = np.empty((2, samples, len(asked)), dtype=object)
-        for (kind, setting), sample in product(enumerate([worse, replace(worse, areas=(0.85, 0.85))]), range(samples)):
-            comparison = compared(setting, rng)()
-            outcomes[kind, sample] = [comparison.given(**asked[k]).gate("first", margins[k]).outcome for k in asked]
+    """How often a challenger passes when it is worse by exactly the margin, and when it is as good as the baseline."""
+    for seed, setting in enumerate(GATED):
+        rng = np.random.default_rng(seed)
+        worse = replace(setting, areas=(0.85, 0.82))
+        margins = {name: abs(np.subtract(*true_values(worse, Aim(**aim)).values())) for name, aim in TARGETS.items()}
+        margins["AUC"] = 0.03
+        outcomes = np.empty((2, samples, len(TARGETS)), dtype=object)
+        for (kind, truth), sample in product(enumerate([worse, setting]), range(samples)):
+            comparison = compared(truth, rng)()
+            gates = (comparison.given(**aim).gate("first", margins[name]) for name, aim in TARGETS.items())
+            outcomes[kind, sample] = [each.outcome for each in gates]
         passed, called_worse = ((outcomes == outcome).mean(axis=1).round(3) for outcome in ("passed", "worse"))
-        for k, name in enumerate(asked):
-            row = {"aim": name, "cases": worse.cases, "margin": round(margins[name], 3), "samples": samples}
-            yield row | {
+        for k, name in enumerate(TARGETS):
+            yield {
+                "aim": name,
+                "cases": setting.cases + setting.name,
+                "margin": round(margins[name], 3),
+                "samples": samples,
                 "at_margin_passed": passed[0, k],
                 "at_margin_worse": called_worse[0, k],
                 "equal_passed": passed[1, k],
             }
+
+
+def gate_budgets(samples: int = 300) -> Iterator[dict]:
+    """How often a gate at a budget passes a challenger that is worse by the margin, and one that is better by it."""
+    for seed, stream in enumerate(STREAMS):
+        rng = np.random.default_rng([2, seed])
+        margin = stream.truths()[2]
+        passed = []
+        for _ in range(samples):
+            risk, scores, options = stream.draw(stream.cases, rng)
+            comparison = rs.compare(rng.random(len(risk)) < risk, scores, flag_rate=stream.budget, **options)
+            passed.append([comparison.gate(baseline, margin).passed for baseline in ("true", "blurred")])
+        at_margin, better = np.mean(passed, axis=0).round(3)
+        row = {"setting": stream.name, "cases": stream.cases, "margin": round(margin, 3), "samples": samples}
+        yield row | {"at_margin_passed": at_margin, "better_passed": better}
 
 
 def leader(samples: int = 300) -> Iterator[dict]:
@@ -315,7 +353,7 @@ def write(name: str, rows: list[dict]) -> None:
 
 
 def main() -> None:
-    for part in (level, power, coverage, aims, service, gate, leader):
+    for part in (level, power, coverage, aims, service, gate, gate_budgets, leader):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             rows = []
             for row in part():

@@ -149,7 +149,7 @@ def bootstrap(
         The same for every model, which pairs their replicates
     """
     table = ranking.table
-    if blocks:
+    if blocks and block_weights is not None:
         neg, pos = (block_weights @ shares for shares in block_shares(ranking, blocks, corners))
     else:
         drawn = zip((table.fpr, table.tpr), table.merge(corners).design.resample(N_REPLICATES, rng), strict=True)

@@ -27,7 +27,6 @@ from rocshape.comparing.bootstrap import (
     spaced_points,
     standard_error,
 )
-from .cost_ranges import CheaperRanges, CostRange  # noqa: F401
 from ..table.counting import Ranking
 from ..table.counts import CountTable
 from ..table.sampling import Tally

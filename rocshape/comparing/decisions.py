@@ -44,7 +44,7 @@ def baseline_gate(ranked: _Ranked, baseline: Any, margin: Any) -> Gate:
     else:
         margin = check_number(margin, "margin", "a difference from 0 to below 1, such as 0.01", 0, math.nextafter(1, 0))
     gains = {name: gain_of(ranked, measure, name, baseline) for name in ranked.curves if name != baseline}
-    ends = {(0, 0): "nobody", (1, 1): "everybody"}
+    ends = {(0.0, 0.0): "nobody", (1.0, 1.0): "everybody"}
     rates = {name: (point.fpr, point.tpr) for name, point in ranked._points.items()}
     return Gate(
         measure,

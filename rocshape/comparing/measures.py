@@ -86,7 +86,7 @@ def cost_measure(model: ComparedModel, stakes: Stakes) -> Measure:
 # %% ../../nbs/lib/comparing/measures.ipynb #844a5b85
 def _labelled_budget(point: OperatingPoint, budget: float) -> float:
     """A budget on all the rows, as a share of the labelled cases."""
-    flagged = flagged_share(point.fpr, point.tpr, point.prevalence)
+    flagged = point.prevalence * point.tpr + (1 - point.prevalence) * point.fpr
     return budget * flagged / point.flag_rate if flagged else budget
 
 
@@ -168,23 +168,23 @@ def budget_measure(model: ComparedModel, budget: float, prevalence: float | None
     curve = model.curve
     design = curve.table.design
     point = curve.threshold_for(flag_rate=budget, prevalence=prevalence)
-    if point.flags_nobody and not at_k:
-        reason = point.shortfall or "The budget has no room for even one case."
+    if point.index == 0 and not at_k:
+        reason = point.shortfall or "The budget has no room for even one case that has a label."
         raise InputError(f"{quoted(model.name)} flags nobody within ", Argument("flag_rate", budget), f". {reason}")
     room = _labelled_budget(point, budget)
     per_positive = point.prevalence / design.pos.size
     spread = math.sqrt(room * max(per_positive, (1 - point.prevalence) / design.neg.size))  # Of the share flagged
     share_flagged = flagged_share(curve.fpr, curve.tpr, point.prevalence)
-    fpr, tpr = model.resample(corners_around((share_flagged, room + spread * np.linspace(-5, 5, 121))))
+    marks = np.r_[room + spread * np.linspace(-5, 5, 121), np.linspace(0, room, 20)]  # A heavy case can jump far.
+    fpr, tpr = model.resample(corners_around((share_flagged, marks)))
     shares = replicated_prevalence(model.shared, prevalence)[:, None]
     flagged = shares * tpr + (1 - shares) * fpr
     chosen = (flagged <= room + 1e-12).sum(axis=1, keepdims=True) - 1
 
-    counts_unused_places = point.flags_nobody or (at_k and point.shortfall)
+    counts_unused_places = point.index == 0 or (at_k and point.shortfall)
     places = (room or 1.0) if counts_unused_places else float(share_flagged[point.index])
-    precisions = shares * tpr / places
+    precisions = shares * tpr / (places if counts_unused_places else np.maximum(flagged, 1e-300))
     if point.shortfall and not at_k:
-        precisions = shares * tpr / np.maximum(flagged, 1e-300)
         chosen = np.maximum(chosen, 1)  # A replicate with no room takes its first threshold, to have a precision.
     value = point.prevalence * point.tpr / places if counts_unused_places else point.ppv
     cases = min(design.smallest, round(min(room, places) * sum(design.sizes), 9))

@@ -27,7 +27,7 @@ from rocshape.comparing.bootstrap import (
 )
 from .cost_ranges import CostCurve, cost_curve
 from .curve_tests import PermutationGrid, permutation_grid, signed_rates
-from ..diagnostics.diagnosis import Diagnosis, diagnose_curve
+from ..diagnostics.diagnosis import Diagnosis, diagnose
 from ..measured.empirical import EmpiricalCurve
 from ..table.counting import Ranking, sums
 from ..table.counts import CountTable
@@ -82,7 +82,7 @@ def replicated_prevalence(shared: SharedSetting, given: float | None) -> Floats:
     if given is not None:
         return np.full(N_REPLICATES + 1, given)
     _, pos, neg = shared.rankings[0]
-    assert shared.blocks and pos and neg
+    assert shared.blocks and shared.block_weights is not None and pos and neg
     positives = shared.block_weights @ sums(shared.blocks.pos, pos.weight, shared.blocks.size)
     negatives = shared.block_weights @ sums(shared.blocks.neg, neg.weight, shared.blocks.size)
     return positives / (positives + negatives)
@@ -115,7 +115,7 @@ class ComparedModel(Frozen):
     @cached_property
     def diagnosis(self) -> Diagnosis:
         """The model's diagnosis, whose AUC has the comparison's confidence level and method."""
-        diagnosis = diagnose_curve(self.curve, confidence_level=self.shared.level)
+        diagnosis = diagnose(self.curve, confidence_level=self.shared.level)
         if self.shared.method == "delong":
             return replace(diagnosis, auc_interval=self.curve.auc_interval(self.shared.level, "delong"))
         return diagnosis

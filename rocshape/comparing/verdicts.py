@@ -12,6 +12,7 @@ from .bootstrap import smallest_class
 from .decisions import Recommendation, saves_nothing, target_words
 from .pairs import Pair, notices, pair_words, shortfall_words, with_caution
 from .standings import Standing, _Ranked, standing_columns
+from ..diagnostics.findings import sample_in_words
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     counted,
@@ -81,8 +82,6 @@ def _curve_evidence(ranked: _Ranked) -> list[str]:
     if len(rivals) == 1:
         return [pair_words(pair) for pair in rivals.values()]
     sentences = [str(ranked.standings["auc"])]
-    if beaten := [name for name, pair in rivals.items() if pair.dominant == ranked.leader]:
-        sentences.append(f"It is as good as {show_names(beaten, 3)} or better at practically every threshold.")
     if higher := [name for name, pair in rivals.items() if name in {lead.model for lead in pair.leads}]:
         sentences.append(f"At some thresholds it is worse than {show_names(higher, 3)}.")
     ties = [words for name, pair in rivals.items() if name not in higher for words in shortfall_words(pair)]
@@ -239,8 +238,5 @@ def comparison_blocks(ranked: _Ranked, verdict: str, all_pairs: bool) -> list[Bl
         blocks += [Heading("All pairs"), pairs_table(ranked)]
     notes = comparison_notes(ranked)
     if ranked.paired:
-        curve = ranked.curves[ranked.leader]
-        notes.insert(
-            0, f"The models scored the same {counted(curve.n_pos, 'positive')} and {counted(curve.n_neg, 'negative')}."
-        )
+        notes.insert(0, f"The models scored the same {sample_in_words(ranked.curves[ranked.leader].table)}.")
     return [*blocks, Paragraph(" ".join(notes)), Paragraph(_methods_line(ranked), "footnote")]

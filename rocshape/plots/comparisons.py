@@ -89,7 +89,9 @@ def _draw_gap(comparison: Comparison, ax: Axes) -> None:
     ax.plot(fpr, gap, color=ink(ax, 0.7), linestyle="-", linewidth=line_width(0.7))
     for sign, start, end in pair.gap.leads:
         name = pair._name(sign)
-        style = {"linewidth": line_width(1.7), "marker": "." if start == end else ""} | _style(comparison, name, ax)
+        style: dict[str, Any] = {"linewidth": line_width(1.7), "marker": "." if start == end else ""} | _style(
+            comparison, name, ax
+        )
         ax.plot(
             fpr[start + 1 : end + 2], gap[start + 1 : end + 2], label=_once(f"{labels[name]} is higher", ax), **style
         )
@@ -114,7 +116,7 @@ def _draw_costs(comparison: Comparison, ax: Axes, prevalence: float, ratios: Any
     if costs:
         draw_faintly(ax, [(miss_costs, cost) for cost in costs.values()], ink(ax), counted(len(costs), "other"))
     for model, _, low, high in _best_pair(comparison).cheaper(prevalence=prevalence).ranges:
-        bar = {"linewidth": line_width(3), "alpha": 0.6, "solid_capstyle": "butt", "marker": ""}
+        bar: dict[str, Any] = {"linewidth": line_width(3), "alpha": 0.6, "solid_capstyle": "butt", "marker": ""}
         ax.plot(
             [low, high],
             [1.04, 1.04],
