@@ -32,6 +32,16 @@ CELLS = {
     "read back": "print('chosen', own.model, own.threshold, own.point.cost_fn)",
     "faulty": "faulty = rs.explore_threshold()\nfaulty.controls['threshold'].observe(lambda _: 1 / 0, 'value')\nfaulty",
 }
+# ipywidgets sends a slider's changed traits in the order of a set, which depends on Python's hash seed.
+HASH_SEEDS = [0, 1, 2, 3]
+UNEQUAL_MODELS = """
+import numpy as np
+import rocshape as rs
+
+fine = np.arange(1000)
+widget = rs.explore(fine % 7 < fine / 150, {"coarse": fine // 10, "fine": fine})
+widget
+"""
 IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
 PATIENCE = 60_000  # Milliseconds; a busy machine is slow to start a kernel.
 
@@ -52,6 +62,16 @@ def lab(tmp_path_factory):
     cells = [nbformat.v4.new_code_cell(source) for source in [SETUP, *CELLS.values()]]
     kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=kernel), home / "widgets.ipynb")
+    for seed in HASH_SEEDS:
+        kernel = {"name": f"seed-{seed}", "display_name": f"Hash seed {seed}"}
+        launch = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+        specification = kernel | {"argv": launch, "language": "python", "env": {"PYTHONHASHSEED": str(seed)}}
+        folder = home / "data" / "kernels" / kernel["name"]
+        folder.mkdir(parents=True)
+        (folder / "kernel.json").write_text(json.dumps(specification))
+        cells = [nbformat.v4.new_code_cell(source) for source in [UNEQUAL_MODELS, "print('from', widget.threshold)"]]
+        notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+        nbformat.write(notebook, home / f"seed-{seed}.ipynb")
     settings = home / "config" / "lab" / "user-settings" / "@jupyterlab"
     for name, values in {
         "notebook-extension/tracker": {"windowingMode": "none"},
@@ -182,7 +202,7 @@ def test_shapes(notebook):
     enter(widget, "Positives leaked", "140")
     expect(widget.get_by_role("alert")).to_contain_text("'140' was not used")
     expect(box(widget, "Positives leaked")).to_have_value("20%")
-    press(widget.get_by_label("Flip the sign"), "Space")
+    press(widget.get_by_label("Invert the scores"), "Space")
     shows(widget, "AUC 0.120", "inverted")
 
 
@@ -190,7 +210,7 @@ def test_beta(notebook):
     widget = notebook.output("beta")
     widget.get_by_label("Example").select_option(index=2)
     shows(widget, "Exact AUC 0.7308", "asymmetric")
-    expect(widget.get_by_label("Mirror lock")).not_to_be_checked()
+    expect(widget.get_by_label("Keep mirrored")).not_to_be_checked()
     widget.get_by_label("Example").select_option(index=0)
     shows(widget, "Exact AUC 0.8333", "Largest gap 0.0000")
     # With the mirror lock, Beta(3, 1) against Beta(1, 3) is the archetype s = 3.
@@ -214,15 +234,15 @@ def test_family(notebook):
 
 def test_own_model(notebook):
     widget = notebook.output("own")
-    threshold, model = box(widget, "Flag scores from"), widget.get_by_label("Model")
+    threshold, model = box(widget, "Flag scores ≥"), widget.get_by_label("Model")
     shows(widget, "Your 8 cases", "is 0 a case, with “<i>new</i> $x$”")
     model.select_option(label="old")
     expect(threshold).to_have_value("6")
     enter(widget, "false negative", "25")
     shows(widget, "False positive rate 0.250", "Cost per case 0.25")
-    enter(widget, "Flag scores from", "2.5")
+    enter(widget, "Flag scores ≥", "2.5")
     shows(widget, "False positive rate 0.500")
-    expect(widget.get_by_label("Follow the aim")).not_to_be_checked()
+    expect(widget.get_by_label("Choose automatically")).not_to_be_checked()
     model.select_option(label="<i>new</i> $x$")
     expect(threshold).to_have_value("0.3")
     model.select_option(label="old")
@@ -234,10 +254,31 @@ def test_own_model(notebook):
 
 def test_a_budget(notebook):
     widget = notebook.output("own")
-    widget.get_by_label("Aim", exact=True).select_option(label="A budget: flag at most")
-    enter(widget, "Target", "25")
+    widget.get_by_label("Target", exact=True).select_option(label="A budget: flag at most")
+    enter(widget, "Target value", "25")
     shows(widget, "Flag rate in your cases 25", "2 true positives")
-    expect(box(widget, "Flag scores from")).to_have_value("7")
+    expect(box(widget, "Flag scores ≥")).to_have_value("7")
+
+
+@pytest.mark.parametrize("seed", HASH_SEEDS)
+def test_a_budget_is_kept_when_the_model_changes(browser, lab, seed):
+    """One model has 100 thresholds and the other 1,000, so the threshold's slider changes its range and its value."""
+    address, token, _ = lab
+    page = browser.new_page(viewport={"width": 1400, "height": 1100})
+    page.set_default_timeout(PATIENCE)
+    page.goto(f"{address}/lab/workspaces/seed-{seed}/tree/seed-{seed}.ipynb?token={token}")
+    page.wait_for_function(IDLE)
+    page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
+    widget, read_back = (page.locator(".jp-CodeCell").nth(number) for number in (0, 1))
+    widget.get_by_label("Target", exact=True).select_option(label="A budget: flag at most")
+    enter(widget, "Target value", "2")
+    for model, threshold in [("coarse", "98"), ("fine", "980"), ("coarse", "98"), ("fine", "980")]:
+        widget.get_by_label("Model").select_option(label=model)
+        expect(box(widget, "Flag scores ≥")).to_have_value(threshold)
+    read_back.locator(".cm-content").press("Control+Enter")  # It runs after anything that the browser has sent back.
+    expect(read_back.locator(".jp-OutputArea")).to_contain_text("from 980")
+    expect(widget.get_by_label("Choose automatically")).to_be_checked()
+    page.close()
 
 
 def test_an_error_in_a_callback_is_noticed(notebook):
@@ -261,7 +302,8 @@ def test_pictures_outlast_a_restart_and_a_save_with_the_new_kernel(notebook):
         page.wait_for_function(IDLE)
         expect(pictures).to_have_count(len(CELLS) - 1)
         page.evaluate("jupyterapp.shell.currentWidget.context.save().then(() => {})")  # As the autosave does
-    expect(page.get_by_text("A saved picture")).to_have_count(len(CELLS) - 1)
+    expect(page.get_by_text("the widget's starting picture")).to_have_count(len(CELLS) - 1)
+    expect(page.get_by_text("Error displaying widget").filter(visible=True)).to_have_count(0)
     assert len(picture(notebook.output("family"))) > 10_000
 
 

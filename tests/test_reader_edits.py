@@ -29,7 +29,6 @@ OTHER_EDITS = {
     "08_trade_off": {"stats.beta(2, 1)": "stats.beta(5, 1)", "10_000": "300", "repeats = 20": "repeats = 3"},
     "09_shape_to_cause": {"year = 2001": "year = 1999"},
     "10_other_views": {"prevalence=0.1": "prevalence=0.05", "(1.5, 2, 4)": "(1, 3)"},
-    "11_counting": {"studies = 4000": "studies = 30"},
 }
 
 # Each chapter runs once for each of its rows, with all the row's values at once.
@@ -52,6 +51,9 @@ EXTREMES = [
     ("08_trade_off", {"prevalence": 0.001, "miss_cost": 1e6, "separation": 10, "distortion": 1e6, "repeats": 0}),
     ("10_other_views", {"prevalence": 1e-6, "shape": 1, "stretch": 0}),
     ("10_other_views", {"prevalence": 0.999, "shape": 50, "stretch": 100}),
+    ("11_counting", {"abnormal_scans": [0, 0, 0, 0, 9], "normal_scans": [9, 0, 0, 0, 0]}),
+    ("11_counting", {"abnormal_scans": [0, 0, 0, 0, 1]}),
+    ("11_counting", {"abnormal_scans": [5, 0, 0, 0, 0]}),
 ]
 
 # A misspelt name or an impossible value: the text to replace, its replacement, and what the error must say.
@@ -66,6 +68,7 @@ MISTAKES = [
     ("08_trade_off", "miss_cost = 10", "miss_cost = -1", "`cost_fn` is -1"),
     ("10_other_views", 'draw("log")', 'draw("lgo")', "'lgo'.*log"),
     ("10_other_views", "prevalence = 0.01", "prevalence = 5", "`prevalence` is 5"),
+    ("11_counting", "abnormal_scans = [3,", "abnormal_scans = [-3,", "-3"),
 ]
 
 

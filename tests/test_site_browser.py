@@ -12,7 +12,8 @@ import nbformat
 import pytest
 from nbdev.config import nbpath2html
 
-from rocshape.diagnostics.findings import LEVEL_OF
+from rocshape.diagnostics.findings import KINDS
+from scripts.website.pages import CORE_PATH
 
 pytestmark = pytest.mark.browser
 
@@ -135,13 +136,43 @@ def test_sidebar_numbers_the_chapters_and_nothing_else(page):
     assert numbered == [f"/roc-book/{name}" for name in PAGES if name.startswith("book/")]
 
 
+def test_the_sidebar_and_each_chapter_mark_the_core_path(page):
+    for path in sorted(NBS.glob("book/*.ipynb")):
+        page.goto(f"book/{nbpath2html(path).name}")
+        link = page.locator("#quarto-sidebar a.active .menu-text")
+        has_badge = "core" in link.evaluate("text => getComputedStyle(text, '::after').content")
+        assert has_badge == ("Core path" in page.locator(".offers .path").inner_text()) == (path.stem in CORE_PATH)
+
+
+@pytest.mark.parametrize("screen", [{"width": 1280, "height": 800}, {"width": 390, "height": 750}], ids=str)
+def test_the_first_screen_has_a_model_to_damage_and_three_ways_on(page, screen):
+    page.set_viewport_size(screen)
+    widget = explorer(page, "index.html")
+    assert "No fault" in words(widget)
+    widget.get_by_label("Invert the scores").click()
+    assert "AUC 0.150" in words(widget) and "inverted" in words(widget)
+    ways = page.locator(".ways a").all()
+    assert len(ways) == 3 and page.evaluate("scrollY") == 0
+    for part in [page.locator(".description"), widget, *ways]:
+        box = part.bounding_box()
+        assert box["y"] >= 0 and box["y"] + box["height"] <= screen["height"]
+
+
+def test_a_table_says_when_it_hides_columns(page):
+    page.goto("book/real_models.html", wait_until="networkidle")
+    cue = page.locator(".scroll-cue:has(+ table:has-text('Rival'))")
+    assert cue.is_hidden()
+    page.set_viewport_size(PHONE)
+    cue.wait_for()
+
+
 def test_keyboard_skips_the_sidebar_or_opens_it(page):
     page.goto("guides/thresholds.html", wait_until="networkidle")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.keyboard.press("Tab")
     assert page.evaluate("document.querySelector('main').contains(document.activeElement)")
-    page.get_by_role("button", name="Internals").press("Enter")
+    page.get_by_role("button", name="Library notebooks").press("Enter")
     page.locator("#quarto-sidebar").get_by_role("button", name="Interactive").press("Space")
     page.locator("#quarto-sidebar a[href*='interactive/explorer']").wait_for()
 
@@ -189,20 +220,36 @@ ANSWERS = {
     "wild shapes": "book/wild_shapes.html",
     "archetype": "book/",
     "installation": "index.html",
+    "decision curve": "guides/validation.html",
+    "Calibration": "guides/",
     "pip install": "index.html",
     "difference_sample_size": "reference/intervals.html",
-    **{code: f"guides/field_guide.html#{code}" for code in LEVEL_OF},
+    **{code: f"guides/field_guide.html#{code}" for code in KINDS},
 }
+
+
+def search(page, query):
+    """The addresses that the search lists, from the top."""
+    page.locator("#quarto-search input").fill(query)
+    page.wait_for_function(HITS_ARE_FOR, arg=query)
+    return page.locator(".aa-Item a[href]").evaluate_all("all => all.map(link => link.pathname + link.hash)")
+
+
+def test_search_lists_the_library_below_the_guides(page):
+    page.goto("index.html", wait_until="networkidle")
+    links = search(page, "Calibration")
+    in_library = ["/lib/" in link for link in links]
+    assert in_library == sorted(in_library) and not in_library[0]
+    assert any("/lib/inference/calibration.html" in link for link in links)
+    assert "/lib/theory/continuous.html" in search(page, "Lobatto")[0]
 
 
 def test_search_leads_to_the_answer(page):
     page.goto("guides/validation.html", wait_until="networkidle")
     wrong = {}
     for query, first in ANSWERS.items():
-        page.locator("#quarto-search input").fill(query)
-        page.wait_for_function(HITS_ARE_FOR, arg=query)
-        links = page.locator(".aa-Item a[href]").evaluate_all("all => all.map(link => link.pathname + link.hash)")
-        if not re.match(f"/roc-book/{first}", links[0]) or any("/lib/" in link for link in links):
+        links = search(page, query)
+        if not re.match(f"/roc-book/{first}", links[0]):
             wrong[query] = links[0]
     assert not wrong
 
@@ -281,7 +328,7 @@ def test_findings_follow_the_damage(page):
     assert "archetypal" in words(widget)
     slide(widget, "Positives leaked", "20%")
     assert "AUC 0.880" in words(widget) and "separable" in words(widget) and "archetypal" not in words(widget)
-    widget.get_by_label("Flip the sign").press("Space")
+    widget.get_by_label("Invert the scores").press("Space")
     assert "AUC 0.120" in words(widget) and "inverted" in words(widget)
 
 
@@ -308,4 +355,4 @@ def test_the_cheapest_model_follows_the_costs(page):
     slide(widget, "false negative", "50")
     assert "with “d1”" in words(widget)
     slide(widget, "Threshold", "0.5")
-    assert ">= 0.5." in words(widget)
+    assert "≥ 0.5" in words(widget)

@@ -6,7 +6,8 @@
 __all__ = ['mirrored_beta_curve', 'mirrored_beta_s']
 
 # %% ../../nbs/book/03_beta_family.ipynb #2960f6ba
-import numpy as np
+import math
+
 from scipy import special
 
 from .distributions import DistributionCurve
@@ -22,4 +23,4 @@ def mirrored_beta_curve(a: float, b: float) -> DistributionCurve:
 def mirrored_beta_s(a: float, b: float) -> float:
     """The shape of the archetype that has the same equal error rate as two mirrored betas."""
     error_rate = special.betainc(a, b, 0.5)  # The same as 1 - I(1/2; b, a), with no digits lost
-    return float(-np.log2(error_rate))
+    return -math.log2(error_rate) if error_rate else math.inf

@@ -93,7 +93,7 @@ def controls_for(function: str, widget: Explorer) -> list[Control]:
             "prevalence": PREVALENCES,
         },
         "explore_shapes": {
-            "leak": [0.01, 0.02, 0.05, 0.1, 0.2, 0.4],
+            "leak": [0.05, 0.1, 0.15, 0.2, 0.4],
             "spread": [0.3, 0.5, 2, 3],
             "bins": [3, 5, 10],
             "hard": (),
