@@ -27,7 +27,7 @@ from rocshape.diagnostics.outliers import (
     weighted_median,
 )
 from ..display.words import counted, quoted, show_ratio, show_share
-from ..table.counts import CountTable
+from ..inference.calibration import observed_expected
 
 # %% auto #0
 __all__ = ['are_made_from_label', 'calibration_differs']
@@ -56,61 +56,35 @@ def _compare_with_others(observed: Floats, expected: Floats, margin: float) -> t
     if_lower = _excess_p_value(others_observed, margin * others_expected, observed, expected)
     return ratio, np.where(ratio > 1, if_higher, if_lower)
 
-# %% ../../nbs/lib/diagnostics/group_calibration.ipynb #9c16a2f7
-def _weight_in_bins(group: Group, cuts: NDArray[Any], unit: float) -> Floats:
-    """Return the weight of the group's negatives in each bin, and then that of its positives, in multiples of `unit`."""
-    assert group.table
-    edges = bin_edges(group.table, cuts)
-    weights = np.zeros((2, len(edges) - 1))
-    for is_positive, tally in group.classes.items():
-        rate = group.table.tpr if is_positive else group.table.fpr
-        weights[int(is_positive)] = np.diff(rate[edges]) * tally.weight * (tally.unit / unit)
-    return weights
+# %% ../../nbs/lib/diagnostics/group_calibration.ipynb #2b259c35
+def _standardized_rates(groups: Sequence[Group], cuts: NDArray[Any]) -> Floats:
+    """Return the rate of positives that each group would have if a score meant the same risk in all groups."""
+    shares = np.zeros((2, len(groups), len(cuts) + 1))  # Of each group's cases, by class and by bin
+    for at, group in enumerate(groups):
+        assert group.table
+        edges = bin_edges(group.table, cuts)
+        shares[0, at] = np.diff(group.table.fpr[edges]) * (1 - group.positive_rate)
+        shares[1, at] = np.diff(group.table.tpr[edges]) * group.positive_rate
+    n_labelled = np.array([group.n_labelled for group in groups])
+    negatives, positives = n_labelled @ shares
+    return shares.sum(axis=0) @ (positives / (negatives + positives).clip(_TINY))
 
-# %% ../../nbs/lib/diagnostics/group_calibration.ipynb #195e8a07
-def _independent_dispersion(group: Group, weight_in_bins: Floats, risk: Floats, unit: float) -> float:
-    assert group.table
-    design = group.table.design
-    pos, neg = (tally.weight * (tally.unit / unit) / (tally.size * tally.effect) for tally in (design.pos, design.neg))
-    variance = weight_in_bins @ (risk * (1 - risk) * (pos * (1 - risk) + neg * risk))
-    return float(variance / (weight_in_bins @ risk)) if variance > 0 else float(pos)
+# %% ../../nbs/lib/diagnostics/group_calibration.ipynb #c42d7679
+def _dispersion(group: Group) -> float:
+    """Return the variance of a group's number of positives over its mean, or NaN if the group cannot show it."""
+    if group.table is None or group.only is not None or not group.predicted_rate:
+        return np.nan
+    ratio = observed_expected(group.table, 0.95)
+    log_error = np.log(ratio.high / ratio.estimate) / group.table.design.quantile(0.95)
+    return float(log_error**2 * group.positive_rate * group.n_labelled)
 
-# %% ../../nbs/lib/diagnostics/group_calibration.ipynb #9f99fb95
-def _clustered_dispersion(group: Group, cuts: NDArray[Any], risk: Floats, observed: float, unit: float) -> float:
-    """Return the dispersion that the clusters show, where `risk` has been scaled to fit the group's total."""
-    assert group.table
-    edges = bin_edges(group.table, cuts)
-    clusters = []
-    residuals = []
-    for is_positive, tally in group.classes.items():
-        if members := tally.members:
-            weight = tally.unit / unit * (1 if members.weight is None else members.weight)
-            clusters.append(members.cluster)
-            residuals.append(weight * (is_positive - risk[edges.searchsorted(members.row, side="right") - 1]))
-    if not clusters or not observed:
-        return 0.0
-    return float(np.square(np.bincount(np.concatenate(clusters), np.concatenate(residuals))).sum() / observed)
 
-# %% ../../nbs/lib/diagnostics/group_calibration.ipynb #1076bc2f
-def _effective_counts(groups: Sequence[Group], whole: CountTable, cuts: NDArray[Any], copies: float) -> Floats:
-    """Return three rows: each group's observed, expected and standardized expected count, over its dispersion."""
-    unit = whole.design.unit  # The mean weight. Dividing by it keeps very large and very small weights in range.
-    negatives, positives = np.stack([_weight_in_bins(group, cuts, unit) for group in groups], axis=1)
-    weights = negatives + positives
-    risk = positives.sum(axis=0) / weights.sum(axis=0).clip(_TINY)
-    observed = positives.sum(axis=1)
-    expected = weights.sum(axis=1) * [group.predicted_rate for group in groups]
-    standardized = weights @ risk
-    independent = np.array(
-        [_independent_dispersion(group, own, risk, unit) for group, own in zip(groups, weights, strict=True)]
-    )
-    clustered = [
-        _clustered_dispersion(group, cuts, risk * count / max(usual, _TINY), count, unit)
-        for group, count, usual in zip(groups, observed, standardized, strict=True)
-    ]
-    design_effect = (clustered / independent).clip(1)
-    dispersion = copies * independent * np.maximum(design_effect, design_effect.mean())
-    return np.array([observed, expected, standardized]) / dispersion
+def _effective_sizes(groups: Sequence[Group], copies: float) -> Floats:
+    """Return the number of cases that turns each group's rates into Poisson counts."""
+    dispersions = np.array([_dispersion(group) for group in groups])
+    known = dispersions[np.isfinite(dispersions)]
+    least = known.mean() if len(known) else 1.0
+    return np.array([group.n_labelled for group in groups]) / (copies * np.fmax(dispersions, least))
 
 # %% ../../nbs/lib/diagnostics/group_calibration.ipynb #0f6b1205
 def _distance_from_one(observed: Floats, expected: Floats) -> Floats:
@@ -151,7 +125,7 @@ def _describe(table: GroupTable, ratios: dict[Any, float], typical: float) -> Fi
     if not 1 / RATIO_MARGIN < typical < RATIO_MARGIN:
         title = f"Group {quoted(name)} has {'fewer' if is_low else 'more'} positives for its scores than the others"
     assert group.table
-    cases = counted(sum(tally.cases for tally in group.classes.values()), "case")
+    cases = counted(group.n_labelled, "case")
     seen = (
         f"The scores predict {show_share(group.predicted_rate)}, and {share_of(group.table, group.positive_rate, cases)} "
         f"are positive. The ratio of observed to expected positives (O/E) is {show_ratio(ratios[name])}, against a "
@@ -161,7 +135,7 @@ def _describe(table: GroupTable, ratios: dict[Any, float], typical: float) -> Fi
         "calibration_differs",
         title,
         seen + other_outliers([f"{quoted(other)} ({show_ratio(ratios[other])})" for other in others]),
-        f"{CAUSES['shifted'].advice} If the difference is real, recalibrate for this group.",
+        f"{CAUSES['shifted'].advice} If the model lacks a risk factor, recalibrate for this group.",
         group=name,
         groups=tuple(ratios),
         observed_expected=ratios[name],
@@ -197,14 +171,15 @@ def calibration_differs(
     }
     if len(groups) < 2 or not table.probabilities:
         return None
-    cuts = quantile_cuts(table.whole.scores, _N_BINS)
-    counts = _effective_counts(list(groups.values()), table.curve.table, cuts, copies)
+    observed, predicted = np.transpose([(group.positive_rate, group.predicted_rate) for group in groups.values()])
+    standardized = _standardized_rates(list(groups.values()), quantile_cuts(table.whole.scores, _N_BINS))
+    counts = np.array([observed, predicted, standardized]) * _effective_sizes(list(groups.values()), copies)
     tail = ndtr(-table.curve.table.design.quantile(1 - GROUP_FALSE_ALARMS / len(groups)))
     outliers, remaining = _find_outliers(counts, tail, are_bands)
     if not outliers:
         return None
     names = list(groups)
-    ratios = np.array([it.positive_rate / it.predicted_rate if it.predicted_rate else np.inf for it in groups.values()])
+    ratios = np.divide(observed, predicted, out=np.full(len(names), np.inf), where=predicted > 0)
     typical = weighted_median(ratios[remaining], counts[1, remaining])
     result = _describe(table, {names[group]: float(ratios[group]) for group in outliers}, typical)
     if all(typical / _CHECK_RATIO < ratios[group] < typical * _CHECK_RATIO for group in outliers):

@@ -143,6 +143,11 @@ class Group:
         return len(self.classes) == 2 and all(map(is_enough, self.classes.values()))
 
     @property
+    def n_labelled(self) -> int:
+        """The number of cases whose label is known."""
+        return sum(tally.cases for tally in self.classes.values())
+
+    @property
     def positive_rate(self) -> float:
         """The positives' share of the labelled cases."""
         return self.table.prevalence if self.table and self.only is None else float(bool(self.only))

@@ -85,7 +85,7 @@ def _title(outlier: _Outlier, auc_of_rest: float, has_fault: bool) -> str:
     """Mention the AUC only if the two AUCs clearly differ. A test of all groups takes about three standard errors."""
     gap = outlier.auc - auc_of_rest
     if abs(gap) < max(2 * TOLERANCE, 3 * outlier.error) and not has_fault:
-        return f"The ROC curve has a different shape in group {quoted(outlier.name)}"
+        return f"The ROC curve differs in group {quoted(outlier.name)}"
     return f"AUC is {'higher' if gap > 0 else 'lower'} in group {quoted(outlier.name)}"
 
 # %% ../../nbs/lib/diagnostics/groups.ipynb #8e25099d
@@ -99,7 +99,7 @@ def _describe(outliers: Sequence[_Outlier], rest: Sequence[Any], auc_of_rest: fl
     result = finding(
         "group_differs",
         _title(first, auc_of_rest, bool(fault)),
-        f"Its ROC curve differs significantly. Its AUC is {show_area(first.auc)}, against {show_area(auc_of_rest)} "
+        f"This group's curve differs significantly from the others. Its AUC is {show_area(first.auc)}, against {show_area(auc_of_rest)} "
         f"{elsewhere}.{also}",
         CAUSES[fault].advice if fault else "",
         group=first.name,

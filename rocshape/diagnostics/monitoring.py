@@ -5,92 +5,55 @@
 # %% ../../nbs/lib/diagnostics/monitoring.ipynb #1401f5ad
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..base.results import Floats, Interval, Positions
+from ..base.results import Floats, Interval
 from .findings import Finding, as_note, finding
-from .group_table import GroupTable, flag_rate, mean_score, share_interval
+from .group_table import GroupTable, flag_rate, share_interval
 from rocshape.diagnostics.outliers import (
     GROUP_FALSE_ALARMS,
     RATIO_MARGIN,
     median_of_others,
     other_outliers,
-    step_down,
     sum_of_others,
 )
-from .stability import LARGE_SHIFT, Shift, score_shifts
-from ..display.words import counted, p_in_words, quoted, show_percent, show_ratio, show_score, show_share
+from .stability import LARGE_SHIFT, Shift
+from ..display.words import counted, p_in_words, quoted, show_percent, show_ratio, show_share
 from ..inference.operating_points import show_cutoff
 
 # %% auto #0
 __all__ = ['is_significant', 'show_reference', 'score_shift', 'budget_missed']
 
-# %% ../../nbs/lib/diagnostics/monitoring.ipynb #7f16ac61
+# %% ../../nbs/lib/diagnostics/monitoring.ipynb #ca8df060
 def is_significant(shift: Shift, table: GroupTable) -> bool:
     """Return True if a shift is significant after a Bonferroni correction for the table's groups."""
     return shift.p_value * len(table.groups) < GROUP_FALSE_ALARMS
 
 
-def _is_large(shift: Shift, table: GroupTable) -> bool:
-    return shift.psi > LARGE_SHIFT and is_significant(shift, table)
-
-# %% ../../nbs/lib/diagnostics/monitoring.ipynb #18019abf
-def _shifted_groups(table: GroupTable) -> list[Any]:
-    """Return the names of the groups with a large and significant PSI, the largest PSI first."""
-    large = [name for name, shift in table.shifts.items() if _is_large(shift, table)]
-    names = list(table.groups)
-
-    def outlyingness(among: Positions) -> Floats:
-        shifts = score_shifts({names[at]: table.groups[names[at]] for at in among}, None, table.whole.scores)
-        is_outlier = [name in large and _is_large(shift, table) for name, shift in shifts.items()]
-        return np.where(is_outlier, [shift.psi for shift in shifts.values()] if len(among) > 2 else [1.0, 2.0], 0)
-
-    if table.reference is None and 1 < len(large) <= _MOST_STEPS:
-        large = [names[at] for at in step_down(len(names), outlyingness)[0]]
-    return sorted(large, key=lambda name: -table.shifts[name].psi)
-
-
-_MOST_STEPS = 10  # With more shifted groups than this, no single one has much effect on the others' PSI.
-
-# %% ../../nbs/lib/diagnostics/monitoring.ipynb #879b7c82
 def show_reference(table: GroupTable) -> str:
     """Say what PSI is measured from."""
     return "the remaining cases" if table.reference is None else quoted(table.reference)
 
-
-def _mean_scores(table: GroupTable, name: Any) -> str:
-    """Return a sentence that compares a group's mean score with its reference's. It is empty if there is no mean."""
-    others = [other for other in table.groups if other != name] if table.reference is None else [table.reference]
-    weights = [table.groups[other].weight for other in others]
-    baseline = np.average([mean_score(table, table.groups[other]) for other in others], weights=weights)
-    own = mean_score(table, table.groups[name])
-    return (
-        ""
-        if math.isnan(own + baseline)
-        else f" The mean score is {show_score(own, 3)}, against {show_score(baseline, 3)}."
-    )
-
-# %% ../../nbs/lib/diagnostics/monitoring.ipynb #3f7e4ab6
+# %% ../../nbs/lib/diagnostics/monitoring.ipynb #a8eec57e
 def score_shift(table: GroupTable) -> Finding | None:
     """Return the finding if some group's scores are distributed very differently from the reference's."""
-    names = _shifted_groups(table)
-    if not names:
+    large = {name: it for name, it in table.shifts.items() if it.psi > LARGE_SHIFT and is_significant(it, table)}
+    if not large:
         return None
+    names = sorted(large, key=lambda name: -large[name].psi)
+    if len(large) == len(table.groups) == 2:
+        names = list(large)[1:]
     name, *others = names
-    psi, p_value = table.shifts[name]
-    seen = (
-        f"The population stability index (PSI) of its {counted(table.groups[name].scores.n_rows, 'row')} is "
-        f"{show_ratio(psi)} against {show_reference(table)} ({p_in_words(p_value)}), where over {LARGE_SHIFT} is large."
-    )
-    also = other_outliers([f"{quoted(other)} (PSI {show_ratio(table.shifts[other].psi)})" for other in others])
+    psi, p_value = large[name]
     return finding(
         "score_shift",
         f"Scores {'have shifted in' if table.are_periods else 'are distributed differently in group'} {quoted(name)}",
-        seen + _mean_scores(table, name) + also,
+        f"These {counted(table.groups[name].scores.n_rows, 'row')} have a population stability index (PSI) of "
+        f"{show_ratio(psi)} against {show_reference(table)} ({p_in_words(p_value)}). Over {LARGE_SHIFT} is large."
+        + other_outliers([f"{quoted(other)} ({show_ratio(large[other].psi)})" for other in others]),
         "A different case mix does this, and so does a change in an input or in the model. Check that your threshold "
         "still suits these cases.",
         group=name,

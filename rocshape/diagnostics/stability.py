@@ -104,6 +104,9 @@ def score_shifts(groups: Mapping[Any, Group], reference: Any, whole: ScoreCounts
     """Measure each group's shift from the group named `reference` or, if that is None, from the remaining cases."""
     if len(groups) < 2:
         return {}
+    if reference is None and len(groups) == 2:
+        first, second = groups
+        return {first: score_shifts(groups, second, whole)[first], second: score_shifts(groups, first, whole)[second]}
     cuts = quantile_cuts(whole if reference is None else groups[reference].scores, _N_BINS)
     binned = {name: _in_bins(group.scores, cuts) for name, group in groups.items()}
     if reference is None:
