@@ -1,7 +1,7 @@
-"""Time whole jobs, each beside the yardstick that a user would otherwise reach for.
+"""Time whole jobs, each beside the code that a user would otherwise write (its yardstick).
 
 Usage: python benchmarks/jobs.py
-Writes benchmarks/results/jobs.csv. Where both sides give the same number, it is compared first.
+Writes benchmarks/results/jobs.csv. If both sides compute the same number, they must agree.
 """
 
 import subprocess
@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from numpy.testing import assert_allclose
 from scipy.special import expit, softmax
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import roc_auc_score, roc_curve
 
 import rocshape as rs
 
@@ -46,7 +46,7 @@ def clustered(rng: np.random.Generator) -> Iterator[Job]:
     (y, score), patient = sample(10**6, rng), rng.integers(0, 10**5, 10**6)
     yield Job(
         "A clustered interval: 1,000,000 rows in 100,000 clusters",
-        "scikit-learn's area alone",
+        "scikit-learn's AUC alone",
         lambda: rs.roc(y, score, cluster=patient).auc_interval().estimate,
         lambda: roc_auc_score(y, score),
     )
@@ -56,7 +56,7 @@ def classes(rng: np.random.Generator) -> Iterator[Job]:
     y = rng.integers(0, 1000, 50_000)
     scores = softmax(rng.normal(size=(len(y), 1000)) + 2 * (y[:, None] == np.arange(1000)), axis=1)
     yield Job(
-        "The macro area: 50,000 rows and 1,000 classes",
+        "The macro AUC: 50,000 rows and 1,000 classes",
         "scikit-learn",
         lambda: rs.roc_classes(y, scores).auc(),
         lambda: roc_auc_score(y, scores, multi_class="ovr"),
@@ -72,7 +72,7 @@ def within(rng: np.random.Generator) -> Iterator[Job]:
         return np.mean([roc_auc_score(rows["y"], rows["score"]) for _, rows in groups if rows["y"].nunique() == 2])
 
     yield Job(
-        "The area within users: 1,000,000 rows and 50,000 users",
+        "The AUC within users: 1,000,000 rows and 50,000 users",
         "a pandas groupby with scikit-learn",
         lambda: rs.within_auc(y, score, by=user, average="groups").estimate,
         grouped,
@@ -86,19 +86,70 @@ def periods(rng: np.random.Generator) -> Iterator[Job]:
     groups = pd.DataFrame({"y": y, "risk": risk, "month": month}).groupby
     yield Job(
         "A table of 24 periods, with its findings: 1,000,000 rows",
-        "a pandas groupby with scikit-learn's area alone",
+        "a pandas groupby with scikit-learn's AUC alone",
         lambda: rs.diagnose(y, risk, by=month).to_frame(threshold=0.3)["auc"][1:],
         lambda: [roc_auc_score(rows["y"], rows["risk"]) for _, rows in groups("month")],
+    )
+
+
+def many_groups(rng: np.random.Generator) -> Iterator[Job]:
+    risk = expit(1.3 * rng.normal(size=120_000) - 1)
+    table = pd.DataFrame({"y": rng.random(len(risk)) < risk, "risk": risk, "site": np.arange(len(risk)) // 800})
+    yield Job(
+        "A diagnosis by group: 150 groups of 800 rows",
+        "a pandas groupby with scikit-learn's AUC alone",
+        lambda: [group.auc for group in rs.diagnose(table["y"], table["risk"], by=table["site"]).groups.values()],
+        lambda: [roc_auc_score(rows["y"], rows["risk"]) for _, rows in table.groupby("site")],
+    )
+
+
+def class_diagnosis(rng: np.random.Generator) -> Iterator[Job]:
+    y = rng.integers(0, 80, 16_000)
+    scores = softmax(rng.normal(size=(len(y), 80)) + 2 * np.eye(80)[y], axis=1)
+    yield Job(
+        "A diagnosis of 80 classes: 16,000 rows",
+        "scikit-learn's one-vs-rest AUC alone",
+        lambda: rs.diagnose(rs.roc_classes(y, scores)).auc,
+        lambda: roc_auc_score(y, scores, multi_class="ovr"),
+    )
+
+
+def markers(rng: np.random.Generator) -> Iterator[Job]:
+    y = rng.random(1500) < 0.4
+    values = {f"marker {number}": rng.normal(size=len(y)) + y * rng.uniform(0, 1.5) for number in range(120)}
+    yield Job(
+        "A table of 120 markers: 1,500 rows",
+        "scikit-learn's AUC and curve of each marker",
+        lambda: rs.marker_table(y, values).to_dict(),
+        lambda: [(roc_auc_score(y, marker), roc_curve(y, marker)) for marker in values.values()],
+        agree=False,
+    )
+
+
+def noisy_models(score: np.ndarray, count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Return copies of a score with more and more noise."""
+    return {f"model {number}": score + rng.normal(size=len(score)) * (0.3 + number / 40) for number in range(count)}
+
+
+def comparison(rng: np.random.Generator) -> Iterator[Job]:
+    y, score = sample(15_000, rng)
+    models = noisy_models(score, 16, rng)
+    yield Job(
+        "A comparison as a dictionary: 16 models of 15,000 rows",
+        "scikit-learn's 16 AUCs alone",
+        lambda: rs.compare(y, models).to_dict(),
+        lambda: [roc_auc_score(y, model) for model in models.values()],
+        agree=False,
     )
 
 
 def search(rng: np.random.Generator) -> Iterator[Job]:
     for rows in (100_000, 400_000):
         (y, score), columns = sample(rows, rng), pd.DataFrame(rng.normal(size=(rows, 50))).add_prefix("x")
-        score = np.where(columns["x1"] > 1.15, -score, score)  # Backwards in an eighth of the rows
+        score = np.where(columns["x1"] > 1.15, -score, score)  # Inverted in an eighth of the rows
         yield Job(
             f"A diagnosis that searches 50 columns: {rows:,} rows",
-            "scikit-learn's areas of those columns",
+            "scikit-learn's AUCs of those columns",
             partial(rs.diagnose, y, score, columns=columns),
             lambda y=y, columns=columns: [roc_auc_score(y, columns[name]) for name in columns],
             agree=False,
@@ -108,7 +159,7 @@ def search(rng: np.random.Generator) -> Iterator[Job]:
 
 def report(rng: np.random.Generator) -> Iterator[Job]:
     y, score = sample(20_000, rng)
-    models = [(f"model {place}", score + rng.normal(size=len(y)) * (0.3 + place / 40)) for place in range(20)]
+    models = list(noisy_models(score, 20, rng).items())
     yield Job(
         "A comparison and its report: 20 models of 20,000 rows",
         "the same for 2 models",
@@ -141,7 +192,7 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
 
 
 def measure(job: Job) -> dict[str, Any]:
-    """Each side's median time. They take turns, so a slow spell of the machine hits both."""
+    """Return each side's median time. The sides take turns, so that a busy machine slows both alike."""
     job.ours()  # So that no import is timed
     times = []
     for _ in range(job.rounds):
@@ -155,6 +206,6 @@ def measure(job: Job) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    makers = clustered, classes, within, periods, search, report, process
+    makers = clustered, classes, within, periods, many_groups, class_diagnosis, markers, comparison, search, report, process
     table = pd.DataFrame(measure(job) for make in makers for job in make(np.random.default_rng(0)))
     table.to_csv(Path(__file__).parent / "results" / "jobs.csv", index=False, float_format="%.4g")

@@ -1,4 +1,4 @@
-"""Measure how often the intervals for averaged areas hold the truth, and how often sound classes raise an alarm.
+"""Measure the coverage of the confidence intervals for averaged AUCs, and the false alarms on healthy classes.
 
     python benchmarks/mean_areas.py [STUDY ...]
 
@@ -24,7 +24,7 @@ AVERAGES = [("macro", "ovr"), ("weighted", "ovr"), ("micro", "ovr"), ("macro", "
 
 
 def true_averages(means: np.ndarray, shares: np.ndarray) -> list[float]:
-    """Each of `AVERAGES`, where class b's scores in column a are normal with the mean `means[b, a]`."""
+    """Return the true value of each of `AVERAGES`, where class b's scores in column a are normal with the mean `means[b, a]`."""
     own, others = means.diagonal(), 1 - np.eye(len(shares))
     pairs = ndtr((own[:, None] - means.T) / np.sqrt(2)) * others
     rest = pairs @ shares / (1 - shares)
@@ -35,7 +35,7 @@ def true_averages(means: np.ndarray, shares: np.ndarray) -> list[float]:
 
 
 def noise(rows: int, width: int, rng: Rng) -> np.ndarray:
-    """Standard normal columns that add up to 0, as a softmax's logits can be taken to."""
+    """Return standard normal columns that add up to 0 in each row, like centred logits."""
     z = rng.normal(size=(rows, width))
     return (z - z.mean(axis=1, keepdims=True)) * np.sqrt(width / (width - 1))
 
@@ -63,7 +63,7 @@ def classes(rng: Rng) -> Rows:
 
 
 def within(rng: Rng) -> Rows:
-    """Groups have 20 cases on average, and a level of their own. From 10 groups, their true areas differ too."""
+    """Groups have 20 cases on average, and different mean scores. From 10 groups, their true AUCs differ too."""
     for groups, sizes, area in product([3, 10, 30, 300], ["equal", "skewed"], [0.7, 0.95]):
         spread = 0.7 * (groups >= 10)
         found: dict[str, list[Any]] = {"pairs": [], "groups": []}
@@ -84,7 +84,7 @@ def within(rng: Rng) -> Rows:
 
 
 def findings(rng: Rng) -> Rows:
-    """Sound normal scores, as they are and with two columns swapped."""
+    """Diagnose healthy normal scores, and the same scores with two columns swapped."""
     for width, each, area in product([3, 10], [30, 300], [0.75, 0.95]):
         y, alarms, noticed, samples = np.arange(width * each) % width, 0, 0, 50
         for _ in range(samples):

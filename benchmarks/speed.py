@@ -53,7 +53,7 @@ def has_proc() -> bool:
 
 
 def proc(*columns: np.ndarray) -> SelfTimed:
-    """pROC's area for labels and a score, or its paired DeLong statistic for labels and two scores."""
+    """Return pROC's AUC for labels and a score, or its paired DeLong statistic for labels and two scores."""
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder, str(place)) for place in range(len(columns))]
         for path, column in zip(paths, columns, strict=True):
@@ -75,8 +75,8 @@ def sample(rows: int, data: str) -> tuple[np.ndarray, np.ndarray, np.ndarray | N
     return y, score.astype(np.float32 if "float32" in data else np.float64), weight
 
 
-def area_calls(y: np.ndarray, score: np.ndarray, weight: np.ndarray | None) -> Calls:
-    """Each peer gets its own favourite types, made outside the timing."""
+def auc_calls(y: np.ndarray, score: np.ndarray, weight: np.ndarray | None) -> Calls:
+    """Return each library's call. Each gets its input in the types that suit it, converted outside the timing."""
     flags, frame = y.astype(np.uint8), pl.DataFrame({"y": y.astype(np.uint32), "score": score})
     calls = {
         "rocshape": lambda: rs.roc_auc(y, score, sample_weight=weight),
@@ -96,7 +96,7 @@ def jobs(with_r: bool) -> Iterator[tuple[str, int, str, np.ndarray, Calls]]:
         (rows, data) for rows in (10**6, 10**7) for data in kinds
     ]:
         y, score, weight = sample(rows, data)
-        calls = area_calls(y, score, weight)
+        calls = auc_calls(y, score, weight)
         if with_r and data == "balanced" and 10**5 <= rows <= 10**6:
             calls["pROC"] = partial(proc, y, score)
         yield "roc_auc", rows, data, score, calls
@@ -111,7 +111,7 @@ def jobs(with_r: bool) -> Iterator[tuple[str, int, str, np.ndarray, Calls]]:
             return sum(part[len(y) // 2] for part in roc_curve(y, score, drop_intermediate=False))
 
         yield "roc", rows, "balanced", score, {"rocshape": ours, "scikit-learn": theirs}
-    # A lopsided curve is the slow case: it is also tested for a dent, and fitted by two more families.
+    # An asymmetric (lopsided) curve is the slow case: it is also tested for a dent, and fitted by two more families.
     for rows, data in [(rows, data) for rows in (10**4, 10**6, 10**7) for data in ("balanced", "lopsided")]:
         y, score, _ = sample(rows, data)
         calls = {
@@ -132,7 +132,7 @@ def seconds_for(call: Callable[[], Any], repeats: int) -> float:
 
 
 def time_job(calls: Calls, score: np.ndarray, rounds: int) -> dict[str, float]:
-    """Each library's median time. The libraries take turns, so a slow spell of the machine hits them all."""
+    """Return each library's median time. The libraries take turns, so that a busy machine slows them all alike."""
     answers = {name: call() for name, call in calls.items()}
     for name, answer in answers.items():
         assert_allclose(answer, answers["rocshape"], rtol=1e-8, err_msg=f"{name} disagrees")

@@ -250,6 +250,7 @@ class WithinArea(Interval):
     n_one_class: int  # The groups that have only one class, and are left out
     n_dropped: int  # The rows that were left out for a missing value, under `nan_policy="omit"`
     _average: str
+    _clustered: bool
     _pooled: EmpiricalCurve = field(compare=False)
     _group_aucs: Floats = field(compare=False)
 
@@ -272,7 +273,12 @@ class WithinArea(Interval):
     @property
     def methods(self) -> Mapping[str, str]:
         """The method behind the confidence interval, in words for a methods section."""
-        return FrozenDict({"AUC within groups": method_name(self.method)} | design_methods(self._pooled.table))
+        clusters = (
+            {"Clusters": "The variance treats the given clusters as the independent units"} if self._clustered else {}
+        )
+        return FrozenDict(
+            {"AUC within groups": method_name(self.method)} | design_methods(self._pooled.table) | clusters
+        )
 
     def to_html(
         self,
@@ -365,7 +371,8 @@ def _within(cases: Cases, average: str, level: float) -> WithinArea:
         method = "score, groups fixed"
         influences = leverages * deviations(placed, stratum, share, cluster)
     low, high = mean_auc_limits(auc, influences, leverages, cluster, level)
-    return WithinArea(low, high, auc, level, method, len(aucs), n_one_class, cases.n_dropped, average, pooled, aucs)
+    counts = len(aucs), n_one_class, cases.n_dropped
+    return WithinArea(low, high, auc, level, method, *counts, average, cases.cluster is not None, pooled, aucs)
 
 # %% ../../nbs/lib/measured/averages.ipynb #4e6fa67d
 def within_auc(
