@@ -19,7 +19,7 @@ from .arrays import named_models as named_models
 from .arrays import read_aligned as read_aligned
 from .arrays import safe_weights as safe_weights
 from .arrays import summarize as summarize
-from .columns import PERIOD_ADVICE, Column, crossed, name_of, numbered
+from .columns import PERIOD_ADVICE, Column, crossed, numbered, series_name
 from .errors import Argument, InputError
 from rocshape.base.follow_up import (
     CensoringWeights,
@@ -345,7 +345,7 @@ def check_cases(
         cluster=None if cluster is None else numbered(columns["cluster"].values)[0],
         given_at=kept,
         weight_unit=weight_unit,
-        outcome=Outcome(name_of(y), positive_label),
+        outcome=Outcome(series_name(y), positive_label),
     )
     if complete is None and follow_up is None:
         return rows

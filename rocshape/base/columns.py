@@ -22,8 +22,8 @@ from .errors import Argument, InputError
 from .results import Positions
 
 # %% auto #0
-__all__ = ['MAX_GROUPS', 'PERIOD_ADVICE', 'Column', 'join_pieces', 'read_column', 'name_of', 'Crossed', 'in_order', 'is_ordered',
-           'look_alikes', 'check_group_count', 'numbered', 'lies_within', 'group_rows', 'crossed']
+__all__ = ['MAX_GROUPS', 'PERIOD_ADVICE', 'Column', 'join_pieces', 'read_column', 'series_name', 'Crossed', 'in_order',
+           'is_ordered', 'look_alikes', 'check_group_count', 'numbered', 'lies_within', 'group_rows', 'crossed']
 
 # %% ../../nbs/lib/base/columns.ipynb #47ea61ca
 class Column(NamedTuple):
@@ -160,7 +160,7 @@ def read_column(data: Any) -> Column:
     return _from_sequence(data) if series is None else _from_series(series)
 
 
-def name_of(data: Any) -> str | None:
+def series_name(data: Any) -> str | None:
     """The name of a pandas or Polars column, if it has one."""
     name = getattr(data, "name", None)
     return name if isinstance(name, str) and name else None

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..base.arrays import as_numbers, read_aligned
 from ..base.cases import Cases, Outcome, check_cases, check_direction
-from ..base.columns import name_of
+from ..base.columns import series_name
 from ..base.curves import Curve, check_max_fpr, check_prevalence
 from ..base.errors import Argument, InputError
 from ..base.methods import method_name
@@ -1090,7 +1090,7 @@ def part_curve(part: Cases, name: str = "score") -> EmpiricalCurve | None:
 
 def score_name(score: Any) -> str:
     """The name of a score column, which is "score" if it has none of its own."""
-    return name_of(score) or "score"
+    return series_name(score) or "score"
 
 # %% ../../nbs/lib/measured/empirical.ipynb #320de019
 def roc(
