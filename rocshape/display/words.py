@@ -16,11 +16,10 @@ from numbers import Integral, Real
 from typing import Any
 
 # %% auto #0
-__all__ = ['area_in_words', 'printable', 'inert', 'show_name', 'distinct_names', 'code_parts', 'list_values', 'quoted',
-           'show_names', 'continued', 'did_you_mean', 'counted', 'rows_dropped', 'places_for', 'show_area',
-           'show_share', 'show_percent', 'show_ratio', 'show_score', 'show_threshold', 'show_p', 'p_in_words',
-           'show_column', 'interval_cells', 'show_intervals', 'show_ci', 'show_estimate', 'show_amounts',
-           'show_count_column']
+__all__ = ['printable', 'inert', 'show_name', 'distinct_names', 'code_parts', 'list_values', 'quoted', 'show_names', 'continued',
+           'did_you_mean', 'counted', 'rows_dropped', 'places_for', 'show_area', 'show_share', 'show_percent',
+           'show_ratio', 'show_score', 'show_threshold', 'show_p', 'p_in_words', 'show_column', 'interval_cells',
+           'show_intervals', 'show_ci', 'show_estimate', 'show_amounts', 'show_count_column']
 
 # %% ../../nbs/lib/display/words.ipynb #e4a24a83
 def printable(text: object) -> str:
@@ -253,9 +252,6 @@ def show_estimate(interval: Any, percent: bool = False) -> str:
     """Write an interval for a sentence, such as "0.812 (95% CI 0.790 to 0.833)"."""
     ((middle, low, high),) = interval_cells([interval], percent)
     return middle if middle == "undefined" else f"{middle} ({show_ci(interval.confidence_level)} {low} to {high})"
-
-
-area_in_words = show_estimate
 
 # %% ../../nbs/lib/display/words.ipynb #8aaa0004
 def show_amounts(amounts: Iterable[float], digits: int = 3) -> list[str]:

@@ -27,6 +27,7 @@ from rocshape.display.words import (
     show_intervals,
     show_percent,
     show_ratio,
+    show_score,
     show_share,
 )
 from ..inference.calibration import Calibration
@@ -245,7 +246,7 @@ def net_benefit_section(
         gaps = [pair.net_benefit_difference(cut) for cut in cuts]
         rows.append([f"{quoted(pair.first)} minus {quoted(pair.second)}", *(cell(gap.estimate, *gap) for gap in gaps)])
         methods["Difference in net benefit"] = _methods_of(gaps)
-    table = Table(rows, ["Net benefit", *(f"At a risk of {show_percent(cut)}" for cut in cuts)], "net-benefit")
+    table = Table(rows, ["Net benefit", *(f"At a risk of {show_score(100 * cut)}%" for cut in cuts)], "net-benefit")
     note = f"Flagging no case has a net benefit of 0. Brackets hold {show_ci(level)}s."
     caption = "Decision curve. A model is worth using at the thresholds where it is above both grey lines."
     panel = Panel(partial(plot, view="benefit", prevalence=aim.prevalence), caption)

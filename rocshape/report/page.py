@@ -25,7 +25,7 @@ from ..diagnostics.diagnosis import Diagnosis, diagnosis_at
 from ..diagnostics.findings import LEVEL_MEANINGS, sample_in_words
 from ..diagnostics.gates import Gate
 from ..display.blocks import Block, Notice, Paragraph, Table, as_html, sentence_html, split_for_page, to_markup
-from ..display.words import quoted, rows_dropped, show_names, show_percent, show_share
+from ..display.words import quoted, rows_dropped, show_names, show_percent, show_score, show_share
 from ..measured.aims import Aim
 from ..measured.averages import WithinArea
 from ..measured.empirical import EmpiricalCurve
@@ -57,7 +57,7 @@ def _prediction(curves: Mapping[Any, EmpiricalCurve], source: Source | None, hor
     opening = f"{scores} {'predicts' if len(names) == 1 else 'predict'}"
     if horizon is not None:
         return f"{opening} whether the event{f' in {quoted(label)}' if label else ''} occurs by time {horizon:,.10g}."
-    value = "positive" if positive is None else quoted(positive)
+    value = "positive" if positive is None else quoted(show_score(positive))
     return f"{opening} whether {quoted(label) if label else 'the label'} is {value}."
 
 # %% ../../nbs/lib/report/page.ipynb #2fb0fa3c

@@ -25,7 +25,7 @@ from ..inference.rate_intervals import Band
 from ..measured.aims import Aim
 from ..measured.averages import WithinArea
 from ..measured.empirical import EmpiricalCurve
-from ..plots.classes import class_panels
+from ..plots.classes import class_panels, within_panels
 from ..plots.comparisons import draw_models, model_panels
 from ..plots.curves import Panel, low_end_panels, plot_overlay, plot_roc
 from ..plots.diagnoses import group_panels, shape_panels, slice_panels
@@ -278,7 +278,7 @@ def comparison_report(comparison: Comparison) -> Report:
     """Make the report on several models, at the comparison's own target and with its gate."""
     aim = comparison.aim
     advice = advice_blocks(comparison, aim) or [Paragraph(comparison._answer, "lead")]
-    if comparison._recommendation.reason in ("no_target", "trade_off"):
+    if comparison._recommendation.reason == "no_target":
         advice.append(Paragraph(_CHOOSE_A_MODEL))
     if comparison._gate is not None and comparison._gate.outcome == "too few":
         advice.append(Paragraph("The data cannot show whether the change is safe. Run the gate again on more cases."))
@@ -334,8 +334,6 @@ def marker_report(table: MarkerTable) -> Report:
 
 def within_report(within: WithinArea) -> Report:
     """Make the report on the AUC within groups."""
-    from rocshape.plots.classes import within_panels
-
     histogram, pooled = within_panels(within)
     summary = [Section("Main numbers", without_footnotes(within._blocks()[1:]), (), "within", within.methods)]
     sections = [Section("The groups' AUCs", (), [histogram], "groups")]
