@@ -135,7 +135,8 @@ def _from_series(series: Any) -> Column:
         levels = tuple(encoded.dictionary.to_pylist()) if encoded.type.ordered else None
         series = _as_series(encoded.dictionary_decode()) if series.implementation.is_pyarrow() else series
     if series.dtype == nw.Datetime and series.dtype.time_zone:
-        series = series.dt.replace_time_zone(None)
+        # Through Arrow, because pandas 2.2 moves its Arrow-backed columns to UTC here.
+        series = _as_series(series.to_arrow()).dt.replace_time_zone(None)
     null = series.is_null().to_numpy()
     filled = series.drop_nulls() if null.any() else series
     too_wide = series.dtype in (nw.Int128, nw.UInt128)  # NumPy has no such types.
