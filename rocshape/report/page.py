@@ -92,17 +92,17 @@ def _data_notes(curves: Mapping[Any, EmpiricalCurve], source: Source | None) -> 
     return notes + (source.describe() if source else [])
 
 # %% ../../nbs/lib/report/page.ipynb #716d68bd
-def method_sections(methods: Mapping[str, str], curve: EmpiricalCurve) -> list[Section]:
-    """Make the sections of methods and of references, from the name of each measure's method."""
+def method_sections(methods: Mapping[str, str], curve: EmpiricalCurve, in_groups: bool = False) -> list[Section]:
+    """Make the sections of methods and of references, from each measure's method. `in_groups` is for `within_auc`."""
     methods = {**methods, **design_methods(curve.table)}
     uses: dict[str, list[str]] = {}
     for measure, method in methods.items():
         uses.setdefault(method, []).append(measure)
     rows = [("; ".join(measures) + ":", method) for method, measures in uses.items()]
-    assumptions = (
-        "Tied scores count one half in the AUC. The direction of a score is never chosen from the data. "
-        f"Intervals and tests assume independent {'clusters' if curve.table.design.clustered else 'cases'}."
-    )
+    assumptions = "Tied scores count one half in the AUC. The direction of a score is never chosen from the data."
+    if not in_groups:  # That result states the scope of its own interval.
+        unit = "clusters" if curve.table.design.clustered else "cases"
+        assumptions += f" Intervals and tests assume independent {unit}."
     references = [Paragraph(reference) for reference in references_in(uses)]
     return [
         Section("Methods", [Paragraph(assumptions), Table(rows, name="methods")], name="methods"),
@@ -118,19 +118,19 @@ _TERMS = {
     "Confidence interval": "A range that is computed so as to hold the true value in the stated share of samples.",
     "Dominates": "A model's ROC curve is significantly higher than another's in places, and nowhere much lower.",
     "Equal error rate": "The error rate at the threshold that misjudges the same share of each class.",
-    "False positive rate": "The share of negatives that are flagged. It is 1 minus the specificity.",
+    "False positive rate": "The share of negatives that are predicted positive. It is 1 minus the specificity.",
     "Flag rate": "The share of all cases that are flagged, that is, predicted to be positive.",
     "Gini": "Twice the AUC, minus 1.",
     "KS": "The Kolmogorov-Smirnov statistic: the largest gap between the true and the false positive rate.",
     "Net benefit": "True positives per case, minus false positives per case times the odds of the threshold.",
-    "NPV": "Negative predictive value: the share of unflagged cases that are negative.",
+    "NPV": "Negative predictive value: the share of negative predictions that are right.",
     "O/E": "The observed number of positives, divided by the number that the scores predict. It should be 1.",
     "Partial AUC": "The AUC over low false positive rates only, rescaled so that 0.5 is guessing and 1 is perfect.",
-    "PPV": "Positive predictive value, or precision: the share of flagged cases that are positive.",
+    "PPV": "Positive predictive value, or precision: the share of positive predictions that are right.",
     "Prevalence": "The share of cases that are positive.",
     "PSI": "The population stability index, which measures how far the distribution of the scores has shifted.",
-    "Sensitivity": "The share of positives that are flagged. It is also called recall, or the true positive rate.",
-    "Specificity": "The share of negatives that are not flagged.",
+    "Sensitivity": "The share of positives that are predicted positive; also called recall or true positive rate.",
+    "Specificity": "The share of negatives that are predicted negative.",
     "Youden": "Youden's threshold has the highest sum of sensitivity and specificity.",
 }
 
@@ -312,7 +312,10 @@ def html_report(
     methods = {what: how for section in [*report.summary, *report.sections] for what, how in section.methods.items()}
     return _page(
         report,
-        [Section("Data", [Paragraph(line) for line in data], name="data"), *method_sections(methods, curve)],
+        [
+            Section("Data", [Paragraph(line) for line in data], name="data"),
+            *method_sections(methods, curve, isinstance(result, WithinArea)),
+        ],
         title=as_html(title or report.title + (f": {source.file}" if source else "")),
         subject=sentence_html(" ".join(subject)),
         verdict=_verdict(result.verdict, report.level, gate),
