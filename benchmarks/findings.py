@@ -1,8 +1,8 @@
-"""Measure how often each finding is raised when it should not be, and when it should.
+"""Measure each finding's false alarm rate and its power, on simulated samples.
 
 Usage: python benchmarks/findings.py [--only TABLE] [--workers N]
-Writes power.csv, false_alarms.csv, group_false_alarms.csv, many_groups.csv, group_table.csv and
-cluster_false_alarms.csv in benchmarks/results/. It takes about 30 minutes of processor time.
+Writes power.csv, false_alarms.csv, group_false_alarms.csv, many_groups.csv, group_table.csv,
+monitoring_false_alarms.csv and cluster_false_alarms.csv in benchmarks/results/.
 """
 
 import argparse
@@ -21,7 +21,8 @@ from scipy.special import expit
 from scipy.stats import bernoulli, beta, laplace, norm, uniform
 
 import rocshape as rs
-from rocshape.diagnostics.groups import group_differs, scales_differ
+from rocshape.diagnostics.group_scales import scales_differ
+from rocshape.diagnostics.groups import group_differs
 
 Cell = tuple[str, int, float, str]  # Shape, rows, prevalence, design
 
@@ -39,7 +40,7 @@ SIZES += [(2_000, 0.1, "rounded"), (200_000, 0.005, "plain")]
 
 
 def seeded(*cell: object) -> Generator:
-    """A stream that depends on the cell alone, so that the order of the work changes nothing."""
+    """Return a generator that depends only on the table's cell, so that the order of the work changes nothing."""
     return np.random.default_rng(zlib.crc32(repr(cell).encode()))
 
 
@@ -51,7 +52,7 @@ def rows(positive: Any, negative: Any, n: int, share: float, rng: Generator) -> 
 
 @cache
 def narrow_ranges(shape: str) -> list[np.ndarray]:
-    """Each class's chance of falling in 20,000 ranges of the score, the outermost holding one case in 10^8."""
+    """Return each class's probabilities for 20,000 ranges of the score. The outermost ones hold 1 case in 10^8."""
     quantiles = expit(np.sinh(np.linspace(-1, 1, 10_000) * np.arcsinh(18.4)))
     edges = np.unique([side.ppf(quantiles) for side in WELL_BEHAVED[shape]])
     return [np.diff(np.r_[0, side.cdf(edges), 1]).clip(0) for side in WELL_BEHAVED[shape]]
@@ -64,7 +65,7 @@ def landmarks(shape: str) -> tuple[np.ndarray, float]:
 
 
 def draw(cell: Cell, rng: Generator) -> rs.EmpiricalCurve:
-    """The curve of one sample. Large samples are drawn as counts, which is far faster."""
+    """Return the curve of one sample. Large samples are drawn as counts, which is far faster."""
     shape, n, share, design = cell
     if n >= 200_000:
         (pos, neg), n_pos = narrow_ranges(shape), rng.binomial(n, share)
@@ -83,7 +84,7 @@ def labelled(cell: Cell, samples: int, alarms: int) -> dict[str, Any]:
 
 
 def alarms(diagnosis: rs.Diagnosis) -> set[str]:
-    """The departures, checks and problems. A small sample may truly be perfect, so that one is left out."""
+    """Return the codes of the departures, checks and problems, except `perfect`, which a small sample may truly be."""
     return {item.code for item in diagnosis.findings if item.code in ALARMS or item.grave} - {"perfect"}
 
 
@@ -105,7 +106,7 @@ MANY = [(3, 200, 0.3, 1, 400), (10, 100, 0.3, 3, 200), (200, 10, 0.3, 2, 100), (
 
 
 def many_groups(cell: tuple[int, int, float, float, int]) -> dict[str, Any]:
-    """How often a whole diagnosis of like groups holds any check or problem."""
+    """Count the diagnoses of identically distributed groups that raise any check or problem."""
     (groups, size, share, shift, samples), rng, found = cell, seeded("many", *cell[:4]), []
     for _ in range(samples):
         y = rng.random(groups * size) < share
@@ -122,7 +123,7 @@ PERIODS += [(6, 1_000, "weights", 0.4)]
 
 
 def group_table(cell: tuple[int, int, str, float], samples: int = 200) -> dict[str, Any]:
-    """How often groups' O/E or error rates are said to differ. About a fifth of the cases are positive."""
+    """Count the findings that the groups' O/E or error rates differ. About a fifth of the cases are positive."""
     (groups, size, setting, ratio), rng = cell, seeded("table", *cell)
     counts = {"calibration_differs": 0, "rates_differ": 0, "any": 0}
     for _ in range(samples):
@@ -149,6 +150,43 @@ def group_table(cell: tuple[int, int, str, float], samples: int = 200) -> dict[s
     return dict(zip(names, [*cell, samples], strict=True)) | counts
 
 
+def monitored(
+    periods: int, size: int, rng: Generator, shift: float = 0, design: str = "plain", factor: float = 1
+) -> rs.Diagnosis:
+    """Diagnose calibrated risks by period, at the threshold for a budget of 5%.
+
+    The last period's log odds are raised by `shift`, and every score is multiplied by `factor`.
+    """
+    period = np.arange(periods * size) // size
+    unit = np.arange(len(period)) // (5 if design == "clusters" else 1)
+    risk = expit(1.3 * rng.normal(size=len(period))[unit] - 1.8 + shift * (period == periods - 1))
+    diagnosis = rs.diagnose(
+        rng.random(len(period))[unit] < risk,
+        risk * factor,
+        date=np.datetime64("2024-01") + period,
+        period="month",
+        sample_weight=rng.exponential(size=len(period)) if design == "weights" else None,
+        cluster=unit if design == "clusters" else None,
+    )
+    return diagnosis.at_threshold(diagnosis.curve.threshold_for(flag_rate=0.05))
+
+
+# The periods, the rows in each, and the sampling design
+MONITORED = [(periods, n, "plain") for periods, n in [(2, 50), (6, 50), (6, 1_000), (24, 200)]]
+MONITORED += [(6, 300, design) for design in ("weights", "clusters")]
+
+
+def monitoring_false_alarms(cell: tuple[int, int, str], samples: int = 200) -> dict[str, Any]:
+    """Count the findings on calibration, score shift and the budget, for a calibrated model that never changes."""
+    periods, size, design = cell
+    rng = seeded("monitoring", *cell)
+    raised = [item for _ in range(samples) for item in monitored(periods, size, rng, design=design).findings]
+    counts = {code: sum(item.code == code for item in raised) for code in ("miscalibrated", "score_shift")}
+    # As a note, `budget_missed` describes bursts of flags within clusters, which is no false alarm.
+    counts["budget_missed"] = sum(item.code == "budget_missed" and item.grave for item in raised)
+    return {"periods": periods, "n": size, "design": design, "samples": samples} | counts
+
+
 CLUSTERS = [
     (kind, sizes, correlation)
     for kind in ("one class", "mixed")
@@ -168,7 +206,7 @@ def clustered(kind: str, sizes: str, correlation: float, rng: Generator) -> tupl
 
 
 def cluster_false_alarms(cell: tuple[str, str, float], samples: int = 400) -> dict[str, Any]:
-    """For one curve, and between two groups that have 30 clusters each."""
+    """Count the false alarms on one clustered curve, and between two groups that have 30 clusters each."""
     rng, counts = seeded("clusters", *cell), {"judged": 0, "any": 0, "between": 0}
     for _ in range(samples):
         first, second = clustered(*cell, rng), clustered(*cell, rng)
@@ -192,8 +230,13 @@ def leak(shift: float, share: float, rng: Generator) -> rs.Diagnosis:
     return rs.diagnose(y, rng.normal(size=len(y)) + y * np.where(rng.random(len(y)) < share, 100, shift))
 
 
+def thin_tail(rng: Generator) -> rs.Diagnosis:
+    y = np.arange(50_000) < 25_000
+    return rs.diagnose(y, rng.normal(size=len(y)) + 9 * (y & (rng.random(len(y)) < 0.005)))
+
+
 def sites(rng: Generator) -> rs.Diagnosis:
-    """Two sites with true areas of 0.73 and 1.00, mixed so that the overall area is 0.83."""
+    """Two sites with true AUCs of 0.73 and 1.00, mixed so that the overall AUC is 0.83."""
     y, easy = rng.random(1_000) < 0.5, rng.random(1_000) < 0.21
     return rs.diagnose(y, rng.normal(size=len(y)) + np.where(easy, 10, 0.867) * (y - 0.5), by=easy)
 
@@ -211,7 +254,7 @@ def patients(rng: Generator) -> rs.Diagnosis:
 
 
 def altered(fault: str, rng: Generator) -> rs.Diagnosis:
-    """A sound score for 1,000 cases, with one fault in its values."""
+    """Diagnose a healthy score for 1,000 cases, after adding one fault to its values."""
     y, score = rows(*WELL_BEHAVED["normal shift 1"], 1_000, 0.5, rng)
     chance = rng.random(len(y))
     if fault == "filler":
@@ -227,7 +270,7 @@ def of(positive: Any, negative: Any, n: int) -> Callable[[Generator], rs.Diagnos
 
 
 def has(code: str, without: Sequence[str] = (), **evidence: str) -> tuple[str, Callable[[rs.Diagnosis], bool]]:
-    """What counts as found, in words and as a check."""
+    """Return a description of the finding that counts as a success, and a function that looks for it."""
 
     def check(diagnosis: rs.Diagnosis) -> bool:
         found = {finding.code: finding.evidence for finding in diagnosis.findings}
@@ -263,11 +306,28 @@ POWER = [
         for shift, p in [(0.5, None), (1, 0.9), (2, 0.9)]
         for make in [partial(intruders, shift)]
     ],
-    ("A filler in 2% of the rows, n = 1,000", partial(altered, "filler"), has("spike"), 0.95),
+    ("Pure noise, but 0.5% of positives on top, n = 50,000", thin_tail, has("separable", ["no_signal"]), 0.95),
+    ("A default value in 2% of the rows, n = 1,000", partial(altered, "filler"), has("spike"), 0.95),
     ("15% of the rows copied once, n = 1,000", partial(altered, "copies"), has("repeated_rows"), 0.9),
     ("One of two groups shifted by 2, n = 1,000", partial(altered, "scale"), has("scales_differ"), 0.95),
-    ("Two sites of 30 clusters, with areas of 0.92 and 0.50", patients, has("group_differs"), None),
-    ("Two sites with areas of 0.73 and 1.00, n = 1,000", sites, has("group_differs"), None),
+    ("Risks four times too low, n = 1,000", partial(monitored, 1, 1_000, factor=0.25), has("miscalibrated"), 0.95),
+    (
+        "Risks half as high as they should be, n = 1,000",
+        partial(monitored, 1, 1_000, factor=0.5),
+        has("miscalibrated"),
+        None,
+    ),
+    *[
+        (
+            f"Log odds {shift} higher in one of 6 months, 500 rows each",
+            partial(monitored, 6, 500, shift=shift),
+            has(code),
+            p,
+        )
+        for code, shift, p in [("score_shift", 1, 0.9), ("budget_missed", 1, None), ("budget_missed", 2, 0.9)]
+    ],
+    ("Two sites of 30 clusters, with AUCs of 0.92 and 0.50", patients, has("group_differs"), None),
+    ("Two sites with AUCs of 0.73 and 1.00, n = 1,000", sites, has("group_differs"), None),
 ]
 
 
@@ -290,6 +350,7 @@ def main() -> None:
         group_false_alarms: [(shape, *size) for shape, size in zip(cycle(shapes), SIZES) if size[0] <= 10_000],
         many_groups: MANY,
         group_table: PERIODS,
+        monitoring_false_alarms: MONITORED,
         cluster_false_alarms: CLUSTERS,
     }
     with ProcessPoolExecutor(options.workers) as pool:

@@ -206,6 +206,18 @@ def measure(job: Job) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    makers = clustered, classes, within, periods, many_groups, class_diagnosis, markers, comparison, search, report, process
+    makers = (
+        clustered,
+        classes,
+        within,
+        periods,
+        many_groups,
+        class_diagnosis,
+        markers,
+        comparison,
+        search,
+        report,
+        process,
+    )
     table = pd.DataFrame(measure(job) for make in makers for job in make(np.random.default_rng(0)))
     table.to_csv(Path(__file__).parent / "results" / "jobs.csv", index=False, float_format="%.4g")

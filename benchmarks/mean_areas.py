@@ -24,7 +24,7 @@ AVERAGES = [("macro", "ovr"), ("weighted", "ovr"), ("micro", "ovr"), ("macro", "
 
 
 def true_averages(means: np.ndarray, shares: np.ndarray) -> list[float]:
-    """Return the true value of each of `AVERAGES`, where class b's scores in column a are normal with the mean `means[b, a]`."""
+    """Return the true `AVERAGES`, if class b's scores in column a are normal with the mean `means[b, a]`."""
     own, others = means.diagonal(), 1 - np.eye(len(shares))
     pairs = ndtr((own[:, None] - means.T) / np.sqrt(2)) * others
     rest = pairs @ shares / (1 - shares)

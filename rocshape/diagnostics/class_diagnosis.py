@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..base.methods import OURS, method_name
 from ..base.results import FrozenDict, Interval, Result
 from .findings import Finding, as_note, finding, grave_in, gravest_first
-from .rules import examine, skipped_checks
+from .rules import PERFECT, examine, skipped_checks
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     continued,
@@ -62,11 +62,12 @@ def _suggests_leakage(item: Finding) -> bool:
 
 
 def _excuse_easy_classes(results: dict[Any, _ClassResult]) -> dict[Any, _ClassResult]:
-    """Turn the signs of leakage into notes, unless most of the classes that can be judged show them."""
+    """Turn the signs of leakage into notes, unless most classes show them or the whole model is perfect."""
     suspect = [any(map(_suggests_leakage, result.findings)) for result in results.values() if result.judged]
-    if sum(suspect) > len(suspect) / 2:
+    macro_auc = sum(result.interval.estimate for result in results.values()) / len(results)
+    if sum(suspect) > len(suspect) / 2 or macro_auc >= PERFECT:
         return results
-    advice = "Most of the other classes show no sign of leakage, so this class is probably just easy."
+    advice = "Leakage would make most of the classes look like this one, so this class is probably just easy."
 
     def excused(result: _ClassResult) -> _ClassResult:
         findings = (as_note(item, advice) if _suggests_leakage(item) else item for item in result.findings)
