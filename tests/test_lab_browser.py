@@ -235,7 +235,7 @@ def test_family(notebook):
 def test_own_model(notebook):
     widget = notebook.output("own")
     threshold, model = box(widget, "Flag scores ≥"), widget.get_by_label("Model")
-    shows(widget, "Your 8 cases", "is 0 a case, with “<i>new</i> $x$”")
+    shows(widget, "Your 8 cases", "is 0.00 per case, with “<i>new</i> $x$”")
     model.select_option(label="old")
     expect(threshold).to_have_value("6")
     enter(widget, "false negative", "25")
