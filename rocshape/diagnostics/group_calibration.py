@@ -172,6 +172,9 @@ def calibration_differs(
     if len(groups) < 2 or not table.probabilities:
         return None
     observed, predicted = np.transpose([(group.positive_rate, group.predicted_rate) for group in groups.values()])
+    ratios = np.divide(observed, predicted, out=np.full(len(groups), np.inf), where=predicted > 0)
+    if ratios.max() <= _LARGE_RATIO * ratios.min():
+        return None
     standardized = _standardized_rates(list(groups.values()), quantile_cuts(table.whole.scores, _N_BINS))
     counts = np.array([observed, predicted, standardized]) * _effective_sizes(list(groups.values()), copies)
     tail = ndtr(-table.curve.table.design.quantile(1 - GROUP_FALSE_ALARMS / len(groups)))
@@ -179,7 +182,6 @@ def calibration_differs(
     if not outliers:
         return None
     names = list(groups)
-    ratios = np.divide(observed, predicted, out=np.full(len(names), np.inf), where=predicted > 0)
     typical = weighted_median(ratios[remaining], counts[1, remaining])
     result = _describe(table, {names[group]: float(ratios[group]) for group in outliers}, typical)
     if all(typical / _CHECK_RATIO < ratios[group] < typical * _CHECK_RATIO for group in outliers):

@@ -158,8 +158,9 @@ class Group:
         assert self.table
         if cohort := self.table.cohort:
             return float(np.average(cohort.score.astype(np.float64), weights=cohort.follow_up.sampling))
-        weights = sum(tally.total for tally in self.classes.values())
-        return float(np.average(self.table.score.astype(np.float64), weights=weights))
+        score = np.ascontiguousarray(self.table.score, dtype=np.float64)
+        tallies = self.classes.values()
+        return float(sum(tally.total @ score for tally in tallies) / sum(tally.weight for tally in tallies))
 
 
 def is_enough(tally: Tally) -> bool:

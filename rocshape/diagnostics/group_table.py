@@ -96,7 +96,10 @@ class GroupTable:
     @cached_property
     def rows(self) -> dict[Any, dict[str, Any]]:
         """Each group's numbers. A value is an `Interval` or a plain number, and NaN if it cannot be estimated."""
-        return {name: _row(self, group, self.shifts.get(name)) for name, group in self.groups.items()}
+        return {
+            name: _row(self, group, self.shifts.get(name)) | (_rates_at_threshold(self, group) if self.point else {})
+            for name, group in self.groups.items()
+        }
 
 # %% ../../nbs/lib/diagnostics/group_table.ipynb #74240280
 def mean_score(table: GroupTable, group: Group) -> float:
@@ -147,7 +150,8 @@ def _rates_at_threshold(table: GroupTable, group: Group) -> dict[str, Any]:
     if False in group.classes:
         rates["specificity"] = point.specificity_interval(level)
     if group.only is None:
-        rates["ppv"] = EmpiricalCurve(group.table).at_threshold(table.threshold).ppv_interval(level)
+        reweighted = point if table.prevalence is None else EmpiricalCurve(group.table).at_threshold(table.threshold)
+        rates["ppv"] = reweighted.ppv_interval(level)
     return rates
 
 # %% ../../nbs/lib/diagnostics/group_table.ipynb #1c9e0310
@@ -158,7 +162,7 @@ def _row(table: GroupTable, group: Group, shift: Shift | None) -> dict[str, Any]
     row |= _outcome_numbers(table, group) | {"mean_score": mean_score(table, group)}
     if shift:
         row |= {"psi": shift.psi, "psi_p_value": shift.p_value}
-    return row if table.point is None else row | _rates_at_threshold(table, group)
+    return row
 
 
 def whole_row(table: GroupTable) -> dict[str, Any]:

@@ -102,7 +102,9 @@ def miscalibrated(table: CountTable) -> Finding | None:
     if abs(errors.sum()) >= _ONE_SIDED * np.abs(errors).sum():
         title = f"Scores are miscalibrated: too {'low' if errors.sum() > 0 else 'high'} as probabilities"
         worst = next((wrong for wrong in ranges if wrong.stop - wrong.start == len(errors)), worst)
-    ratio = observed_expected(table, 0.95).estimate
+    ratio = float(bins.table.pos.sum() / bins.expected.sum())
+    if table.cohort:  # With censoring, the expected count covers the censored rows too.
+        ratio = observed_expected(table, 0.95).estimate
     return finding(
         "miscalibrated",
         title,
