@@ -59,16 +59,23 @@ if TYPE_CHECKING:
 # %% auto #0
 __all__ = ['Diagnosis', 'group_blocks', 'diagnose_curve', 'diagnosis_at', 'diagnose']
 
-# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #77aa0ad2
-class _Measurements(Result):
-    """The properties of a diagnosis that come from the examination of its pooled curve."""
+# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #436551aa
+class _DiagnosisProperties(Result):
+    """The properties of a diagnosis. `Diagnosis` describes the fields."""
 
+    curve: EmpiricalCurve
+    auc_interval: Interval
+    findings: tuple[Finding, ...]
+    groups: Mapping[Any, Diagnosis]
+    search: Search | None
+    skipped_checks: Mapping[str, str]
     _exam: Examination
+    _table: GroupTable
 
     @property
     def auc(self) -> float:
         """The area under the ROC curve."""
-        return self._exam.table.auc
+        return self.curve.auc
 
     @property
     def binormal(self) -> BinormalCurve:
@@ -90,9 +97,111 @@ class _Measurements(Result):
         """Whether each class has the 10 cases, or clusters, that are needed to test the curve's shape."""
         return self._exam.judged
 
-# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #bed52fb1
+    @property
+    def ranked_groups(self) -> tuple[Any, ...]:
+        """The groups that are large enough to test, from the highest AUC down."""
+        return rank_groups(self._table)
+
+    @property
+    def outliers(self) -> tuple[Any, ...]:
+        """The groups that a finding names, in the order of the findings."""
+        return tuple(dict.fromkeys(name for item in self.findings for name in item.evidence.get("groups", ())))
+
+    @property
+    def verdict(self) -> str:
+        """The title of the leading finding, and the AUC, in one line."""
+        return verdict_of(self.findings, self.auc_interval)
+
+    @property
+    def methods(self) -> Mapping[str, str]:
+        """The intervals and tests that were used, with citations, by subject."""
+        searched = bool(self.search and self.search.searched)
+        return FrozenDict(methods_of(self._table, self._exam, self.skipped_checks, searched))
+
+# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #a813b490
+class _DiagnosisSummaries(_DiagnosisProperties):
+    """The methods that sum up a diagnosis."""
+
+    def gate(
+        self,
+        min_auc: float,  # The lowest acceptable AUC
+    ) -> Gate:
+        """Test whether the AUC is shown to be at least `min_auc`.
+
+        Parameters
+        ----------
+        min_auc
+            The lowest acceptable AUC
+
+        Returns
+        -------
+        Gate
+            It passes if the whole confidence interval reaches `min_auc`, and no finding is a "problem".
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> diagnosis = rs.diagnose(*rs.simulate_beta((2, 1), (1, 2), n=2000, rng=0))
+        >>> diagnosis.gate(min_auc=0.75).passed, diagnosis.gate(min_auc=0.9).passed
+        (True, False)
+        """
+        return area_gate(self.curve.name, self.auc_interval, min_auc, self.findings)
+
+    def metrics(self) -> dict[str, float]:
+        """Collect the main numbers for an experiment tracker.
+
+        Returns
+        -------
+        dict
+            The curve's metrics, the number of findings at each level, and the range of the groups' AUCs, as floats.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> diagnosis = rs.diagnose(*rs.simulate_beta((2, 1), (1, 2), n=2000, rng=0))
+        >>> diagnosis.metrics()["n_problems"]
+        0.0
+        """
+        return _metrics(self)
+
+    def facts(self) -> list[str]:
+        """State the facts behind the findings.
+
+        Returns
+        -------
+        list of str
+            Sentences on the AUC, the sample, any tests that were skipped, and the archetype.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> diagnosis = rs.diagnose(*rs.simulate_beta((2, 1), (1, 2), n=2000, rng=0))
+        >>> diagnosis.facts()[0]
+        'AUC 0.8... (95% CI ...), from ... positives and ... negatives.'
+        """
+        return [*_sample_sentences(self), *shape_facts(self._exam)]
+
+    def group_rows(self) -> list[list[str]]:
+        """Write the table of groups as text.
+
+        Returns
+        -------
+        list of list of str
+            The headings, and then one row for each group. The list is empty if there are no groups.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> diagnosis = rs.diagnose(*rs.simulate_beta((2, 1), (1, 2), n=2000, rng=0), by=["a", "b"] * 1000)
+        >>> diagnosis.group_rows()[0][:3]
+        ['Group', 'Findings', 'AUC (95% CI)']
+        """
+        columns = _group_columns(self)
+        return [list(columns), *map(list, zip(*columns.values(), strict=True))] if self._table.names else []
+
+# %% ../../nbs/lib/diagnostics/diagnosis.ipynb #e09af410
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnosis(_Measurements):
+class Diagnosis(_DiagnosisSummaries):
     """The ROC curve of a score, its uncertainty, and what may be wrong with the score. `diagnose` returns one.
 
     Attributes
@@ -119,12 +228,8 @@ class Diagnosis(_Measurements):
     Examples
     --------
     >>> import rocshape as rs
-    >>> y, score = rs.simulate_beta((2, 1), (1, 2), n=2000, rng=0)
-    >>> monthly = rs.diagnose(y, score, by=[1, 2, 3, 4] * 500)
-    >>> monthly.findings[0].level, bool(monthly.gate(min_auc=0.75))
-    ('ok', True)
-    >>> monthly.at_threshold(0.5).to_frame()["flag_rate"].round(1).tolist()
-    [0.5, 0.5, 0.5, 0.5, 0.5]
+    >>> rs.diagnose(*rs.simulate_beta((2, 1), (1, 2), n=2000, rng=0)).findings[0].level
+    'ok'
     """
 
     curve: EmpiricalCurve  # The ROC curve of all the cases
@@ -142,76 +247,54 @@ class Diagnosis(_Measurements):
     _explained_codes: frozenset[str] = frozenset()  # Of the findings that the search dropped as side effects
     _healthy_rows: CountTable | None = None  # The rows outside any faulty group or slice, if there is one
 
-    @property
-    def ranked_groups(self) -> tuple[Any, ...]:
-        """The groups that are large enough to test, from the highest AUC down."""
-        return rank_groups(self._table)
-
-    @property
-    def outliers(self) -> tuple[Any, ...]:
-        """The groups that a finding names, in the order of the findings."""
-        return tuple(dict.fromkeys(name for item in self.findings for name in item.evidence.get("groups", ())))
-
-    @property
-    def verdict(self) -> str:
-        """The title of the leading finding, and the AUC, in one line."""
-        return verdict_of(self.findings, self.auc_interval)
-
-    @property
-    def methods(self) -> Mapping[str, str]:
-        """The intervals and tests that were used, with citations, by subject."""
-        searched = bool(self.search and self.search.searched)
-        return FrozenDict(methods_of(self._table, self._exam, self.skipped_checks, searched))
-
     def at_threshold(
         self,
         threshold: Any,  # A score, or an `OperatingPoint`, whose budget and prevalence then apply too
     ) -> Diagnosis:
-        """Return the diagnosis with each group's rates at one threshold, and the findings about those rates.
+        """Apply one threshold to every group.
 
         Parameters
         ----------
         threshold
             A score, or an `OperatingPoint`, whose budget and prevalence then apply too
+
+        Returns
+        -------
+        Diagnosis
+            A copy with each group's rates at the threshold, and with the findings about those rates.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> diagnosis = rs.diagnose(*rs.simulate_beta((2, 1), (1, 2), n=2000, rng=0), by=["a", "b"] * 1000)
+        >>> point = diagnosis.curve.threshold_for(flag_rate=0.1)
+        >>> diagnosis.at_threshold(point).to_frame()["flag_rate"].round(1).tolist()
+        [0.1, 0.1, 0.1]
         """
         return _at_threshold(self, threshold)
-
-    def gate(
-        self,
-        min_auc: float,  # The lowest acceptable AUC
-    ) -> Gate:
-        """Return a `Gate` that passes if the AUC's whole interval reaches `min_auc` and no finding is a problem.
-
-        Parameters
-        ----------
-        min_auc
-            The lowest acceptable AUC
-        """
-        return area_gate(self.curve.name, self.auc_interval, min_auc, self.findings)
-
-    def metrics(self) -> dict[str, float]:
-        """Return the curve's metrics and the counts of findings, as a flat dictionary for an experiment tracker."""
-        return _metrics(self)
-
-    def facts(self) -> list[str]:
-        """Return sentences on the AUC, the sample, any tests that were skipped, and the archetype."""
-        return [*_sample_sentences(self), *shape_facts(self._exam)]
-
-    def group_rows(self) -> list[list[str]]:
-        """Return the table of groups as rows of text, with the headings first. It is empty if there are no groups."""
-        columns = _group_columns(self)
-        return [list(columns), *map(list, zip(*columns.values(), strict=True))] if self._table.names else []
 
     def to_frame(
         self,
         threshold: Any = None,  # As for `at_threshold`. Adds `flag_rate`, `sensitivity`, `specificity` and `ppv`.
     ) -> pd.DataFrame:
-        """Return a pandas data frame with one row for all cases, whose `group` is None, and one for each group.
+        """Put the numbers of each group in a pandas data frame.
 
         Parameters
         ----------
         threshold
             As for `at_threshold`. Adds `flag_rate`, `sensitivity`, `specificity` and `ppv`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            One row for all cases, whose `group` is None, and one row for each group.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> diagnosis = rs.diagnose(*rs.simulate_beta((2, 1), (1, 2), n=2000, rng=0), by=["a", "b"] * 1000)
+        >>> diagnosis.to_frame()["group"].tolist()
+        [None, 'a', 'b']
         """
         return _as_frame(self if threshold is None else self.at_threshold(threshold))
 
@@ -219,12 +302,24 @@ class Diagnosis(_Measurements):
         self,
         **options: Any,  # For the report, such as `title`, `prevalence`, `flag_rate` or `cost_fn`
     ) -> str:
-        """Return a self-contained report, as the text of one HTML page.
+        """Write a report.
 
         Parameters
         ----------
         options
             For the report, such as `title`, `prevalence`, `flag_rate` or `cost_fn`
+
+        Returns
+        -------
+        str
+            One self-contained HTML page.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> diagnosis = rs.diagnose(*rs.simulate_beta((2, 1), (1, 2), n=2000, rng=0))
+        >>> "Release candidate" in diagnosis.to_html(title="Release candidate")
+        True
         """
         from rocshape.report.page import html_report
 
@@ -234,12 +329,24 @@ class Diagnosis(_Measurements):
         self,
         **line: Any,  # Matplotlib's keywords for lines, such as `color` or `linewidth`
     ) -> Figure:
-        """Return a figure of the scores, the ROC curve, its distance from the archetype, and any groups or slices.
+        """Draw the scores, the ROC curve and its distance from the archetype, and any groups or slices.
 
         Parameters
         ----------
         line
             Matplotlib's keywords for lines, such as `color` or `linewidth`
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A grid of panels under the verdict.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> diagnosis = rs.diagnose(*rs.simulate_beta((2, 1), (1, 2), n=2000, rng=0))
+        >>> len(diagnosis.plot().axes)
+        3
         """
         from rocshape.plots.diagnoses import plot_diagnosis
 
@@ -255,12 +362,12 @@ class Diagnosis(_Measurements):
         return str(self)
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #ac1fffb5
-def _sample_sentences(diagnosis: Diagnosis) -> list[str]:
+def _sample_sentences(diagnosis: _DiagnosisProperties) -> list[str]:
     facts = sample_facts(diagnosis._table, diagnosis.auc_interval, diagnosis.findings)
     return facts + caveats(diagnosis.skipped_checks, diagnosis._table.names)
 
 
-def _group_columns(diagnosis: Diagnosis) -> dict[str, list[str]]:
+def _group_columns(diagnosis: _DiagnosisProperties) -> dict[str, list[str]]:
     own_findings = {name: group.findings for name, group in diagnosis.groups.items()}
     return group_columns(diagnosis._table, own_findings, diagnosis.findings)
 
@@ -347,7 +454,7 @@ def _as_frame(diagnosis: Diagnosis) -> pd.DataFrame:
     return pd.concat([pd.Series([None, *table.names], dtype=object, name="group"), pd.DataFrame(rows)], axis=1)
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #ba88aa34
-def _metrics(diagnosis: Diagnosis) -> dict[str, float]:
+def _metrics(diagnosis: _DiagnosisProperties) -> dict[str, float]:
     table = diagnosis._table
     metrics = diagnosis.curve.metrics(table.confidence_level, prevalence=table.prevalence)
     levels = [item.level for item in diagnosis.findings]
@@ -453,7 +560,7 @@ def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any, date:
 def _count_healthy_rows(diagnosis: Diagnosis, cases: Cases) -> CountTable | None:
     """Count the rows outside every faulty group and slice. Return None if there is no such fault, or no curve."""
     faults = [item for item in diagnosis.findings if item.grave and item._subject in ("groups", "columns")]
-    masks = [item.mask for item in faults if item._rows is not None]
+    masks = [mask for item in faults if (mask := item.mask) is not None]
     if not masks or not diagnosis._table.probabilities:
         return None
     return count_part(cases.subset(~np.any(masks, axis=0)[cases.all_rows.places]))
@@ -591,7 +698,7 @@ def diagnose(
     columns: Any = None,  # A data frame or mapping of other columns, which are searched for rows where the score fails
     pos_label: Any = None,  # The positive label. It is not needed for 0/1, -1/1, true/false or yes/no.
     sample_weight: ArrayLike | None = None,  # Sampling weights, or the censoring weights from `at_horizon`
-    nan_policy: NanPolicy = "raise",  # "omit" drops incomplete rows. Rows that lack only a label stay in PSI and flag rates.
+    nan_policy: NanPolicy = "raise",  # "omit" drops incomplete rows; unlabelled rows stay in PSI and flag rates.
     direction: Direction = "higher",  # Which scores indicate a positive: "higher" or "lower"
     cluster: ArrayLike | None = None,  # The patient or user of each row, if one of them can have several rows
     confidence_level: float = 0.95,  # Of the intervals. It does not change the findings.
@@ -619,7 +726,7 @@ def diagnose(
     sample_weight
         Sampling weights, or the censoring weights from `at_horizon`
     nan_policy
-        "omit" drops incomplete rows. Rows that lack only a label stay in PSI and flag rates.
+        "omit" drops incomplete rows; unlabelled rows stay in PSI and flag rates.
     direction
         Which scores indicate a positive: "higher" or "lower"
     cluster

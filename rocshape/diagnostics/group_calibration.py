@@ -125,9 +125,9 @@ def _describe(table: GroupTable, ratios: dict[Any, float], typical: float) -> Fi
     if not 1 / RATIO_MARGIN < typical < RATIO_MARGIN:
         title = f"Group {quoted(name)} has {'fewer' if is_low else 'more'} positives for its scores than the others"
     assert group.table
-    cases = counted(group.n_labelled, "case")
+    positives = share_of(group.table, group.positive_rate, counted(group.n_labelled, "case"))
     seen = (
-        f"The scores predict {show_share(group.predicted_rate)}, and {share_of(group.table, group.positive_rate, cases)} "
+        f"The scores predict a rate of {show_share(group.predicted_rate)}, and {positives} "
         f"are positive. The ratio of observed to expected positives (O/E) is {show_ratio(ratios[name])}, against a "
         f"median of {show_ratio(typical)} in the other groups."
     )

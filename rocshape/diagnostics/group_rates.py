@@ -84,7 +84,7 @@ def _disparity(table: GroupTable, threshold: Any, of_positives: bool, copies: tu
 # %% ../../nbs/lib/diagnostics/group_rates.ipynb #507493a7
 def _describe(disparities: list[_Disparity], point: OperatingPoint, is_youden: bool) -> Finding:
     sentences = [f"At {'Youden’s' if is_youden else 'the'} threshold, scores {show_cutoff(point)} are flagged."]
-    evidence = {}
+    evidence: dict[str, Any] = {}
     for key, rates, rate_of_rest in disparities:
         each = show_names([f"{show_share(rate)} in {quoted(name)}" for name, rate in rates.items()], show=str)
         sentences.append(f"The {key.replace('_', ' ')} is {each}, against {show_share(rate_of_rest)} elsewhere.")

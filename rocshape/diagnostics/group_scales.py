@@ -86,7 +86,7 @@ def scales_differ(whole: CountTable, tables: Mapping[Any, CountTable]) -> Findin
     return finding(
         "scales_differ",
         "The groups are scored on different scales",
-        f"AUC is {show_area(auc_within)} on average within the groups, but {show_area(whole.auc)} when they are pooled. "
+        f"AUC is {show_area(auc_within)} on average within groups, but {show_area(whole.auc)} when they are pooled. "
         f"The middle 80% of scores run {_middle_scores(outlier, tables[outlier])}, and "
         f"{_middle_scores(other, tables[other])}.",
         f"{CAUSES['rescaled'].advice} Put the scores on one scale, or choose a threshold for each group.",

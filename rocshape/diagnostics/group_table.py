@@ -157,7 +157,7 @@ def _rates_at_threshold(table: GroupTable, group: Group) -> dict[str, Any]:
 # %% ../../nbs/lib/diagnostics/group_table.ipynb #1c9e0310
 def _row(table: GroupTable, group: Group, shift: Shift | None) -> dict[str, Any]:
     counts = {is_positive: tally.cases for is_positive, tally in group.classes.items()}
-    row = {"n": group.scores.n_rows, "n_pos": counts.get(True, 0), "n_neg": counts.get(False, 0)}
+    row: dict[str, Any] = {"n": group.scores.n_rows, "n_pos": counts.get(True, 0), "n_neg": counts.get(False, 0)}
     row |= dict.fromkeys(["auc", "prevalence", "mean_score", "observed_expected", "psi", "psi_p_value"], math.nan)
     row |= _outcome_numbers(table, group) | {"mean_score": mean_score(table, group)}
     if shift:

@@ -99,8 +99,8 @@ def _describe(outliers: Sequence[_Outlier], rest: Sequence[Any], auc_of_rest: fl
     result = finding(
         "group_differs",
         _title(first, auc_of_rest, bool(fault)),
-        f"This group's curve differs significantly from the others. Its AUC is {show_area(first.auc)}, against {show_area(auc_of_rest)} "
-        f"{elsewhere}.{also}",
+        f"This group's curve differs significantly from the others. Its AUC is {show_area(first.auc)}, "
+        f"against {show_area(auc_of_rest)} {elsewhere}.{also}",
         CAUSES[fault].advice if fault else "",
         group=first.name,
         groups=tuple(group.name for group in ranked),

@@ -5,6 +5,7 @@
 # %% ../../nbs/lib/diagnostics/miscalibration.ipynb #0cd7a97d
 from __future__ import annotations
 
+from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,9 @@ def _in_bins(table: CountTable) -> _Bins:
     edges = bin_edges(table, _CUTS.astype(table.score.dtype))
     is_occupied = np.diff(edges) > 0
     corners = np.unique(edges)
-    expected = np.add.reduceat((table.pos + table.neg) * table.score.astype(np.float64, copy=False), corners[:-1])
+    score = np.ascontiguousarray(table.score, dtype=np.float64)
+    spans = starmap(slice, pairwise(corners))
+    expected = np.array([table.pos[span] @ score[span] + table.neg[span] @ score[span] for span in spans])
     return _Bins(table.merge(corners), expected, np.r_[_CUTS, 0][is_occupied])
 
 
@@ -83,7 +86,8 @@ def _describe_range(bins: _Bins, wrong: _Range) -> str:
         scores = f"Scores of {show_score(bins.cuts[wrong.stop - 1])} or more ({share} of the cases)"
     else:
         scores = "The scores"
-    return f"{scores} predict a risk of {show_share(wrong.predicted)}, and the observed rate is {show_share(wrong.observed)}."
+    predicted, observed = map(show_share, (wrong.predicted, wrong.observed))
+    return f"{scores} predict a risk of {predicted}, and the observed rate is {observed}."
 
 # %% ../../nbs/lib/diagnostics/miscalibration.ipynb #3a82f0a2
 _ONE_SIDED = 0.8  # The net error as a share of the total error

@@ -11,7 +11,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
@@ -55,7 +54,8 @@ def draw_fit(diagnosis: Diagnosis, ax: Axes, threshold: Any = None) -> None:
     """Draw the ROC curve and its confidence band, with the archetype as a dashed line."""
     plot_roc(diagnosis.curve, ax, threshold=threshold, confidence_level=diagnosis.auc_interval.confidence_level)
     if archetype := diagnosis.archetype:
-        ax.plot(*archetype.points(), **_archetype_style(ax) | {"label": f"Archetype, s = {archetype.s:.2f}"})
+        (line,) = ax.plot(*archetype.points(), **_archetype_style(ax))
+        line.set_label(f"Archetype, s = {archetype.s:.2f}")
         add_legend(ax)
 
 # %% ../../nbs/lib/plots/diagnoses.ipynb #eff56512
@@ -72,7 +72,7 @@ def draw_gap(diagnosis: Diagnosis, ax: Axes) -> None:
         ax.axhspan(-limit, limit, color=ink(ax, 0.08), linewidth=0, label="Noise, or too small to matter")
         reach = max(reach, limit)
     ax.axhline(0, **_archetype_style(ax) if diagnosis.archetype else chance_style(ax))
-    corners = {"marker": "o", "linestyle": ":"} if len(gap) <= _FEW_CORNERS else {}
+    corners: dict[str, Any] = {"marker": "o", "linestyle": ":"} if len(gap) <= _FEW_CORNERS else {}
     ax.plot(turn(fpr, tpr)[0], gap, **line_style(ax, 0) | corners)
     ax.set(xlim=(-0.02, 1.02), ylim=(-1.4 * reach, 1.4 * reach), xlabel="Position along the curve", box_aspect=1)
     ax.set_ylabel(f"Distance above the {'archetype' if diagnosis.archetype else 'diagonal'}")
@@ -104,12 +104,12 @@ _MOST_TICKS = 12
 
 
 def _label_groups(ax: Axes, names: Sequence[Any]) -> None:
-    ticks = np.arange(0, len(names), math.ceil(len(names) / _MOST_TICKS))
+    ticks = range(0, len(names), math.ceil(len(names) / _MOST_TICKS))
     labels = list(name_labels([names[tick] for tick in ticks], ax).values())
-    ax.set_xticks(ticks, labels, fontsize="small")
+    is_crowded = len("".join(labels)) > 30  # More characters do not fit side by side.
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
+    ax.set_xticks(ticks, labels, fontsize="small", **slant)
     ax.set_xlim(-0.5, len(names) - 0.5)
-    if len("".join(labels)) > 30:  # More characters do not fit side by side.
-        setp(ax.get_xticklabels(), rotation=45, ha="right", rotation_mode="anchor")
 
 
 def _reference_line(table: GroupTable, key: str) -> tuple[float, str] | None:
@@ -125,12 +125,14 @@ def _draw_series(table: GroupTable, key: str, marked: Collection[Any], ax: Axes)
     estimate, low, high = np.array(triples, dtype=float).T
     x = np.arange(len(values))
     size = 4 if len(x) <= 40 else 2
-    style = {"marker": "o", "markersize": size} | line_style(ax, 0) | ({} if table.are_periods else {"linestyle": ""})
+    style: dict[str, Any] = {"marker": "o", "markersize": size, **line_style(ax, 0)}
+    if not table.are_periods:
+        style["linestyle"] = ""
     ax.plot(x, estimate, **style)
     ax.vlines(x, low, high, color=style["color"], linewidth=line_width(0.7), alpha=0.5)
     if key == "psi":
         is_noise = [name in table.shifts and not is_significant(table.shifts[name], table) for name in table.names]
-        ax.plot(x[is_noise], estimate[is_noise], **style | {"linestyle": "", "markerfacecolor": ax.get_facecolor()})
+        ax.plot(x[is_noise], estimate[is_noise], "o", color=style["color"], markersize=size, mfc=ax.get_facecolor())
     is_marked = [name in marked for name in table.names]
     ax.plot(x[is_marked], estimate[is_marked], "D", color=class_colors(ax)[1], markersize=size + 2.5)
     heading, kind = GROUP_COLUMNS[key]
