@@ -15,14 +15,15 @@ from .findings import Finding, finding
 from .group_data import bin_edges
 from .shape import FEWEST_CASES
 from ..display.words import show_ratio, show_score, show_share
-from ..inference.calibration import is_probability, observed_expected
+from ..inference.calibration import is_probability
 from ..inference.rate_intervals import positive_share_limits
+from ..table.counting import sums
 from ..table.counts import CountTable
 
 # %% auto #0
 __all__ = ['miscalibrated']
 
-# %% ../../nbs/lib/diagnostics/miscalibration.ipynb #58fa1f2d
+# %% ../../nbs/lib/diagnostics/miscalibration.ipynb #cf76ab07
 _CUTS = np.array([0.999, 0.997, 0.99, 0.97, 0.9, 0.75, 0.5, 0.25, 0.1, 0.03, 0.01, 0.003, 0.001])
 _GROSS_ERROR = 2 / 3
 
@@ -31,24 +32,30 @@ class _Bins(NamedTuple):
     """The bins that hold any cases, the highest scores first."""
 
     table: CountTable  # With one row for each bin
-    expected: Floats  # The sum of the scores in each bin
     cuts: Floats  # The lower limit of each bin
-
-
-def _in_bins(table: CountTable) -> _Bins:
-    edges = bin_edges(table, _CUTS.astype(table.score.dtype))
-    is_occupied = np.diff(edges) > 0
-    corners = np.unique(edges)
-    score = np.ascontiguousarray(table.score, dtype=np.float64)
-    spans = starmap(slice, pairwise(corners))
-    expected = np.array([table.pos[span] @ score[span] + table.neg[span] @ score[span] for span in spans])
-    return _Bins(table.merge(corners), expected, np.r_[_CUTS, 0][is_occupied])
+    weight: Floats  # The number of rows in each bin, or their weight
+    expected: Floats  # The sum of their scores
 
 
 def _typical_error(bins: _Bins) -> float:
-    weight = bins.table.pos + bins.table.neg
-    middle = (bins.table.pos + bins.expected) / (2 * weight)
-    return float(np.abs(bins.table.pos - bins.expected).sum() / max(weight @ (middle * (1 - middle)), 1e-300))
+    middle = ((bins.table.pos + bins.expected) / (2 * bins.weight)).clip(max=1)
+    return float(np.abs(bins.table.pos - bins.expected).sum() / max(bins.weight @ (middle * (1 - middle)), 1e-300))
+
+# %% ../../nbs/lib/diagnostics/miscalibration.ipynb #9492c28d
+def _in_bins(table: CountTable) -> _Bins:
+    edges = bin_edges(table, _CUTS.astype(table.score.dtype))
+    cuts = np.r_[_CUTS, 0][np.diff(edges) > 0]
+    merged = table.merge(np.unique(edges))
+    weight = merged.pos + merged.neg
+    if cohort := table.cohort:
+        row_weight = cohort.follow_up.sampling * (weight.sum() / cohort.follow_up.sampling.sum())
+        row_bin = np.digitize(cohort.score, cuts[:-1].astype(table.score.dtype))
+        return _Bins(merged, cuts, sums(row_bin, row_weight), sums(row_bin, row_weight * cohort.score))
+    score = np.ascontiguousarray(table.score, dtype=np.float64)
+    spans = starmap(slice, pairwise(np.unique(edges)))
+    return _Bins(
+        merged, cuts, weight, np.array([table.pos[at] @ score[at] + table.neg[at] @ score[at] for at in spans])
+    )
 
 # %% ../../nbs/lib/diagnostics/miscalibration.ipynb #5bb91875
 _FALSE_ALARMS = 0.005
@@ -69,16 +76,16 @@ def _wrong_ranges(bins: _Bins) -> list[_Range]:
     z = table.design.quantile(1 - _FALSE_ALARMS / len(spans))
     ranges = []
     for start, stop in spans:
-        weight = (table.pos + table.neg)[start:stop].sum()
+        weight = bins.weight[start:stop].sum()
         predicted = float(bins.expected[start:stop].sum() / weight)
         low, high = positive_share_limits(table, start, stop, z)
-        if not low <= predicted <= high:
+        if not low <= bins.expected[start:stop].sum() / (table.pos + table.neg)[start:stop].sum() <= high:
             ranges.append(_Range(start, stop, predicted, float(table.pos[start:stop].sum() / weight)))
     return ranges
 
 # %% ../../nbs/lib/diagnostics/miscalibration.ipynb #9b75843d
 def _describe_range(bins: _Bins, wrong: _Range) -> str:
-    weight = bins.table.pos + bins.table.neg
+    weight = bins.weight
     share = show_share(weight[wrong.start : wrong.stop].sum() / weight.sum())
     if wrong.start > 0:
         scores = f"Scores below {show_score(bins.cuts[wrong.start - 1])} ({share} of the cases)"
@@ -107,8 +114,6 @@ def miscalibrated(table: CountTable) -> Finding | None:
         title = f"Scores are miscalibrated: too {'low' if errors.sum() > 0 else 'high'} as probabilities"
         worst = next((wrong for wrong in ranges if wrong.stop - wrong.start == len(errors)), worst)
     ratio = float(bins.table.pos.sum() / bins.expected.sum())
-    if table.cohort:  # With censoring, the expected count covers the censored rows too.
-        ratio = observed_expected(table, 0.95).estimate
     return finding(
         "miscalibrated",
         title,
