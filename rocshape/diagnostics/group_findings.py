@@ -73,9 +73,10 @@ TABLE_CODES = ("calibration_differs", "rates_differ", "budget_missed", "score_sh
 def _compare_rows(grouping: Grouping, table: GroupTable) -> list[Finding]:
     findings = [calibration_differs(table, max(grouping.copies), grouping.are_bands)]
     if not grouping.are_bands:
-        findings += [budget_missed(table), rates_differ(table, grouping.copies)]
-        if table.are_periods or not are_made_from_label(table):
-            findings.append(score_shift(table))
+        is_shifted_by_design = are_made_from_label(table) and not table.are_periods
+        findings.append(budget_missed(table))
+        findings.append(None if is_shifted_by_design else score_shift(table))
+        findings.append(rates_differ(table, grouping.copies))
     return list(filter(None, findings))
 
 # %% ../../nbs/lib/diagnostics/group_findings.ipynb #281a2af4
@@ -129,7 +130,7 @@ def _is_explained(comparison: Finding, earlier: Sequence[Finding], n_groups: int
     if comparison.code == "calibration_differs":
         return named <= _named_groups(item for item in earlier if item._subject not in ("shape", "groups"))
     if comparison.code == "rates_differ":
-        return scales or named <= _named_groups(earlier)
+        return scales or named <= _named_groups(it for it in earlier if it.code not in ("budget_missed", "score_shift"))
     if comparison.code == "score_shift":
         faulty = _named_groups(item for item in earlier if item.grave and item.code != "budget_missed")
         return scales or comparison.evidence["group"] in faulty or (n_groups == 2 and bool(faulty))
