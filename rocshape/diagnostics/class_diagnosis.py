@@ -24,7 +24,7 @@ from rocshape.display.words import (
     show_intervals,
     show_names,
 )
-from ..measured.classes import ClassCurves
+from ..measured.classes import ClassCurves, input_notes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -93,8 +93,8 @@ def _misordered(labels: tuple[Any, ...], likely: tuple[Any, ...]) -> Finding:
 
 def _absent(reasons: Mapping[Any, str]) -> Finding:
     sentences = (
-        f"There is no ROC curve for {show_names([label for label in reasons if reasons[label] == reason], 5)}: {reason}."
-        for reason in dict.fromkeys(reasons.values())
+        f"There is no ROC curve for {show_names([label for label in reasons if reasons[label] == why], 5)}: {why}."
+        for why in dict.fromkeys(reasons.values())
     )
     return finding(
         "absent_class",
@@ -117,7 +117,7 @@ def _overall_findings(classes: ClassCurves, results: Mapping[Any, _ClassResult])
         findings.append(replace(first, seen=seen, evidence={**first.evidence, "classes": tuple(by_label)}))
     return gravest_first(findings + ([_absent(classes.absent)] if classes.absent else []))
 
-# %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #a6467c8c
+# %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #a3dfe0a1
 def _headline(results: Mapping[Any, _ClassResult]) -> str:
     flagged = [label for label, result in results.items() if result.concern]
     if flagged:
@@ -141,7 +141,21 @@ def _class_table(results: Mapping[Any, _ClassResult], confidence_level: float) -
     }
     return Table.of_columns(columns, "classes")
 
-# %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #cafefcc8
+
+def _diagnosis_blocks(diagnosis: ClassDiagnosis) -> list[Block]:
+    note = (
+        "Each AUC is of one class against the rest, and the macro AUC is their mean. The findings are "
+        f"Bonferroni-corrected for {len(diagnosis._results):,} classes, and the confidence intervals are not."
+    )
+    return [
+        Paragraph(diagnosis.verdict, "lead"),
+        *(item._notice for item in diagnosis.findings),
+        Heading("Classes"),
+        _class_table(diagnosis._results, diagnosis.auc_interval.confidence_level),
+        Paragraph(" ".join([note, *input_notes(diagnosis.classes)]), "aside"),
+    ]
+
+# %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #b0069109
 @dataclass(frozen=True, eq=False, repr=False)
 class ClassDiagnosis(Result):
     """The diagnosis of a model with many classes. `diagnose` returns one when it is given a `ClassCurves`.
@@ -259,17 +273,7 @@ class ClassDiagnosis(Result):
         return self.classes.plot(self.order, **line)
 
     def _blocks(self) -> list[Block]:
-        note = (
-            "Each AUC is of one class against the rest, and the macro AUC is their mean. The findings are "
-            f"Bonferroni-corrected for {len(self._results):,} classes, and the confidence intervals are not."
-        )
-        return [
-            Paragraph(self.verdict, "lead"),
-            *(item._notice for item in self.findings),
-            Heading("Classes"),
-            _class_table(self._results, self.auc_interval.confidence_level),
-            Paragraph(" ".join([note, *self.classes._input_notes()]), "aside"),
-        ]
+        return _diagnosis_blocks(self)
 
     def __repr__(self) -> str:
         return str(self)

@@ -27,8 +27,9 @@ __all__ = ['off_archetype', 'asymmetric', 'informative_tail', 'shape_findings']
 def off_archetype(shape: ShapeTest, better: Fit[Any] | None) -> Finding:
     """Return the finding for a significant departure that is no wall, dent or asymmetry."""
     seen = (
-        "The ROC curve differs significantly from its archetype, the symmetric curve with the same AUC. It lies "
-        f"{shape.distance:.3f} {'above' if shape.above else 'below'} it at a false positive rate of {show_share(shape.fpr)}."
+        "The ROC curve differs significantly from its archetype, the symmetric curve with the same AUC. At a false "
+        f"positive rate of {show_share(shape.fpr)}, it lies {shape.distance:.3f} "
+        f"{'above' if shape.above else 'below'} the archetype."
     )
     family = better and ("binormal" if isinstance(better.curve, BinormalCurve) else "beta")
     if better:
@@ -45,7 +46,7 @@ def off_archetype(shape: ShapeTest, better: Fit[Any] | None) -> Finding:
 
 # %% ../../nbs/lib/diagnostics/departures.ipynb #c10a4ec2
 def _rates_at_start(table: CountTable) -> tuple[float, float, float]:
-    """Return the TPR, FPR and likelihood ratio where at most 5% of the negatives are flagged, or at the first corner."""
+    """Return the TPR, the FPR and their ratio at the last corner with an FPR of at most 5%, or at the first one."""
     corner = max(int(table.fpr.searchsorted(0.05, side="right")) - 1, 1)
     tpr = float(table.tpr[corner])
     fpr = float(table.fpr[corner])

@@ -66,7 +66,7 @@ def sequential_test(
 
 # %% ../../nbs/lib/diagnostics/shape.ipynb #eb2d6312
 def discounted(table: CountTable, among: int = 1, copies: tuple[float, float] = (1, 1)) -> CountTable:
-    """Return the table with smaller effective sizes, for clusters and for the `copies` of each positive and negative."""
+    """Return the table with effective sizes that allow for clusters, and for each class's `copies` of a row."""
     design = table.design
     level = 1 - 0.01 / among
     inflation = (design.quantile(level) / normal_quantile(level)) ** 2 if design.smallest >= FEWEST_CASES else 1

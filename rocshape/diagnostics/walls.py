@@ -181,11 +181,12 @@ def separable(table: CountTable, walls: Sequence[Wall]) -> Finding:
         "positives": (0, int(table.fpr.searchsorted(0, side="right")) - 1),
         "negatives": (int(table.tpr.searchsorted(1)), len(table)),
     }
+    seen = ", and ".join(_wall_in_words(table, wall) for wall in walls)
     expected = " and ".join(show_share(wall.expected) for wall in walls)
     check = finding(
         "separable",
         "Some cases are suspiciously easy",
-        f"{', and '.join(_wall_in_words(table, wall) for wall in walls)}. At this AUC, about {expected} would be usual.",
+        f"{seen}. At this AUC, about {expected} would be usual.",
         LEAK_ADVICE,
         [between(table, *corners[wall.name], wall.name) for wall in walls],
         **{f"{wall.name}_{key}": getattr(wall, key) for wall in walls for key in ("share", "expected", "p_value")},

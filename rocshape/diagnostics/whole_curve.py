@@ -69,8 +69,8 @@ def archetypal(table: CountTable, shape: ShapeTest, s: float) -> Finding:
         "archetypal",
         "No fault found, but the score is barely above chance" if is_weak else "No fault found in the ROC curve",
         f"The score is {strength(table.auc)}: it ranks a random positive ahead of a random negative "
-        f"{show_share(table.auc)} of the time. The curve lies within {shape.distance:.3f} of its archetype, the symmetric "
-        f"ROC curve with s = {s:.2f}, and a true distance above {shape.precision:.3f} is unlikely.",
+        f"{show_share(table.auc)} of the time. The curve lies within {shape.distance:.3f} of its archetype, "
+        f"the symmetric ROC curve with s = {s:.2f}, and a true distance above {shape.precision:.3f} is unlikely.",
         "The AUC describes this curve well, except at very low error rates. A leak that affects every row, or "
         "scoring the training rows, would not change the shape.",
         s=s,

@@ -22,7 +22,7 @@ from ..base.parameters import check_choice, check_level, check_no_rows
 from ..base.results import Direction, Floats, FrozenDict, Interval, Positions, Result, read_only
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import counted, list_values, rows_dropped, show_area, show_column, show_estimate
-from ..inference.mean_areas import deviations, mean_auc_limits, placements, shares_of
+from ..inference.mean_areas import deviations, mean_auc_limits, placements
 from .empirical import EmpiricalCurve, curve_of, part_curve, score_name
 from ..table.counting import split_groups
 from ..table.counts import design_methods

@@ -252,7 +252,7 @@ def check_class_cases(
         labels, all_codes, by_position = match_classes(y, labels, names, width)
         rows = _shared_rows(columns, direction)
         codes: Positions | None = all_codes[rows.places]
-        truth = codes == np.arange(width)[:, None]
+        truth = all_codes[rows.places] == np.arange(width)[:, None]
     else:
         truth = _label_matrix(y, width)
         labels, order, by_position = match_label_columns(y_names, labels, names, width)

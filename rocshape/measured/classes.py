@@ -17,9 +17,9 @@ from numpy.typing import ArrayLike
 from ..base.cases import Cases, NanPolicy
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_choice, check_level
-from ..base.results import Direction, Floats, FrozenDict, Interval, Result
+from ..base.results import Direction, Floats, FrozenDict, Interval, Positions, Result
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import counted, distinct_names, list_values, rows_dropped, show_area, show_column
+from ..display.words import distinct_names, list_values, rows_dropped, show_area, show_column
 from ..inference.area_intervals import auc_interval
 from ..inference.mean_areas import deviations, mean_auc_limits, placements, shares_of
 from .class_cases import ClassCases, check_class_cases
@@ -36,7 +36,7 @@ MultiClass = Literal["ovr", "ovo"]
 MOST_SHOWN = 20  # The classes in a printed table, which is about one screen
 
 # %% auto #0
-__all__ = ['Average', 'MultiClass', 'MOST_SHOWN', 'ClassCurves', 'roc_classes']
+__all__ = ['Average', 'MultiClass', 'MOST_SHOWN', 'input_notes', 'ClassCurves', 'roc_classes']
 
 # %% ../../nbs/lib/measured/classes.ipynb #2aff3a8d
 def _micro_cases(cases: ClassCases, clustered: bool = False) -> Cases:
@@ -133,7 +133,7 @@ def _check_order(classes: ClassCurves) -> None:
             ", such as `model.classes_`.",
         )
 
-# %% ../../nbs/lib/measured/classes.ipynb #e541dce7
+# %% ../../nbs/lib/measured/classes.ipynb #dc2e4e24
 def _class_rows(classes: ClassCurves) -> list[dict[str, Any]]:
     cases = classes._cases
     aucs = classes._in_given_order.aucs
@@ -145,6 +145,26 @@ def _class_rows(classes: ClassCurves) -> list[dict[str, Any]]:
     ]
 
 
+def _class_items(classes: ClassCurves) -> dict[str, Any]:
+    return {
+        "auc": classes._in_given_order.auc(),
+        "softmax": classes._cases.softmax,
+        "multilabel": classes.multilabel,
+        "classes": _class_rows(classes),
+        "absent": [{"label": label, "reason": reason} for label, reason in classes.absent.items()],
+        "likely_labels": classes.likely_labels,
+        "n_dropped": classes.n_dropped,
+    }
+
+# %% ../../nbs/lib/measured/classes.ipynb #edd87a4b
+def input_notes(classes: ClassCurves) -> list[str]:
+    """Return sentences on the softmax and on dropped rows."""
+    notes = ["The scores are the softmax of the logits."] if classes._cases.softmax else []
+    if classes._cases.known is None:
+        return notes + rows_dropped(classes.n_dropped)
+    return [f"Each label uses the rows in which it is known. Rows that lack some label: {classes.n_dropped:,}."]
+
+
 def _class_blocks(classes: ClassCurves) -> list[Block]:
     rows = sorted((row for row in _class_rows(classes) if row["label"] not in classes.absent), key=itemgetter("auc"))
     names = distinct_names(classes.labels)
@@ -154,7 +174,7 @@ def _class_blocks(classes: ClassCurves) -> list[Block]:
     lead = f"Macro AUC {show_area(classes._in_given_order.auc())} over {scope} classes."
     if classes.likely_labels:
         lead = f"The columns seem to be in the wrong order: they fit {list_values(classes.likely_labels)}. {lead}"
-    notes = classes._input_notes()
+    notes = input_notes(classes)
     if len(rows) > MOST_SHOWN:
         notes.append(f"These are the {MOST_SHOWN} classes with the lowest AUCs. `to_frame()` lists every class.")
     if classes.absent:
@@ -305,25 +325,8 @@ class ClassCurves(Result):
 
         return plot_classes(self, labels, **line)
 
-    def _input_notes(self) -> list[str]:
-        """Return sentences on the softmax and on dropped rows."""
-        notes = ["The scores are the softmax of the logits."] if self._cases.softmax else []
-        if self._cases.known is None:
-            return notes + rows_dropped(self.n_dropped)
-        return [
-            f"Each label uses the rows in which it is known. At least one is missing in {counted(self.n_dropped, 'row')}."
-        ]
-
     def _items(self) -> dict[str, Any]:
-        return {
-            "auc": self._in_given_order.auc(),
-            "softmax": self._cases.softmax,
-            "multilabel": self.multilabel,
-            "classes": _class_rows(self),
-            "absent": [{"label": label, "reason": reason} for label, reason in self.absent.items()],
-            "likely_labels": self.likely_labels,
-            "n_dropped": self.n_dropped,
-        }
+        return _class_items(self)
 
     def _frame_rows(self) -> list[dict[str, Any]]:
         _check_order(self)

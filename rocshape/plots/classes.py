@@ -9,7 +9,6 @@ from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -55,7 +54,7 @@ def plot_classes(classes: ClassCurves, labels: Iterable[Any] | None = None, **li
 # %% ../../nbs/lib/plots/classes.ipynb #20544739
 def _draw_group_aucs(within: WithinArea, ax: Axes) -> None:
     negative, positive = class_colors(ax)
-    ax.hist(within._group_aucs, np.linspace(0, 1, 21), color=ink(ax, 0.25))
+    ax.hist(within._group_aucs, bins=20, range=(0, 1), color=ink(ax, 0.25))
     ax.axvline(within.estimate, color=negative, label=f"Within groups: {show_area(within.estimate)}")
     ax.axvline(within._pooled.auc, color=positive, linestyle="--", label=f"Pooled: {show_area(within._pooled.auc)}")
     ax.set(xlabel="AUC of a group", ylabel="Number of groups", xlim=(0, 1), ymargin=0.3)

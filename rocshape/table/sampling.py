@@ -13,6 +13,7 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from ..base.results import Floats, Frozen, Positions, read_only
@@ -49,7 +50,7 @@ class Members(Frozen):
         return float(1 / np.square(self.shares).sum())
 
     def draw_sums(self, values: Floats) -> Floats:
-        """Return each sampling unit's contribution to the class's mean of `values`, which has one value for each case."""
+        """Return each sampling unit's contribution to the class's mean of `values`, given for each case."""
         parts = values / len(values) if self.weight is None else values * self.weight / self.weight.sum()
         return parts if self.cluster is None else np.bincount(self.cluster, parts).astype(np.float64, copy=False)
 
@@ -94,7 +95,7 @@ def resample_counts(counts: Floats, draws: int, rng: np.random.Generator) -> Pos
     return np.bincount(cells.ravel(), minlength=draws * len(counts)).reshape(draws, -1)
 
 
-def running_rates(totals: Floats) -> Floats:
+def running_rates(totals: NDArray[Any]) -> Floats:
     """Turn each row of counts or weights into cumulative shares, from 0 to 1."""
     rates = np.zeros((len(totals), totals.shape[1] + 1))
     np.cumsum(totals, axis=1, out=rates[:, 1:])
@@ -131,7 +132,7 @@ class Tally(Frozen):
         read_only(self.total)
         if self.squared_weights is not None and read_only(self.squared_weights).max() < 1e-250:
             raise InputError(
-                "One class's weights are over 1e125 times the other class's, which is too far apart to compute a variance. "
+                "One class's weights are over 1e125 times the other class's, too far apart to compute a variance. "
                 "Scale the larger weights down. The ROC curve will stay the same."
             )
 
@@ -171,7 +172,7 @@ class Tally(Frozen):
         return running_rates(resample_counts(cases, draws, rng) * typical_weight)
 
     def regroup(self, starts: Positions | None) -> Tally:
-        """Return the tally with its rows merged into runs that begin at `starts`. If `starts` is None, reverse the rows."""
+        """Merge the rows into runs that begin at `starts` or, if `starts` is None, reverse the rows."""
 
         def moved(sums: Any) -> Any:
             return None if sums is None else sums[::-1] if starts is None else np.add.reduceat(sums, starts)
