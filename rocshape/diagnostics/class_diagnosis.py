@@ -302,10 +302,9 @@ def diagnose_classes(classes: ClassCurves, confidence_level: float = 0.95) -> Cl
     skipped = []
     for label, curve in classes.curves.items():
         column = classes.labels.index(label)
-        exam, findings = examine(curve, len(classes.curves), cases=classes._cases.of(column))
+        exam, findings = examine(curve, len(classes.curves), None, classes._cases.of(column), confidence_level)
         misplaced = (classes.likely_labels or classes.labels)[column] != label
-        interval = exam.interval if confidence_level == 0.95 else curve.auc_interval(confidence_level)
-        results[label] = _ClassResult(interval, findings, curve.n_pos, exam.judged, misplaced)
+        results[label] = _ClassResult(exam.shown_interval, findings, curve.n_pos, exam.judged, misplaced)
         skipped.append(skipped_checks(exam))
     if not classes.multilabel:
         results = _excuse_easy_classes(results)

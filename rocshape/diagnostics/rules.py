@@ -55,17 +55,25 @@ class Examination:
     Attributes
     ----------
     interval
-        The 95% confidence interval of the AUC
+        The 95% confidence interval of the AUC, by which the rules decide
     among
         The number of curves that are tested together, for the Bonferroni correction
     whole
         For a group, the examination of all the groups pooled
+    confidence_level
+        Of the interval that the findings quote
     """
 
     table: CountTable
-    interval: Interval  # The 95% confidence interval of the AUC
+    interval: Interval  # The 95% confidence interval of the AUC, by which the rules decide
     among: int = 1  # The number of curves that are tested together, for the Bonferroni correction
     whole: Examination | None = None  # For a group, the examination of all the groups pooled
+    confidence_level: float = 0.95  # Of the interval that the findings quote
+
+    @cached_property
+    def shown_interval(self) -> Interval:
+        """The confidence interval of the AUC at the user's confidence level."""
+        return self.interval if self.confidence_level == 0.95 else auc_interval(self.table, self.confidence_level)
 
     @property
     def judged(self) -> bool:
@@ -147,11 +155,11 @@ def _perfect_or_inverted(exam: Examination) -> list[Finding]:
     """Return the finding for a perfect or an inverted curve, or an empty list."""
     table = exam.table
     if table.auc >= PERFECT:
-        return [perfect(table, exam.interval)]
+        return [perfect(table, exam.shown_interval)]
     if exam.corrected_interval.high >= 0.5 or _is_chance(exam.corrected_interval):
         return []
     lift = table.tpr - table.fpr
-    return [inverted(table, exam.interval, exam.among == 1)] if lift.max() < -lift.min() / 2 else []
+    return [inverted(table, exam.shown_interval, exam.among == 1)] if lift.max() < -lift.min() / 2 else []
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #693ada8d
 def _ranking_findings(exam: Examination) -> list[Finding]:
@@ -164,16 +172,16 @@ def _ranking_findings(exam: Examination) -> list[Finding]:
     else:
         findings = _perfect_or_inverted(exam)
     if exam.tested.design.smallest < FEWEST_CASES or (table.hides_order and len(table) < 3 and not findings):
-        return [*findings, inconclusive(table, exam.interval, None)]
+        return [*findings, inconclusive(table, exam.shown_interval, None)]
     if findings or len(table) == 1:
         return findings
     if _is_chance(exam.corrected_interval):
-        return [informative_tail(exam.tested, exam.among) or no_signal(exam.interval, constant=False)]
+        return [informative_tail(exam.tested, exam.among) or no_signal(exam.shown_interval, constant=False)]
     if shape is None:
         return []
     if shape.precision <= LOOSEST_PRECISION and not table.hides_order and exam.archetype and exam.interval.low > 0.5:
         return [archetypal(table, shape, exam.archetype.s)]
-    return [inconclusive(table, exam.interval, shape)]
+    return [inconclusive(table, exam.shown_interval, shape)]
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #608f6507
 def _findings_without_spikes(exam: Examination) -> list[Finding]:
@@ -185,7 +193,7 @@ def _findings_without_spikes(exam: Examination) -> list[Finding]:
     extreme = _perfect_or_inverted(exam)
     if extreme and (extreme[0].code == "perfect" or not rest or rest.auc < 0.5):
         return extreme
-    findings = _ranking_findings(Examination(rest, auc_interval(rest), exam.among, exam.whole)) if rest else []
+    findings = _ranking_findings(replace(exam, table=rest, interval=auc_interval(rest))) if rest else []
     scope = "These numbers leave out the block of tied scores."
     return [replace(item, seen=f"{item.seen} {scope}") for item in findings if item.grave]
 
@@ -207,7 +215,7 @@ def _could_be_luck(exam: Examination, item: Finding) -> bool:
 def apply_rules(exam: Examination) -> tuple[Finding, ...]:
     """Return one curve's findings, with the most severe first."""
     if len(exam.table) == 1 and has_ties(exam.table):
-        findings = [no_signal(exam.interval, constant=True)]
+        findings = [no_signal(exam.shown_interval, constant=True)]
     else:
         findings = tie_findings(exam.table, exam.spikes, exam.repeats)
     confidence = confidence_score(exam.table)
@@ -245,6 +253,7 @@ def examine(
     among: int = 1,  # The number of curves that are tested together
     whole: Examination | None = None,  # For a group, the examination of all the groups pooled
     cases: Cases | None = None,  # The curve's rows
+    confidence_level: float = 0.95,  # Of the intervals that the findings quote
 ) -> tuple[Examination, tuple[Finding, ...]]:
     """Return one curve's measurements and its findings.
 
@@ -256,8 +265,10 @@ def examine(
         For a group, the examination of all the groups pooled
     cases
         The curve's rows
+    confidence_level
+        Of the intervals that the findings quote
     """
-    exam = Examination(curve.table, curve.auc_interval(), among, whole)
+    exam = Examination(curve.table, curve.auc_interval(), among, whole, confidence_level)
     findings = apply_rules(exam)
     if cases is not None:
         findings = tuple(_with_rows(item, cases, whole is not None) for item in findings)

@@ -112,8 +112,8 @@ def inconclusive(table: CountTable, interval: Interval, shape: ShapeTest | None)
         seen = f"{sample} the shape cannot be tested. The test needs an effective {FEWEST_CASES} {units} of each class."
     elif interval.high < 0.5:
         title = "Scores may be inverted"
-        seen = f"{sample} the AUC is {show_estimate(interval)}. The gap below 0.5 is not significant after the "
-        seen += "correction for testing several curves, or for repeated rows."
+        seen = f"{sample} the AUC is {show_estimate(interval)}. The gap below 0.5 is not significant at the "
+        seen += "5% level, after any correction for several curves or for repeated rows."
     elif interval.low <= 0.5:
         title = "The AUC is not significantly above chance"
         seen = f"{sample} the AUC is {show_estimate(interval)}. The interval includes 0.5, the AUC of a random score."
