@@ -5,6 +5,7 @@
 # %% ../../nbs/lib/dataframes/frames.ipynb #b4a8acea
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -120,10 +121,10 @@ def _thresholds(buckets: Buckets, direction: Direction) -> Any:
     return buckets["score"] if direction == "higher" else buckets.get("top", buckets["score"])
 
 
-def _tally(buckets: Buckets, sides: list[str], direction: Direction, weight_unit: float) -> tuple[Any, Tally]:
+def _tally(buckets: Buckets, sides: Sequence[str], direction: Direction, weight_unit: float) -> tuple[Any, Tally]:
     """Return the distinct scores of the rows of `sides`, in the order in which they are flagged, and their tally."""
-    weight = sum(buckets[side] for side in sides)
-    squares = sum(buckets.get(f"{side}_sq", buckets[side]) for side in sides)
+    weight: Any = sum(buckets[side] for side in sides)
+    squares: Any = sum(buckets.get(f"{side}_sq", buckets[side]) for side in sides)
     columns = add_up(*(column[weight > 0] for column in (_thresholds(buckets, direction), weight, squares)))
     score, weight, squares = (column if direction == "higher" else column[::-1] for column in columns)
     cases = int(sum(buckets[f"n_{side}"].sum() for side in sides))

@@ -180,7 +180,15 @@ def _category_ranks(column: NumberColumn, cells: Any, rows: NDArray[np.int64]) -
     ranks = to_numpy(cells.indices.cast(pa.int32()).fill_null(-1))
     return Column(ranks, np.isin(ranks, [-1, *missing_ranks]))
 
-# %% ../../nbs/lib/io/cells.ipynb #179b84b4
+# %% ../../nbs/lib/io/cells.ipynb #d4d698d5
+def _plain_numbers(column: NumberColumn, text: Any) -> NDArray[Any] | None:
+    mark = column.marks.get(column.name) or ("." if _matches(text[:100], r"^-?0\.\d|\.\d{4}").any() else None)
+    values = _try_cast(text, "int64", "float64") if mark == "." else _try_cast(text, "int64")
+    if mark and values is not None:
+        column.marks[column.name] = mark
+    return values
+
+# %% ../../nbs/lib/io/cells.ipynb #b7c2cb32
 @dataclass
 class NumberColumn(ColumnReader):
     """Reads one column of scores, weights or times, batch by batch.
@@ -208,8 +216,7 @@ class NumberColumn(ColumnReader):
         if missing.all():
             return Column(np.zeros(len(rows), np.int8), missing)
         cells = cells.fill_null(pa.scalar(0).cast(cells.type)) if missing.any() else cells
-        safe_types = ("int64", "float64") if self.marks.get(self.name) == "." else ("int64",)
-        values: Any = _try_cast(cells, *safe_types) if cells.type == pa.string() else to_numpy(cells)
+        values: Any = _plain_numbers(self, cells) if cells.type == pa.string() else to_numpy(cells)
         percent = np.zeros(len(rows), dtype=bool)
         if values is None:
             values, missing_words, percent = _parse_numbers(self, cells, rows)

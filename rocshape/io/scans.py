@@ -84,7 +84,7 @@ class Request(Layout):
 
     def roles(self) -> dict[Any, str]:
         """Check the request, and return the column name that was given for each role."""
-        roles: dict[Any, str] = {"label": self.label, **dict(enumerate(as_list(self.score)))}  # type: ignore[dict-item]
+        roles: dict[Any, str] = {"label": self.label, **dict(enumerate(as_list(self.score)))}
         roles |= {role: getattr(self, role) for role in _OPTIONAL_ROLES if getattr(self, role) is not None}
         roles |= dict(zip(GROUPINGS, as_list(self.by), strict=False))
         if len(as_list(self.by)) > len(GROUPINGS):

@@ -72,7 +72,7 @@ def _sheets(file: IO[bytes]) -> Iterator[tuple[str, _Sheet]]:
         is_plain = not any(b"f>" in xml or b"mergeCell" in xml for xml in sheets_xml)  # No formula, no merged cell
         for sheet in load_workbook(file, read_only=True, data_only=True, keep_links=False).worksheets:
             sheet.reset_dimensions()  # Some programs record the wrong size.
-            rows = partial(sheet.iter_rows, values_only=True) if is_plain else partial(_xlsx_rows, sheet)
+            rows: Any = partial(sheet.iter_rows, values_only=True) if is_plain else partial(_xlsx_rows, sheet)
             complete = None if is_plain else partial(_complete_xlsx, file, sheet.title)
             yield sheet.title, _Sheet(sheet.sheet_state == "visible", rows, complete)
     else:
