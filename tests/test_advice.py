@@ -240,6 +240,12 @@ class TestGroups:
         assert mentions(refusal(rs.diagnose, Y, P, date=names, period="month"), "`by`")
         assert self.aucs(rs.diagnose(Y, P, by=names)) == approx(self.MONTHLY)
 
+    def test_too_many_periods(self):
+        years = pd.Series(pd.date_range("2024-01-01", periods=N))
+        assert mentions(refusal(rs.diagnose, Y, P, date=years, period="day"), "longer")
+        expected = [roc_auc_score(Y[rows], P[rows]) for rows in years.groupby(years.dt.year).indices.values()]
+        assert self.aucs(rs.diagnose(Y, P, date=years, period="year")) == approx(expected)
+
     def test_missing_dates(self):
         diagnosis = follow("nan_policy", rs.diagnose, Y, P, date=DAYS.mask(DAYS.dt.month == 3), period="month")
         assert self.aucs(diagnosis) == approx(self.MONTHLY[:2])
@@ -291,6 +297,35 @@ class TestCalibration:
     def test_points_get_no_advice_that_is_meant_for_probabilities(self, direction):
         error = refusal(rs.roc(Y, 600 + 40 * logit(P), direction=direction).calibration)
         assert mentions(error, "logistic regression") and not re.search("1 - |divide|expit", str(error))
+
+
+class TestCurves:
+    def test_an_empty_range(self):
+        curve = rs.roc(Y, P)
+        ends = run_code(refusal(curve.partial_auc_over, specificity=(0.9, 0.9)), "(")
+        partial = curve.partial_auc_over(specificity=ends, standardized=True)
+        assert partial.estimate == approx(roc_auc_score(Y, P, max_fpr=1 - ends[0]))
+
+    def test_a_standardized_partial_auc_below_chance(self):
+        options = {"specificity": (0.5, 0.9), "standardized": True}
+        assert mentions(refusal(rs.roc(Y, -P).partial_auc_over, **options), "`direction`")
+        # McClish's scale, undone, gives the raw partial AUC up to each false positive rate.
+        raw = [x**2 / 2 + (2 * roc_auc_score(Y, P, max_fpr=x) - 1) * (x - x**2 / 2) for x in (0.1, 0.5)]
+        partial = rs.roc(Y, -P, direction="lower").partial_auc_over(specificity=(0.5, 0.9))
+        assert partial.estimate == approx(raw[1] - raw[0])
+
+    def test_thresholds_that_are_not_probabilities(self):
+        example = json.loads(re.search(r"\[.*\]", str(refusal(rs.roc(Y, P).decision_curve, [1])))[0])
+        expected = [np.mean((cut <= P) * (Y - (1 - Y) * cut / (1 - cut))) for cut in example]
+        assert rs.roc(Y, P).decision_curve(example).to_frame()["net_benefit"].tolist() == approx(expected)
+
+    def test_plotting_arrays(self):
+        curve = run_code(refusal(rs.plot_roc, P), "roc(", y=Y, score=P)
+        assert f"{AUC:.3f}" in rs.plot_roc(curve).get_legend().get_texts()[0].get_text()
+
+    def test_curves_without_names(self):
+        curves = run_code(refusal(rs.plot_overlay, 7), "old", a=rs.roc(Y, P), b=rs.roc(Y, OTHER))
+        assert any(f"{AUC:.3f}" in text.get_text() for text in rs.plot_overlay(curves).get_legend().get_texts())
 
 
 class TestComparisons:
@@ -347,6 +382,12 @@ class TestClasses:
         options = suggested(refusal(rs.roc_classes, truth, scores), "nan_policy")
         expected = (AUC + roc_auc_score(CLASS[50:] == 1, PROBA[50:, 1])) / 2
         assert rs.roc_classes(np.where(truth == 9, np.nan, truth), scores, **options).auc() == approx(expected)
+
+    def test_pairs_of_classes_among_many_labels(self):
+        curves = rs.roc_classes(np.c_[Y, CLASS == 1], np.c_[P, PROBA[:, 1]])
+        error = refusal(curves.auc, multi_class="ovo")
+        advised = [part.value for part in error.args if isinstance(part, Argument)][-1]
+        assert curves.auc(multi_class=advised) == approx((AUC + roc_auc_score(CLASS == 1, PROBA[:, 1])) / 2)
 
     def test_one_column(self):
         assert run_code(refusal(rs.roc_classes, Y, P), "roc(", y=Y, score=P).auc == approx(AUC)

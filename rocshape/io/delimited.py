@@ -213,7 +213,7 @@ def _read_rows(file: TextIO, pending: str, shape: _Shape, row: int, size: int, p
             yield Batch(rows[filled], [columns[at] if filled.all() else columns[at].filter(filled) for at in positions])
         if is_last or len(pending) > _LONGEST_CELL:
             break
-    if pending.strip("\n"):
+    if not is_last or pending.strip("\n"):
         _refuse_quote(row, "opens a quote that is not closed")
 
 # %% ../../nbs/lib/io/delimited.ipynb #12f87174
