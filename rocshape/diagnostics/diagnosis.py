@@ -484,9 +484,8 @@ def diagnose_curve(
     cases
         The curve's rows, which give the findings their masks
     """
-    exam, findings = examine(curve, among, whole, cases)
-    is_same_level = confidence_level == exam.interval.confidence_level
-    interval = exam.interval if is_same_level else curve.auc_interval(confidence_level)
+    exam, findings = examine(curve, among, whole, cases, confidence_level)
+    interval = exam.shown_interval
     table = GroupTable(curve, confidence_level)
     skipped = FrozenDict(skipped_checks(exam))
     return Diagnosis(curve, interval, exam.archetype, exam.shape, findings, exam, table, skipped_checks=skipped)
@@ -701,7 +700,7 @@ def diagnose(
     nan_policy: NanPolicy = "raise",  # "omit" drops incomplete rows; unlabelled rows stay in PSI and flag rates.
     direction: Direction = "higher",  # Which scores indicate a positive: "higher" or "lower"
     cluster: ArrayLike | None = None,  # The patient or user of each row, if one of them can have several rows
-    confidence_level: float = 0.95,  # Of the intervals. It does not change the findings.
+    confidence_level: float = 0.95,  # Of the intervals. It does not change which findings are raised.
 ) -> Diagnosis | ClassDiagnosis:
     """Measure a score's ROC curve, and say in plain words what may be wrong with the score, and in which rows.
 
@@ -732,7 +731,7 @@ def diagnose(
     cluster
         The patient or user of each row, if one of them can have several rows
     confidence_level
-        Of the intervals. It does not change the findings.
+        Of the intervals. It does not change which findings are raised.
 
     Returns
     -------
