@@ -82,6 +82,8 @@ class Cases(NamedTuple):
         Numbered from 0
     given_at
         Each case's position in the user's arrays; None if all were kept
+    weight_unit
+        What extremely small or large weights were divided by
     source
         Every row with a score, if some are censored or have no label yet
     """
@@ -96,9 +98,7 @@ class Cases(NamedTuple):
     directions: dict[Any, Direction]
     cluster: Positions | None = None  # Numbered from 0
     given_at: Positions | None = None  # Each case's position in the user's arrays; None if all were kept
-    weight_unit: float = (
-        1.0  # What the user's weights were divided by. It is 1 unless they are extremely small or large
-    )
+    weight_unit: float = 1.0  # What extremely small or large weights were divided by
     source: ScoredRows | None = None  # Every row with a score, if some are censored or have no label yet
     outcome: Outcome = Outcome()
 

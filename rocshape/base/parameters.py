@@ -19,9 +19,9 @@ from ..display.words import list_values
 Seed = int | np.random.Generator | None
 
 # %% auto #0
-__all__ = ['Seed', 'check_number', 'float_or_inf', 'check_pair', 'check_shapes', 'check_size', 'check_rng', 'check_rates',
-           'check_choice', 'check_flag', 'check_share', 'check_level', 'check_costs', 'check_draws', 'steady_rng',
-           'by_name', 'check_no_rows']
+__all__ = ['Seed', 'check_number', 'check_pair', 'check_shapes', 'check_size', 'check_rng', 'check_rates', 'check_choice',
+           'check_flag', 'check_share', 'check_level', 'check_costs', 'check_draws', 'steady_rng', 'by_name',
+           'check_no_rows']
 
 # %% ../../nbs/lib/base/parameters.ipynb #730f0da3
 def check_number(
@@ -44,18 +44,10 @@ def check_number(
         Refuse `low` and `high` themselves
     """
     item = value.item() if isinstance(value, np.ndarray | np.generic) and value.ndim == 0 else value
-    is_number = isinstance(item, Real) and not isinstance(item, bool) and -1e308 < float_or_inf(item) < 1e308
+    is_number = isinstance(item, Real) and not isinstance(item, bool) and abs(item) < 1e308
     if not is_number or not low <= float(item) <= high or (strict and item in (low, high)):
         raise InputError(Argument(name), f" is {list_values([item])}. Give {wanted}.")
     return float(item)
-
-
-def float_or_inf(number: Any) -> float:
-    """`number` as a float, which is infinite where a Python integer is too large for one."""
-    try:
-        return float(number)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf
 
 # %% ../../nbs/lib/base/parameters.ipynb #63f2903d
 def check_pair(pair: Any, name: str, wanted: str) -> None:

@@ -94,9 +94,6 @@ class Record(Frozen):
         names: list[str] = [field.name for field in fields(self)] if is_dataclass(self) else []
         return {name: getattr(self, name) for name in names if not name.startswith("_")}
 
-    def _flat_items(self) -> dict[str, Any]:
-        return _flattened(self._items())
-
     def _frame_rows(self) -> Iterable[Mapping[str, Any]] | Mapping[str, Any]:
         """The data frame's rows, or its columns by name. An interval in a row becomes two columns."""
         return [self._items()]

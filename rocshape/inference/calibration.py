@@ -398,7 +398,6 @@ _GROUP_MARKS = {
 def _groups_table(result: Calibration) -> list[Block]:
     groups = result._groups()
     level = result.confidence_level
-    weighted = result._table.design.weighted or result._table.design.unit != 1
     graded = (groups["score_min"] == groups["score_max"]).all()
     marks = [groups["off"], groups["out_of_order"] & graded]  # Tenths are out of order too often to mark.
     rates = zip(groups["low"], groups["high"], groups["observed"], strict=True)
@@ -408,7 +407,7 @@ def _groups_table(result: Calibration) -> list[Block]:
     counts = show_count_column([*groups["n"], *groups["positives"]])
     columns = {
         "Score" if graded else "Scores": predicted if graded else spans,
-        "Weighted cases" if weighted else "Cases": counts[: len(predicted)],
+        "Weighted cases" if result._table.has_weights else "Cases": counts[: len(predicted)],
         "Positives": counts[len(predicted) :],
         "Predicted": [] if graded else predicted,
         f"Observed ({show_ci(level)})": show_intervals(

@@ -26,12 +26,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # %% auto #0
-__all__ = ['DecisionCurve', 'benefit_of_rates', 'usual_thresholds', 'decision_curve', 'check_risk_threshold', 'net_benefit']
+__all__ = ['DecisionCurve', 'benefit_of_rates', 'usual_thresholds', 'decision_curve', 'net_benefit']
 
 # %% ../../nbs/lib/inference/net_benefit.ipynb #b4c0e048
-_METHOD = "mover sum"
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class DecisionCurve(Result):
     """The net benefit of a model at several thresholds. `EmpiricalCurve.decision_curve` returns one.
@@ -130,16 +127,6 @@ def usual_thresholds(table: CountTable) -> Floats:
     return np.arange(1, 100) * steps / 10.0 ** (places + 2)
 
 # %% ../../nbs/lib/inference/net_benefit.ipynb #724dc8b3
-def _benefits(table: CountTable, cuts: Floats, given: float | None, level: float) -> Floats:
-    """Three rows: the net benefit at each threshold, and the two ends of its interval."""
-    corners = np.array([corner_of(table, cut) for cut in cuts.tolist()])
-    order = corners.argsort()
-    odds = cuts / (1 - cuts)
-    benefits = np.empty((len(cuts), 3))
-    benefits[order] = list(flagged_sums(table, corners[order], -odds[order], given, table.design.quantile(level)))
-    return read_only(benefits).T
-
-
 def decision_curve(
     curve: Curve, table: CountTable, thresholds: Any, given: float | None, level: float
 ) -> DecisionCurve:
@@ -148,7 +135,11 @@ def decision_curve(
     cuts = usual_thresholds(table) if thresholds is None else check_rates(thresholds, "thresholds").ravel()
     if not len(cuts) or cuts.max() == 1:
         raise InputError(Argument("thresholds"), " must hold probabilities below 1, such as [0.05, 0.1, 0.2].")
-    value, low, high = _benefits(table, cuts, given, level)
+    corners = np.array([corner_of(table, cut) for cut in cuts.tolist()])
+    order = corners.argsort()
+    odds = cuts / (1 - cuts)
+    in_order = list(flagged_sums(table, corners[order], -odds[order], given, table.design.quantile(level)))
+    value, low, high = read_only(np.array(in_order)[order.argsort()]).T
     prevalence = given or table.prevalence
     return DecisionCurve(
         threshold=read_only(cuts),
@@ -158,22 +149,17 @@ def decision_curve(
         flag_all=read_only(benefit_of_rates(cuts, 1, 1, prevalence)),
         prevalence=prevalence,
         confidence_level=level,
-        method=_METHOD,
+        method="mover sum",
         _curve=curve,
         _given=given,
     )
 
 
-def check_risk_threshold(threshold: Any) -> float:
-    """Check a threshold probability, whose odds must be finite."""
-    return check_number(threshold, "threshold", "a probability from 0 to below 1, such as 0.1", 0, math.nextafter(1, 0))
-
-
-def net_benefit(table: CountTable, threshold: Any, given: float | None, level: float) -> Interval:
+def net_benefit(curve: Curve, table: CountTable, threshold: Any, given: float | None, level: float) -> Interval:
     """The net benefit at one threshold, with its interval."""
-    check_probabilities(table)
-    value, low, high = _benefits(table, np.array([check_risk_threshold(threshold)]), given, level).ravel().tolist()
-    return Interval(low, high, value, level, _METHOD)
+    cut = check_number(threshold, "threshold", "a probability from 0 to below 1, such as 0.1", 0, math.nextafter(1, 0))
+    point = decision_curve(curve, table, [cut], given, level)
+    return Interval(point.low.item(), point.high.item(), point.net_benefit.item(), level, point.method)
 
 # %% ../../nbs/lib/inference/net_benefit.ipynb #d6272d0f
 def _describe(curve: DecisionCurve) -> list[Block]:

@@ -20,7 +20,6 @@ from ..display.blocks import Block, Paragraph, Table
 from rocshape.display.words import (
     printable,
     quoted,
-    show_ci,
     show_column,
     show_count_column,
     show_intervals,
@@ -47,14 +46,13 @@ from rocshape.inference.thresholds import (
     chosen_corner,
     corner_of,
     first_infinity,
-    has_weights,
     near_optimal,
     threshold_of,
 )
 
 # %% auto #0
-__all__ = ['OperatingPoint', 'chosen_point', 'given_point', 'Stability', 'show_cutoff', 'show_rule', 'show_ratios', 'show_counts',
-           'point_terms', 'show_move', 'shortfall_clause', 'show_shortfall']
+__all__ = ['OperatingPoint', 'chosen_point', 'given_point', 'Stability', 'show_cutoff', 'show_ratios', 'show_counts', 'show_move',
+           'shortfall_clause']
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #fa3d0dde
 def _ratio(top: float, bottom: float) -> float:
@@ -497,9 +495,8 @@ class OperatingPoint(_PointRates, _PointIntervals, _PointStability, Result):
         if self._scale.table.every_row is None:
             return self._scale, self._corner
         table = as_one_class(self._scale.table)
-        return Scale(table, self._scale.name), corner_of(
-            table, self.threshold
-        ) if self.threshold == self.threshold else 0
+        corner = corner_of(table, self.threshold) if self.threshold == self.threshold else 0  # NaN flags nobody.
+        return Scale(table, self._scale.name), corner
 
     @property
     def flags_nobody(self) -> bool:
@@ -520,12 +517,13 @@ class OperatingPoint(_PointRates, _PointIntervals, _PointStability, Result):
     @property
     def counted(self) -> Literal["cases", "weights"]:
         """Whether `tp`, `fp`, `fn` and `tn` are numbers of "cases", or sums of "weights"."""
-        return "weights" if has_weights(self._scale.table) else "cases"
+        return "weights" if self._scale.table.has_weights else "cases"
 
     @property
     def shortfall(self) -> str:
         """A sentence on the tied scores that keep the flag rate below its budget, or "" if there are none."""
-        return show_shortfall(self)
+        clause = shortfall_clause(self)
+        return clause and f"It {clause}."
 
     @property
     def cutoff(self) -> str:
@@ -539,14 +537,8 @@ class OperatingPoint(_PointRates, _PointIntervals, _PointStability, Result):
 
     def _items(self) -> dict[str, Any]:
         derived = ["sensitivity", "specificity", "flags_nobody", "threshold_interval", "optimism", "rule"]
-        derived += [
-            "lr_positive",
-            "lr_negative",
-            "corrected_sensitivity",
-            "corrected_specificity",
-            "cost_without_model",
-        ]
-        derived += ["moved", "meets_aim", "counted", "flag_rate", "shortfall"]
+        derived += ["lr_positive", "lr_negative", "corrected_sensitivity", "corrected_specificity"]
+        derived += ["cost_without_model", "moved", "meets_aim", "counted", "flag_rate", "shortfall"]
         return super()._items() | {name: getattr(self, name) for name in derived}
 
     def _blocks(self) -> list[Block]:
@@ -566,7 +558,7 @@ def _point(
     ppv, npv = stakes.predictive_values(fpr, tpr)
 
     def total(sums: Floats) -> float:
-        return float(table.design.unit * sums.sum()) if has_weights(table) else int(sums.sum())
+        return float(table.design.unit * sums.sum()) if table.has_weights else int(sums.sum())
 
     return OperatingPoint(
         threshold=threshold_of(table, corner),
@@ -616,7 +608,8 @@ def given_point(scale: Scale, stakes: Stakes, prevalence_given: bool, threshold:
 # %% ../../nbs/lib/inference/operating_points.ipynb #13ee537a
 def _limits(point: OperatingPoint, name: str, z: float) -> tuple[float, float, str]:
     """The two ends of a measure's interval at a fixed threshold, and the method's key."""
-    table, corner = point._scale.table, point._corner
+    table = point._scale.table
+    corner = point._corner
     if name in ("sensitivity", "specificity"):
         trials = rate_and_trials(table, corner, positive=name == "sensitivity")[1]
         return *share_limits(getattr(point, name), trials, z), "wilson"
@@ -790,11 +783,6 @@ def show_cutoff(point: OperatingPoint) -> str:
     """`point.cutoff` for a person to read, such as "≥ 0.228"."""
     return _cutoff(point, "≤" if point.direction == "lower" else "≥", exact=False)
 
-
-def show_rule(point: OperatingPoint) -> str:
-    """`point.rule` for a person to read, such as "flag when score ≥ 0.228"."""
-    return _rule_text(point._scale.name, show_cutoff(point))
-
 # %% ../../nbs/lib/inference/operating_points.ipynb #f40a583c
 def show_ratios(ratios: list[Interval]) -> list[str]:
     """Write likelihood ratios with their intervals, for a table."""
@@ -806,14 +794,6 @@ def show_counts(point: OperatingPoint) -> list[str]:
     """Write the true positives, false negatives, false positives and true negatives."""
     counts = point.tp, point.fn, point.fp, point.tn
     return [f"{count:,}" for count in counts] if isinstance(point.tp, int) else show_count_column(counts)
-
-
-def point_terms(prevalence: str, level: float = 0.95) -> str:
-    """Define the columns of a table of operating points. `prevalence` is a phrase, such as "prevalence of 5%"."""
-    return (
-        f"Brackets give the {show_ci(level)}. PPV and NPV are the positive and negative predictive values, at a "
-        f"{prevalence}. LR+ and LR- are the likelihood ratios of a positive and of a negative result."
-    )
 
 
 def show_move(point: OperatingPoint) -> str:
@@ -851,18 +831,11 @@ def shortfall_clause(point: OperatingPoint) -> str:
     score = show_score(threshold_of(table, after), digits=6)
     return f"flags {reached}, short of the budget: {who} tie at {score}, and flagging them would make it {beyond}"
 
-
-def show_shortfall(point: OperatingPoint, subject: str = "It") -> str:
-    """The same as a sentence, or ""."""
-    clause = shortfall_clause(point)
-    return clause and f"{subject} {clause}."
-
 # %% ../../nbs/lib/inference/operating_points.ipynb #7d2e0b1f
 def _describe_choice(point: OperatingPoint, rule: Rule) -> str:
     if rule.goal == "flag_rate":
-        return (
-            f"The budget is {show_percent(rule.value)} of the cases. {show_shortfall(point, 'This threshold')}".strip()
-        )
+        tie = shortfall_clause(point)
+        return f"The budget is {show_percent(rule.value)} of the cases.{tie and f' This threshold {tie}.'}"
     if point.flags_nobody and rule == YOUDEN:
         return "In this sample, no threshold flags a larger share of the positives than of the negatives."
     if point.flags_nobody:
@@ -892,7 +865,7 @@ def _is_priced(point: OperatingPoint) -> bool:
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #b4967eb9
 def _describe(point: OperatingPoint) -> list[Block]:
-    rule = show_rule(point)
+    rule = _rule_text(point._scale.name, show_cutoff(point))
     caught, missed, alarms, cleared = show_counts(point)
     lead = (
         f"{'By weight, this' if point.counted == 'weights' else 'This'} catches {caught} of the positives and misses "

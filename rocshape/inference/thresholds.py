@@ -25,9 +25,9 @@ from ..table.geometry import height
 from ..table.sampling import Design, Tally
 
 # %% auto #0
-__all__ = ['YOUDEN', 'Stakes', 'check_stakes', 'has_weights', 'coordinates', 'Rule', 'cheapest_rule', 'required_rule', 'choose',
-           'chosen_corner', 'near_optimal', 'candidate_corners', 'bootstrap_choices', 'first_infinity', 'threshold_of',
-           'corner_of', 'share_flagged', 'flag_rates', 'as_one_class', 'Scale', 'typed_threshold', 'coin_toss']
+__all__ = ['YOUDEN', 'Stakes', 'check_stakes', 'coordinates', 'Rule', 'cheapest_rule', 'required_rule', 'choose', 'chosen_corner',
+           'near_optimal', 'candidate_corners', 'bootstrap_choices', 'first_infinity', 'threshold_of', 'corner_of',
+           'share_flagged', 'flag_rates', 'as_one_class', 'Scale', 'typed_threshold', 'coin_toss']
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #b8decf78
 class Stakes(NamedTuple):
@@ -40,12 +40,6 @@ class Stakes(NamedTuple):
     def cost(self, fpr: Any, tpr: Any) -> Any:
         """The expected cost of one case."""
         return self.cost_fp * (1 - self.prevalence) * fpr + self.cost_fn * self.prevalence * (1 - tpr)
-
-    @property
-    def without_model(self) -> tuple[float, str]:
-        """The lowest cost that needs no model, and whether it flags "nobody" or "everybody" to get it."""
-        nobody, everybody = self.cost(0, 0), self.cost(1, 1)
-        return (nobody, "nobody") if nobody <= everybody else (everybody, "everybody")
 
     def predictive_values(self, fpr: Any, tpr: Any) -> tuple[Any, Any]:
         """The PPV and the NPV. The PPV is NaN if nobody is flagged, and the NPV if everybody is."""
@@ -60,14 +54,9 @@ def check_stakes(table: CountTable, cost_fp: Any = 1, cost_fn: Any = 1, prevalen
     return Stakes(*check_costs(cost_fp, cost_fn), check_prevalence(prevalence, table.prevalence))
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #a1dfff2d
-def has_weights(table: CountTable) -> bool:
-    """Whether the table's sums are of the user's weights, and not of cases."""
-    return table.design.weighted or table.design.unit != 1
-
-
 def coordinates(table: CountTable, stakes: Stakes) -> dict[str, Any]:
     """The rates, counts, predictive values and cost at every corner."""
-    number = np.int64 if not has_weights(table) and max(table.n_pos, table.n_neg) < 2**63 else np.float64
+    number = np.int64 if not table.has_weights and max(table.n_pos, table.n_neg) < 2**63 else np.float64
     tp, fp = (np.r_[0, table.design.unit * np.cumsum(sums)].astype(number) for sums in (table.pos, table.neg))
     ppv, npv = stakes.predictive_values(table.fpr, table.tpr)
     rates = {"fpr": table.fpr, "tpr": table.tpr, "specificity": 1 - table.fpr}

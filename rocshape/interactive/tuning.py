@@ -74,10 +74,6 @@ class Track:
         """Return the operating point at a corner of the curve."""
         return self.curve.at_threshold(threshold_of(self.curve.table, int(corner)), *stakes)
 
-    def typed(self, text: str, stakes: Stakes) -> OperatingPoint:
-        """Return the operating point at a typed threshold, which is a number or the name of a category."""
-        return self.curve.at_threshold(typed_threshold(text, self.curve.table.levels), *stakes)
-
 # %% ../../nbs/lib/interactive/tuning.ipynb #a6750e9f
 _KEYS = [Mark("Chosen", [], [], "o", weight=7), Mark("Lowest cost", [], [], "s", weight=8)]
 _VIEWS: dict[str, PlotView] = {"ROC curve": "roc", "ROC curve, log scale": "log", "Precision and recall": "pr"}
@@ -109,7 +105,7 @@ def _model_marks(
     """Return the marks of the left panel and those of the right panel."""
     curves = []
     costs = []
-    no_model = stakes.without_model[0]
+    no_model = min(stakes.cost(0, 0), stakes.cost(1, 1))
     for i, curve in enumerate(track.drawn for track in tracks):
         curves.append(Mark("curve", *curve.view_points(view, stakes.prevalence), color=i))
         costs.append(Mark("cost", curve.tpr, stakes.cost(curve.fpr, curve.tpr) / no_model, color=i))
@@ -253,7 +249,7 @@ class _Settings:
             point = track.at(track.stops[value], self.stakes)
         else:
             try:
-                point = track.typed(value.strip(), self.stakes)
+                point = track.curve.at_threshold(typed_threshold(value.strip(), track.curve.table.levels), *self.stakes)
             except InputError as error:
                 return [Paragraph(f"The threshold was not changed. {error}", "lead")]
         self.by_hand[model] = point.threshold

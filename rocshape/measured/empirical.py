@@ -860,7 +860,7 @@ class _ProbabilityMethods(_CountedCurve):
         >>> print(curve.net_benefit(0.2))
         0.0875 (95% CI 0.0382 to 0.1484)
         """
-        return net_benefit(self._sample, threshold, _check_given(prevalence), check_level(confidence_level))
+        return net_benefit(self, self._sample, threshold, _check_given(prevalence), check_level(confidence_level))
 
     def decision_curve(
         self,
@@ -1056,7 +1056,7 @@ def _metrics(curve: EmpiricalCurve, level: float, prevalence: float | None) -> d
 
 
 def _describe(curve: EmpiricalCurve) -> list[Block]:
-    table, design = curve.table, curve.table.design
+    table = curve.table
     rows = {"AUC of the hull": show_area(curve.auc)} if curve.is_hull else {"AUC": show_estimate(curve.auc_interval())}
     if table.binned:
         rows["Exact AUC"] = "from {:.6f} to {:.6f}".format(*curve.auc_bounds)
@@ -1067,8 +1067,8 @@ def _describe(curve: EmpiricalCurve) -> list[Block]:
     rows |= {"Positives": f"{curve.n_pos:,}", "Negatives": f"{curve.n_neg:,}"}
     if table.cohort is not None:
         rows["Censored"] = f"{np.count_nonzero(table.cohort.follow_up.weight == 0):,}"
-    if design.weighted or design.clustered:
-        rows["Effective sample size"] = "{:,.0f} positives, {:,.0f} negatives".format(*design.sizes)
+    if table.design.weighted or table.design.clustered:
+        rows["Effective sample size"] = "{:,.0f} positives, {:,.0f} negatives".format(*table.design.sizes)
     steps = "Bins" if table.binned else "Distinct scores"
     rows["Segments" if curve.is_hull else steps] = f"{len(table):,}"
     if curve.n_dropped:

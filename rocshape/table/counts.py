@@ -57,9 +57,8 @@ class CountTable(Frozen):
     cohort: Cohort | None = None  # Set if the weights are censoring weights
 
     def __post_init__(self) -> None:
-        if (read_only(self.score) != self.score).any() or not math.isfinite(
-            self.design.pos.weight + self.design.neg.weight
-        ):
+        total = self.design.pos.weight + self.design.neg.weight
+        if (read_only(self.score) != self.score).any() or not math.isfinite(total):
             raise InputError("A score or a weight is NaN. Fill it in, or drop its row.")
 
     def __len__(self) -> int:
@@ -126,6 +125,11 @@ class CountTable(Frozen):
         return self.cohort.follow_up.horizon if self.cohort and self.cohort.follow_up.has_times else None
 
     @property
+    def has_weights(self) -> bool:
+        """Whether the sums are of the user's weights, and not of cases."""
+        return self.design.weighted or self.design.unit != 1
+
+    @property
     def binned(self) -> bool:
         """Whether some rows are bins of several scores."""
         return self.mixed is not None
@@ -190,13 +194,10 @@ def count_sums(
     columns = [score, pos, neg, *(squares or ()), *(() if mixed is None else [mixed])]
     score, pos, neg, *rest = add_up(*(column[used] for column in columns))
     cases = rows or (int(np.nansum(pos)), int(np.nansum(neg)))
-    tallies = Tally(pos, cases[0]), Tally(neg, cases[1])
+    tallies = [Tally(pos, cases[0]), Tally(neg, cases[1])]
     if squares is not None:  # Scale the weights to a mean of 1, and keep the mean that they had.
         mean = (pos.sum() + neg.sum()) / sum(cases)
-        tallies = (
-            Tally(pos / mean, cases[0], rest[0] / mean**2, unit=float(mean)),
-            Tally(neg / mean, cases[1], rest[1] / mean**2, unit=float(mean)),
-        )
+        tallies = [Tally(it.total / mean, it.cases, rest[at] / mean**2, unit=mean) for at, it in enumerate(tallies)]
     return CountTable(score, Design(*tallies), levels, None if mixed is None else rest[-1] > 0)
 
 # %% ../../nbs/lib/table/counts.ipynb #298d2751
