@@ -168,13 +168,13 @@ class ScoredRows(NamedTuple):
     rows
         With sampling weights only
     has_outcome
-        False for the rows with no label yet. A censored row has an outcome: its follow-up.
+        False for rows with no label yet, and True for censored rows, whose follow-up is known
     follow_up
         Of the rows that have an outcome
     """
 
     rows: Cases  # With sampling weights only
-    has_outcome: Mask  # False for the rows with no label yet. A censored row has an outcome: its follow-up.
+    has_outcome: Mask  # False for rows with no label yet, and True for censored rows, whose follow-up is known
     follow_up: FollowUp | None  # Of the rows that have an outcome
 
 
@@ -324,7 +324,9 @@ def check_cases(
     if len(groupings) > 1:
         columns["by"] = crossed([columns.pop(name) for name in groupings])
     n_given = len(columns["y"].values)
-    if isinstance(sample_weight, CensoringWeights):  # Before the labels, since such rows also lack negatives
+    if isinstance(
+        sample_weight, CensoringWeights
+    ):  # Check this first, or the error would be that negatives are missing.
         check_reaches_horizon(sample_weight.follow_up)
     positive_label, positive, complete = _read_labels(columns, shown.values(), pos_label, nan_policy)
     weight, follow_up = _read_sampling(columns, sample_weight, positive, complete)

@@ -84,25 +84,27 @@ def _check_horizon(time: Floats, event: Mask, horizon: float) -> None:
 # %% ../../nbs/lib/base/censoring.ipynb #26898589
 def at_horizon(
     time: ArrayLike,  # Each case's time to the event, or to the end of its follow-up
-    event: ArrayLike,  # 1 for the event and 0 for censoring. Any further code is a competing event
+    event: ArrayLike,  # 1 for the event and 0 for censoring. With three or more codes, the rest are competing events
     horizon: float,  # The time by which the event is predicted, in the same units as `time`
     *,
     pos_label: Any = None,  # The code of the event of interest; not needed for 0/1, true/false or yes/no
     sample_weight: ArrayLike | None = None,  # Sampling weights, which the returned weights then include
-    nan_policy: NanPolicy = "raise",  # "omit" gives a row with a missing value a weight of NaN, for the next call
+    nan_policy: NanPolicy = "raise",  # "omit" gives incomplete rows a NaN weight. Pass it to the next call too
 ) -> tuple[Mask, Floats]:
     """Turn censored times into labels and weights, for any function that takes `sample_weight`.
 
     The weights assume that censoring is independent of the score and of the outcome, within each group. They carry
-    the times with them, so that `by=`, `columns=` and `weight[rows]` fit the censoring again within each part. Pass
-    them on as they are: a data frame keeps their values and loses the times.
+    the times with them, so that `by=`, `columns=` and `weight[rows]` can compute new weights for each group of rows.
+    Keep them in the array that is returned, because a data frame keeps their values and loses the times.
+
+    If `event` has only two codes, the one that is not `pos_label` means censored, and never a competing event.
 
     Parameters
     ----------
     time
         Each case's time to the event, or to the end of its follow-up
     event
-        1 for the event and 0 for censoring. Any further code is a competing event
+        1 for the event and 0 for censoring. With three or more codes, the rest are competing events
     horizon
         The time by which the event is predicted, in the same units as `time`
     pos_label
@@ -110,7 +112,7 @@ def at_horizon(
     sample_weight
         Sampling weights, which the returned weights then include
     nan_policy
-        "omit" gives a row with a missing value a weight of NaN, for the next call
+        "omit" gives incomplete rows a NaN weight. Pass it to the next call too
 
     Returns
     -------

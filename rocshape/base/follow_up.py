@@ -152,7 +152,7 @@ def attach_follow_up(weight: Floats, follow_up: FollowUp) -> CensoringWeights:
     return attached
 
 # %% ../../nbs/lib/base/follow_up.ipynb #a8fc4ee7
-MOST_ABSENT_ROWS = 10  # If this many censored rows are expected, a random subset has none once in 20,000 times.
+MOST_ABSENT_ROWS = 10  # A random subset that should hold 10 censored rows has none about 1 time in 20,000.
 CALL_AGAIN = (
     "Call `y, weight = at_horizon(time, event, horizon)` on the rows that you want to analyse, censored rows "
     "included, and pass `y` and `weight` on unchanged."

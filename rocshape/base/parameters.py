@@ -119,7 +119,7 @@ def check_level(confidence_level: Any) -> float:
 def check_costs(cost_fp: Any, cost_fn: Any) -> tuple[float, float]:
     """Check the costs of a false positive and of a false negative. At least one must be above 0."""
     alarm = check_number(cost_fp, "cost_fp", "a finite cost of 0 or more", low=0)
-    wanted = "a finite cost of 0 or more, and above 0 if a false alarm costs nothing"
+    wanted = "a finite cost of 0 or more, and above 0 if a false positive costs nothing"
     return alarm, check_number(cost_fn, "cost_fn", wanted, low=0, strict=alarm == 0)
 
 

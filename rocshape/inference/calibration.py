@@ -89,7 +89,7 @@ class Calibration(Result):
     score
         The increasing scores at which `observed`, `fitted`, `low` and `high` are given
     observed
-        The share of positives in the score's grade or, for a continuous score, in its isotonic block
+        The share of positives in each rating grade. For a continuous score, the same as `fitted`
     fitted
         The isotonic regression of the label on the score
     low
@@ -129,7 +129,7 @@ class Calibration(Result):
     discrimination: float  # How much lower the recalibrated Brier score is than that of a constant prediction
     uncertainty: float  # The Brier score of always predicting the prevalence
     score: Floats  # The increasing scores at which `observed`, `fitted`, `low` and `high` are given
-    observed: Floats  # The share of positives in the score's grade or, for a continuous score, in its isotonic block
+    observed: Floats  # The share of positives in each rating grade. For a continuous score, the same as `fitted`
     fitted: Floats  # The isotonic regression of the label on the score
     low: Floats  # The lower edge of a confidence band for the true probability, assuming that it rises with the score
     high: Floats  # The upper edge of that band
@@ -145,20 +145,21 @@ class Calibration(Result):
 
     def table(
         self,
-        bins: Any = None,  # A number of equal groups, or the scores at which groups start; by default grades, or tenths
+        bins: Any = None,  # How many equal groups, or the scores at which groups start; by default grades or deciles
     ) -> pd.DataFrame:
         """Tabulate predicted and observed rates in groups of the score.
 
         Parameters
         ----------
         bins
-            A number of equal groups, or the scores at which groups start; by default grades, or tenths
+            How many equal groups, or the scores at which groups start; by default grades or deciles
 
         Returns
         -------
         pandas.DataFrame
             One row for each group, lowest scores first. With weights, `n` and `positives` are sums of weights.
-            `low` and `high` bound the observed rate, and `off` marks a significant difference from the prediction.
+            `low` and `high` are the observed rate's confidence limits. `off` marks a rate that differs significantly
+            from the prediction, and `out_of_order` marks a rate below that of the previous group.
 
         Examples
         --------

@@ -214,7 +214,7 @@ def fit_p_value(table: CountTable, fit: LogisticFit) -> float:
     effect = 1.0
     if design.weighted or design.clustered:
         measured = np.linalg.eigvals(np.linalg.pinv(fit.information) @ fit.gradient_variance).real.max()
-        # A few events understate the measured effect, so the classes' effective sample sizes set a minimum.
+        # With few events the measured effect is too low, so the classes' effective sample sizes set a minimum.
         pos, neg = (tally.weight / tally.size for tally in (design.pos, design.neg))
         effect = max(measured, pos * (1 - table.prevalence) + neg * table.prevalence)
     return float(fdtrc(freedom, design.smallest - 1, max(fit.deviance, 0) / effect / freedom))

@@ -20,7 +20,7 @@ from ..display.words import show_ci, show_percent, show_share
 from .calibration_fit import check_probabilities
 from .rate_intervals import flagged_sums
 from .thresholds import corner_of
-from ..table.counts import CountTable
+from ..table.counts import CountTable, at_prevalence
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -120,7 +120,7 @@ def benefit_of_rates(threshold: Any, fpr: Any, tpr: Any, prevalence: Any) -> Any
 
 
 def usual_thresholds(table: CountTable) -> Floats:
-    """99 even steps up to a round number: above twice the prevalence, and above the scores of 95% of the positives."""
+    """99 evenly spaced thresholds, up to twice the prevalence or the positives' 95th percentile if that is higher."""
     top = max(float(table.score[table.tpr.searchsorted(0.05) - 1]), 2 * table.prevalence)
     places = -math.floor(math.log10(top))
     steps = min(math.ceil(top * 10**places), 10**places)
@@ -132,7 +132,9 @@ def decision_curve(
 ) -> DecisionCurve:
     """The net benefit of a curve's table at each threshold, at a given prevalence or else the sample's own."""
     check_probabilities(table)
-    cuts = usual_thresholds(table) if thresholds is None else check_rates(thresholds, "thresholds").ravel()
+    if thresholds is None:
+        thresholds = usual_thresholds(at_prevalence(table, given))
+    cuts = check_rates(thresholds, "thresholds").ravel()
     if not len(cuts) or cuts.max() == 1:
         raise InputError(Argument("thresholds"), " must hold probabilities below 1, such as [0.05, 0.1, 0.2].")
     corners = np.array([corner_of(table, cut) for cut in cuts.tolist()])

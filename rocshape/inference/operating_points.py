@@ -49,6 +49,7 @@ from rocshape.inference.thresholds import (
     near_optimal,
     threshold_of,
 )
+from ..table.counts import CountTable
 
 # %% auto #0
 __all__ = ['OperatingPoint', 'chosen_point', 'given_point', 'Stability', 'show_cutoff', 'show_ratios', 'show_counts', 'show_move',
@@ -108,7 +109,7 @@ class _PointRates:
 
     @property
     def without_model(self: Any) -> Literal["nobody", "everybody"]:
-        """Whom to flag with no model: the cheaper choice, unless that choice misses the target."""
+        """Whom to flag if there were no model: "nobody" or "everybody", whichever meets the target more cheaply."""
         nobody, everybody = (self._rule is None or self._rule.allows(rate) for rate in (0, 1))
         if nobody and everybody:
             nobody = self._stakes.cost(0, 0) <= self._stakes.cost(1, 1)
@@ -713,25 +714,29 @@ def _rate_interval_over(point: OperatingPoint, first: int, last: int, level: flo
     return Interval(max(rate - below, 0.0), min(rate + above, 1.0), rate, level, method)
 
 
-def _threshold_interval(point: OperatingPoint, first: int, last: int, level: float) -> Interval:
+def _threshold_interval(point: OperatingPoint, table: CountTable, first: int, last: int, level: float) -> Interval:
+    """An interval for a threshold that may be at any corner of `table` from `first` to `last`."""
     if not point._rule:
         return Interval(point.threshold, point.threshold, point.threshold, level, "given")
-    table = point._scale.table
     strict, lax = (threshold_of(table, end) if end else first_infinity(table) for end in (first, last))
-    if last == point._corner and not point.flags_nobody:  # A budget's threshold may be an unlabelled row's score.
-        lax = point.threshold
     low, high = (strict, lax) if table.direction == "lower" else (lax, strict)
     return Interval(low, high, point.threshold, level, "widened bootstrap")
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #e9d644a4
-# Multiplies the critical value for near-optimal corners, as set by `benchmarks/readings.py chosen`. For costs, the full
-# value gave 100% coverage. A required PPV needs a larger one, because any one lucky corner can meet the requirement.
+# Factors on the critical value that defines near-optimal corners. `benchmarks/readings.py chosen` measures coverage.
+# Costs need less than the full value. A required PPV needs more, because one lucky corner can meet the requirement.
 _Z_FACTOR = {"cost": 0.75, "ppv": 1.15}
 
 
 def _stability(point: OperatingPoint, level: float, draws: int, rng: np.random.Generator) -> Stability:
-    table, rule = point._scale.table, point._rule
-    first = last = point._corner
+    table = point._scale.table
+    rule = point._rule
+    corner = point._corner
+    if rule and rule.goal == "flag_rate" and point._counts_all_rows:  # Resample the rows that chose the threshold.
+        scale, corner = point._among_all_rows
+        table = scale.table
+        rule = rule._replace(per_fpr=0.0, per_tpr=1.0)
+    first = last = corner
     fpr_change = tpr_change = 0.0  # The expected change in each rate on new cases
     if rule and table.design.too_few:
         first, last = 0, len(table)
@@ -740,15 +745,18 @@ def _stability(point: OperatingPoint, level: float, draws: int, rng: np.random.G
         picked, fpr, tpr = bootstrap_choices(table, rule, draws, rng)
         ends = np.quantile(picked, [(1 - level) / 2, (1 + level) / 2], method="inverted_cdf")
         near = near_optimal(table, rule, table.design.quantile(level) * _Z_FACTOR.get(rule.goal, 1))
-        first = int(min(ends[0], near[0], point._corner))
-        last = int(max(ends[1], near[-1], point._corner))
+        first = int(min(ends[0], near[0], corner))
+        last = int(max(ends[1], near[-1], corner))
         if point._chosen_by_labels:
             fpr_change = float(np.mean(table.fpr[picked] - fpr))
             tpr_change = float(np.mean(table.tpr[picked] - tpr))
+    threshold = _threshold_interval(point, table, first, last, level)
+    if table is not point._scale.table:
+        first, last = (end and corner_of(point._scale.table, threshold_of(table, end)) for end in (first, last))
     new_fpr, new_tpr = np.clip([point.fpr + fpr_change, point.tpr + tpr_change], 0, 1)
     ppv, npv = point._stakes.predictive_values(new_fpr, new_tpr)
     return Stability(
-        threshold=_threshold_interval(point, first, last, level),
+        threshold=threshold,
         fpr=_rate_interval_over(point, first, last, level, positive=False),
         tpr=_rate_interval_over(point, first, last, level, positive=True),
         optimism=point._stakes.cost(fpr_change, 1 + tpr_change),
@@ -844,7 +852,7 @@ def _describe_choice(point: OperatingPoint, rule: Rule) -> str:
         return f"In this sample, no threshold{within} {goal}."
     words = "These data chose the threshold, so its rates are optimistic."
     if point._scale.table.design.too_few:
-        return f"{words} By how much is unknown, because one class has in effect a single case."
+        return f"{words} By how much is unknown, because one class has an effective sample size of 1."
     sensitivity, specificity = show_column([point.corrected_sensitivity, point.corrected_specificity])
     words += f" On new cases, expect a sensitivity of {sensitivity} and a specificity of {specificity}"
     if point.optimism > 0 and _is_priced(point):
@@ -869,7 +877,7 @@ def _describe(point: OperatingPoint) -> list[Block]:
     caught, missed, alarms, cleared = show_counts(point)
     lead = (
         f"{'By weight, this' if point.counted == 'weights' else 'This'} catches {caught} of the positives and misses "
-        f"{missed}. It flags {alarms} of the negatives and clears {cleared}."
+        f"{missed}. It wrongly flags {alarms} of the negatives, and leaves {cleared} unflagged."
     )
     rates = [point.sensitivity_interval(), point.specificity_interval(), point.ppv_interval(), point.npv_interval()]
     cells = show_intervals([*rates, point.flag_rate_interval()])
@@ -882,6 +890,10 @@ def _describe(point: OperatingPoint) -> list[Block]:
     notes = [f"This is {show_move(point)}."] if point.moved else []
     if point._rule:
         notes.append(_describe_choice(point, point._rule))
+    table = point._scale.table
+    if point._counts_all_rows and (unknown := table.all_scores.n_rows - table.n_pos - table.n_neg):
+        rows_counted = f"all {table.all_scores.n_rows:,} cases, including {unknown:,} whose label is unknown"
+        notes.append(f"The flag rate counts {rows_counted}.")
     source = "the given" if point.prevalence_given else "the sample's"
     widened = ", widened for the choice of threshold" if point._chosen_by_labels else ""
     methods = f"At {source} prevalence of {show_share(point.prevalence)}. Wilson and MOVER 95% CIs{widened}."

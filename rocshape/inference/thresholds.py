@@ -181,7 +181,7 @@ def near_optimal(table: CountTable, rule: Rule, z: float) -> Positions:
         observed_variance = (1 - rate) ** 2 * squares + rate**2 * (squares[-1] - squares)
         null_variance = target * (1 - target) * (per_fpr**2 / n_neg + per_tpr**2 / n_pos)
     near = gap**2 <= z * z * np.maximum(observed_variance, null_variance)
-    if rule.goal == "ppv":  # The rule takes the last corner with the PPV, so none before one that clearly has it.
+    if rule.goal == "ppv":  # The rule picks the last corner with the PPV. Skip those before one that clearly has it.
         near[: max(np.flatnonzero((gap < 0) & ~near), default=0)] = False
     if rule.max_fpr < 1:  # A cheaper corner beyond the limit counts if its true FPR may be within the limit.
         within = fpr <= rule.max_fpr + z * np.sqrt(rule.max_fpr * (1 - rule.max_fpr) / n_neg)
@@ -199,12 +199,12 @@ def candidate_corners(table: CountTable, rule: Rule) -> Positions:
     """Positions of the corners that `rule` might pick in a bootstrap sample, with both ends of the curve."""
     if len(table) <= _MOST_CANDIDATES:
         return np.arange(len(table) + 1)
-    # Only a budget ever picks a threshold that adds no positive.
+    # Only a budget can pick a threshold that flags more negatives and no more positives.
     corners = np.arange(len(table) + 1) if rule.goal == "flag_rate" else np.r_[0, 1 + np.flatnonzero(table.pos)]
     near = np.unique(corners.searchsorted(near_optimal(table, rule, _CANDIDATE_Z), side="right") - 1)
     fpr = table.fpr[corners]
     beyond = np.clip([near[0] - 1, near[-1] + 1], 0, len(corners) - 1)  # A large tie may separate these from the rest.
-    tops = near[fpr.take(near + 1, mode="clip") > fpr[near]]  # The tops of the steps, which few negatives make rare
+    tops = near[fpr.take(near + 1, mode="clip") > fpr[near]]  # Always keep the tops of the steps, if they are few.
     kept = np.concatenate([beyond, *(part[:: len(part) // _MOST_CANDIDATES + 1] for part in (near, tops))])
     return np.unique(np.r_[0, corners[kept], len(table)])
 

@@ -224,7 +224,7 @@ class _AucMethods(_CountedCurve):
         Returns
         -------
         Interval
-            It allows for tied scores. A score no better than chance has `s` = 1.
+            The interval allows for tied scores. A score no better than chance has `s` = 1.
 
         Examples
         --------
@@ -430,7 +430,7 @@ class _RateMethods(_CountedCurve):
         specificity: float | None = None,  # As for `sensitivity_at`
         sensitivity: float | None = None,  # Or as for `specificity_at`
     ) -> bool:
-        """Check that a real threshold does as well as the curve at this rate, to three decimals.
+        """Say whether some threshold achieves the curve's value at this rate, to three decimals.
 
         Parameters
         ----------
@@ -442,7 +442,7 @@ class _RateMethods(_CountedCurve):
         Returns
         -------
         bool
-            False if the rate lies within a block of tied scores, where the curve is a slope.
+            False if the curve's value is interpolated across a block of tied scores.
 
         Examples
         --------
@@ -482,7 +482,7 @@ class _ChoiceMethods(_CountedCurve):
         Returns
         -------
         OperatingPoint
-            It may flag nobody. Of equally cheap thresholds, it is the strictest.
+            The point may flag nobody. If several thresholds cost the same, the strictest is chosen.
 
         References
         ----------
@@ -512,7 +512,7 @@ class _ChoiceMethods(_CountedCurve):
         Returns
         -------
         OperatingPoint
-            Of equally good thresholds, the strictest.
+            If several thresholds have the same sum, the strictest is chosen.
 
         References
         ----------
@@ -615,7 +615,7 @@ class _ThresholdMethods(_CountedCurve):
         Returns
         -------
         OperatingPoint
-            A threshold inside a bin or a hull's segment is `moved` to the next stricter one.
+            On a binned curve or a convex hull, the next stricter threshold may be used instead. `moved` says so.
 
         Examples
         --------
@@ -791,23 +791,23 @@ class _ProbabilityMethods(_CountedCurve):
 
     def calibration(
         self,
-        confidence_level: float = 0.95,  # Of the intervals and the band. The test's level is 1 minus this
+        confidence_level: float = 0.95,  # For the intervals. The test's significance level is 1 minus this
         *,
         prevalence: float | None = None,  # The share of positives where the model will be used; the sample's by default
     ) -> Calibration:
-        """Assess the scores as probabilities.
+        """Test whether the scores, read as probabilities, match the observed rates of positives.
 
         Parameters
         ----------
         confidence_level
-            Of the intervals and the band. The test's level is 1 minus this
+            For the intervals. The test's significance level is 1 minus this
         prevalence
             The share of positives where the model will be used; the sample's by default
 
         Returns
         -------
         Calibration
-            The verdict, O/E, the calibration intercept and slope, and the Brier score with its parts.
+            The verdict, observed over expected positives (O/E), the intercept, the slope and the Brier score.
 
         References
         ----------
@@ -822,7 +822,7 @@ class _ProbabilityMethods(_CountedCurve):
         1.205 (95% CI 0.9427 to 1.54)
         """
         if self.is_hull:
-            raise InputError("A hull has merged the scores, and lost their values. Use the curve itself.")
+            raise InputError("A convex hull has merged the scores and lost their values. Use the curve itself.")
         return calibration(self.table, check_level(confidence_level), _check_given(prevalence))
 
     def net_benefit(
@@ -869,7 +869,7 @@ class _ProbabilityMethods(_CountedCurve):
         *,
         prevalence: float | None = None,  # The share of positives where the model will be used; the sample's by default
     ) -> DecisionCurve:
-        """Compute the net benefit at many thresholds, beside that of flagging everybody.
+        """Compute the model's net benefit at many thresholds, and the net benefit of flagging everybody.
 
         Parameters
         ----------
@@ -1016,8 +1016,9 @@ def _one_of(example: str, **options: Any) -> tuple[Any, Any]:
     """The name and the value of the one option that was given."""
     given = [(name, value) for name, value in options.items() if value is not None]
     if len(given) != 1:
-        names = [part for name in options for part in (" or ", Argument(name))][1:]
-        raise InputError("Give either ", *names, f", such as {example}.")
+        names = [part for name in options for part in (", ", Argument(name))][1:]
+        names[-2] = " or "
+        raise InputError("Give one of ", *names, f", with a value such as {example}.")
     return given[0]
 
 # %% ../../nbs/lib/measured/empirical.ipynb #bb30655f
