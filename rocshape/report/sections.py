@@ -289,7 +289,7 @@ def comparison_report(comparison: Comparison) -> Report:
     summary = [Section("What to do", advice, name="answer"), _top_aucs(aucs, comparison.methods)]
     curves, *panels = model_panels(comparison)
     sections = [
-        *_own_sections(comparison._blocks()[1:], "The models"),
+        *_own_sections(comparison._report_blocks()[1:], "The models"),
         _model_thresholds(comparison),
         Section("Where the curves differ", (), panels, "curves"),
         _low_rates_section(partial(draw_models, comparison), comparison.prevalence, aim),
