@@ -496,8 +496,7 @@ class OperatingPoint(_PointRates, _PointIntervals, _PointStability, Result):
         if self._scale.table.every_row is None:
             return self._scale, self._corner
         table = as_one_class(self._scale.table)
-        corner = corner_of(table, self.threshold) if self.threshold == self.threshold else 0  # NaN flags nobody.
-        return Scale(table, self._scale.name), corner
+        return Scale(table, self._scale.name), corner_of(table, self.threshold)
 
     @property
     def flags_nobody(self) -> bool:
@@ -752,7 +751,7 @@ def _stability(point: OperatingPoint, level: float, draws: int, rng: np.random.G
             tpr_change = float(np.mean(table.tpr[picked] - tpr))
     threshold = _threshold_interval(point, table, first, last, level)
     if table is not point._scale.table:
-        first, last = (end and corner_of(point._scale.table, threshold_of(table, end)) for end in (first, last))
+        first, last = (corner_of(point._scale.table, threshold_of(table, end)) for end in (first, last))
     new_fpr, new_tpr = np.clip([point.fpr + fpr_change, point.tpr + tpr_change], 0, 1)
     ppv, npv = point._stakes.predictive_values(new_fpr, new_tpr)
     return Stability(
@@ -885,7 +884,7 @@ def _describe(point: OperatingPoint) -> list[Block]:
     names = ["Sensitivity (recall)", "Specificity", "PPV (precision)", "NPV", "Flag rate", "LR+", "LR-"]
     rows = list(zip(names, cells, strict=True))
     if _is_priced(point):
-        costs = f"a false positive costs {point.cost_fp:g}, a false negative {point.cost_fn:g}"
+        costs = f"a false positive costs {point.cost_fp:,.10g}, a false negative {point.cost_fn:,.10g}"
         rows.append(("Cost per case", f"{point.cost:.4g} ({costs})"))
     notes = [f"This is {show_move(point)}."] if point.moved else []
     if point._rule:

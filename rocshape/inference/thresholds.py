@@ -256,7 +256,8 @@ def _count_flagged(scores: CountTable | ScoreCounts, cut: Any) -> int:
 
 def corner_of(table: CountTable, threshold: Any) -> int:
     """How many rows of the table the user's threshold flags."""
-    return _count_flagged(table, _checked_cut(threshold, table.levels, table.score[0] == first_infinity(table)))
+    has_infinity = (table.every_row or table).score[0] == first_infinity(table)  # Then only NaN flags nobody.
+    return _count_flagged(table, _checked_cut(threshold, table.levels, allow_nan=has_infinity))
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #41c2b536
 def share_flagged(scores: ScoreCounts, threshold: Any, levels: tuple[Any, ...] | None = None) -> float:
