@@ -36,7 +36,7 @@ __all__ = ['FEWEST_SAMPLED', 'FoldCurves', 'roc_folds', 'WithinArea', 'within_au
 # %% ../../nbs/lib/measured/averages.ipynb #16f9dfb0
 @dataclass(frozen=True, eq=False, repr=False)
 class FoldCurves(Result, Curve):
-    """The mean ROC curve of cross-validation folds. `roc_folds` returns one, and has an example.
+    """The mean ROC curve of cross-validation folds. `roc_folds` returns one.
 
     Every fold counts equally. `to_frame()` has one row for each fold.
 
@@ -46,6 +46,13 @@ class FoldCurves(Result, Curve):
         Each fold's curve
     n_dropped
         Rows left out for a missing value, under `nan_policy="omit"`
+
+    Examples
+    --------
+    >>> import rocshape as rs
+    >>> folds = rs.roc_folds([rs.roc([0, 1], [0, 1]), rs.roc([0, 1], [5, 5])])
+    >>> folds.auc, folds.tpr_at(0.5)
+    (0.75, 0.75)
     """
 
     curves: Mapping[Any, EmpiricalCurve]  # Each fold's curve
@@ -234,7 +241,7 @@ def roc_folds(
 # %% ../../nbs/lib/measured/averages.ipynb #ddafa049
 @dataclass(frozen=True, repr=False)
 class WithinArea(Interval):
-    """The AUC within groups, with its confidence interval. `within_auc` returns one, and has an example.
+    """The AUC within groups, with its confidence interval. `within_auc` returns one.
 
     Attributes
     ----------
@@ -244,6 +251,13 @@ class WithinArea(Interval):
         The groups that have only one class, and are left out
     n_dropped
         The rows that were left out for a missing value, under `nan_policy="omit"`
+
+    Examples
+    --------
+    >>> import rocshape as rs
+    >>> within = rs.within_auc([0, 1, 0, 1, 1], [1, 2, 4, 3, 5], by=["Ann", "Ann", "Bo", "Bo", "Cy"])
+    >>> within.estimate, within.n_groups, within.n_one_class
+    (0.5, 2, 1)
     """
 
     n_groups: int  # The groups that have both classes, and so have an AUC

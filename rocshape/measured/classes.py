@@ -185,9 +185,7 @@ def _class_blocks(classes: ClassCurves) -> list[Block]:
 # %% ../../nbs/lib/measured/classes.ipynb #c10970cc
 @dataclass(frozen=True, eq=False, repr=False)
 class ClassCurves(Result):
-    """One ROC curve for each class or label, against the rest. `roc_classes` returns one, and has an example.
-
-    `to_frame()` has one row for each class. The AUC of an absent class is NaN.
+    """One ROC curve for each class or label, against the rest. `roc_classes` returns one.
 
     Attributes
     ----------
@@ -197,6 +195,12 @@ class ClassCurves(Result):
         The classes that have no curve, and the reason for each
     n_dropped
         The rows that were left out of any curve for a missing value, under `nan_policy="omit"`
+
+    Examples
+    --------
+    >>> import rocshape as rs
+    >>> rs.roc_classes([0, 1, 2], [[0.8, 0.1, 0.1], [0.2, 0.7, 0.1], [0.3, 0.3, 0.4]]).auc()
+    1.0
     """
 
     labels: tuple[Any, ...]  # The class of each column of scores
@@ -379,7 +383,8 @@ def roc_classes(
     Returns
     -------
     ClassCurves
-        The curves, with their macro, weighted and micro averages and confidence intervals.
+        The curves, with their macro, weighted and micro averages and confidence intervals. Its `to_frame()` has one
+        row for each class, with an AUC of NaN for an absent class.
 
     References
     ----------
