@@ -125,8 +125,7 @@ class _Scorer:
 
 # %% ../../nbs/lib/measured/scoring.ipynb #9ae15296
 def scorer(
-    max_fpr: float
-    | None = None,  # Score the partial AUC up to this false positive rate, standardized as in scikit-learn
+    max_fpr: float | None = None,  # Score the partial AUC up to this false positive rate, scaled as in scikit-learn
     *,
     pos_label: Any = None,  # The positive label, if `max_fpr` needs it. With many classes, the one class to score
 ) -> Any:
@@ -137,6 +136,8 @@ def scorer(
 
     Parameters
     ----------
+    max_fpr
+        Score the partial AUC up to this false positive rate, scaled as in scikit-learn
     pos_label
         The positive label, if `max_fpr` needs it. With many classes, the one class to score
 

@@ -180,8 +180,7 @@ def roc_auc(
     sample_weight: ArrayLike | None = None,  # Sampling weights
     nan_policy: NanPolicy = "raise",  # "omit" drops rows with a missing value
     direction: Direction = "higher",  # "lower" if low scores point to a positive
-    max_fpr: float
-    | None = None,  # Give the partial AUC up to this false positive rate, standardized as in scikit-learn
+    max_fpr: float | None = None,  # Give the partial AUC up to this false positive rate, scaled as in scikit-learn
 ) -> float:
     """Compute the area under the ROC curve (AUC).
 
@@ -199,6 +198,8 @@ def roc_auc(
         "omit" drops rows with a missing value
     direction
         "lower" if low scores point to a positive
+    max_fpr
+        Give the partial AUC up to this false positive rate, scaled as in scikit-learn
 
     Returns
     -------
