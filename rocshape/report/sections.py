@@ -328,7 +328,7 @@ def marker_report(table: MarkerTable) -> Report:
     """Make the report on a table of markers. The table keeps its footnote, so that both can be pasted together."""
     ranked = sorted(table._rows, key=lambda row: -row["auc"].estimate)
     summary = [_top_aucs({row["marker"]: row["auc"] for row in ranked}, table.methods)]
-    figure = Panel(table.plot, "ROC curves of the markers. A dot marks a cut-off.", 4.2, 4.3)
+    figure = Panel(table.plot, "ROC curves of the markers. A dot marks a cut-off.", 4.0, 4.0)
     return Report("Table of markers", table.curves, summary, figure, _own_sections(table._paper_blocks(), "Markers"))
 
 
