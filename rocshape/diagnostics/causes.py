@@ -8,13 +8,16 @@ from __future__ import annotations
 from typing import NamedTuple
 
 # %% auto #0
-__all__ = ['LARGE_IN_TIME', 'LARGE_ACROSS_SEGMENTS', 'MARGIN', 'CLEAR_AUC', 'CAUSES', 'ranking_fault', 'Cause']
+__all__ = ['LARGE_IN_TIME', 'LARGE_ACROSS_SEGMENTS', 'MARGIN', 'CLEAR_AUC', 'LARGE_SHARE', 'SMALLEST_SHARE', 'CAUSES',
+           'ranking_fault', 'Cause']
 
 # %% ../../nbs/lib/diagnostics/causes.ipynb #751dcbce
-LARGE_IN_TIME = 2.0  # The smallest ratio that suggests a fault, from one period to the next
+LARGE_IN_TIME = 2.5  # The smallest ratio that suggests a fault, from one period to the next
 LARGE_ACROSS_SEGMENTS = 5.0  # The same between segments, in which healthy models differ far more
 MARGIN = 2.5  # Standard errors by which an estimate must clear a limit
 CLEAR_AUC = 0.65  # Below this AUC, a loss of signal cannot be told from a hard group of rows.
+LARGE_SHARE = 0.3  # The smallest change in a share of the rows that suggests a fault
+SMALLEST_SHARE = 0.03  # Of the rows. A healthy model may do almost anything in a smaller part of the data.
 
 # %% ../../nbs/lib/diagnostics/causes.ipynb #16790719
 def ranking_fault(
