@@ -1,19 +1,19 @@
-"""Are sound models left alone, and planted faults found again? Run: python benchmarks/planted.py --cache FOLDER
+"""Are healthy models left alone, and planted faults found again? Run: python benchmarks/planted.py --cache FOLDER
 
-Needs the `dev` extra. nbs/book/09_shape_to_cause.ipynb reads the results. It takes about 25 minutes of
-processor time, of which fitting the models is a fifth.
+Needs the `dev` extra. The methods guide reads the results. It takes about 15 minutes of
+processor time, of which fitting the models is a quarter.
 
 Models     The six families of planted_models.py on each task of real_tasks.py. A third of the tasks, SET_ASIDE, were
-           kept out of the tuning, and are counted apart. The chapter says what they did change.
+           kept out of the tuning, and are counted apart.
 Untouched  Every model counts. A `repeated_rows` is no false alarm if the table does hold copies of whole rows.
-Planted    Only in the large tasks, which have 4,000 to 10,000 test rows and a numeric input, and in models with areas
+Planted    Only in the large tasks, which have 4,000 to 10,000 test rows and a numeric input, and in models with AUCs
            from 0.7 to 0.97.
 Values     These faults are planted only in scores that have more distinct values than half their rows.
 Slices     About an eighth of the rows: in turn a span of days, a site with its own mix of cases, and a range of one of
            the two main inputs. The search is given the task's own variables, the date, the site and a column of noise.
 Counted    Only what `rs.diagnose` returns by default. A check names a slice if it has every column that set it, and
            the two sets of rows have half of their union in common. It names a day if it is within three days of it.
-Promises   Simulations in which the true risk is known. No repair can beat its area on the same rows, but by chance.
+Promises   Simulations in which the true risk is known. No repair can beat its AUC on the same rows, but by chance.
 """
 
 import argparse
@@ -67,7 +67,7 @@ def with_origins(scored: Scored, rng: Rng) -> pd.DataFrame:
 
 def untouched(scored: Scored, score: np.ndarray) -> Iterator[Trial]:
     has_copies = scored.features.assign(label=scored.y).duplicated().any()
-    ways = [("without `columns=`", "≤ 5%", None), ("with its own columns", "≤ 10%", scored.features)]
+    ways = [("without `columns=`", "≤ 5%", None), ("with its own columns", "≤ 7%", scored.features)]
     for name, target, columns in ways:
         findings = rs.diagnose(scored.y, score, columns=columns).findings
         alarm = any(found.grave and not (has_copies and found.code == "repeated_rows") for found in findings)
@@ -135,42 +135,57 @@ def naming(findings: list[rs.Finding], columns: set[str], rows: np.ndarray) -> r
     return None
 
 
-def slice_faults(scored: Scored, score: np.ndarray, frame: pd.DataFrame, turn: int, rng: Rng) -> Iterator[Trial]:
-    y, had_check = scored.y, bool(checks(scored.y, score, columns=frame))
+SLICE_FAULTS = [
+    "flipped labels",
+    "shuffled scores",
+    "a leak",
+    "log odds among probabilities",
+    "a filler of 0.5",
+    "shuffled labels",
+    "log odds raised by 2",
+]
 
+
+def planted_in(rows: np.ndarray, fault: str, y: np.ndarray, score: np.ndarray, rng: Rng) -> list[np.ndarray]:
+    """The labels and the scores, with one of the SLICE_FAULTS in some rows."""
+    shuffled = np.arange(len(y))
+    shuffled[rows] = rng.permutation(shuffled[rows])
+    labels, scores = {
+        "flipped labels": (~y, score),
+        "shuffled scores": (y, score[shuffled]),
+        "a leak": (y, 0.9 * y + 0.1 * score),
+        "log odds among probabilities": (y, log_odds(score)),
+        "a filler of 0.5": (y, 0.5),
+        "shuffled labels": (y[shuffled], score),
+        "log odds raised by 2": (y, expit(log_odds(score) + 2)),
+    }[fault]
+    return [np.where(rows, labels, y), np.where(rows, scores, score)]
+
+
+def slice_faults(scored: Scored, score: np.ndarray, frame: pd.DataFrame, turn: int, rng: Rng) -> Iterator[Trial]:
     def tried(fault: str, place: str) -> tuple[bool, bool]:
         """Whether a check names the slice, and whether that check comes first."""
         columns, rows = some_slice(frame, scored.inputs, place, rng)
-        shuffled = np.arange(len(y))
-        shuffled[rows] = rng.permutation(shuffled[rows])
-        labels, scores = {
-            "flipped labels": (~y, score),
-            "shuffled scores": (y, score[shuffled]),
-            "a leak": (y, 0.9 * y + 0.1 * score),
-            "log odds among probabilities": (y, log_odds(score)),
-            "a filler of 0.5": (y, 0.5),
-            "shuffled labels": (y[shuffled], score),
-            "log odds raised by 2": (y, expit(log_odds(score) + 2)),
-        }[fault]
-        findings = checks(np.where(rows, labels, y), np.where(rows, scores, score), columns=frame)
+        findings = checks(*planted_in(rows, fault, scored.y, score, rng), columns=frame)
         found = naming(findings, columns, rows)
         return found is not None, found is not None and found is findings[0]
 
-    five = ["flipped labels", "shuffled scores", "a leak", "log odds among probabilities", "a filler of 0.5"]
+    five = SLICE_FAULTS[:5]
     for step, fault in enumerate(five):
         place = PLACES[(turn + step) % len(PLACES)]
         named, first = tried(fault, place)
-        yield Trial("In a slice: any of five faults", "A check names it", "≥ 85%", named)
+        yield Trial("In a slice: any of five faults", "A check names it", "", named)
         if named:
             yield Trial("In a slice: any of five faults", "That check comes first", "≥ 97%", first)
-        if named and not had_check:
-            yield Trial("In a slice: any of five faults", "It comes first, in a model that had no check", "", first)
+        yield Trial("In a slice: any of seven faults", "A check names it", "≥ 85%", named)
         yield Trial(f"In a slice: {fault}", "A check names it", "", named)
         yield Trial(f"In {place}: any of five faults", "A check names it", "", named)
     named, _ = tried(five[turn % len(five)], "two columns")
     yield Trial("In a slice of two columns: any of five faults", "A check names both", "≥ 60%", named)
-    fault = ["shuffled labels", "log odds raised by 2"][turn % 2]
-    yield Trial(f"In a slice: {fault}", "A check names it", "", tried(fault, PLACES[turn // 2 % len(PLACES)])[0])
+    fault = SLICE_FAULTS[5 + turn % 2]
+    named, _ = tried(fault, PLACES[turn // 2 % len(PLACES)])
+    yield Trial("In a slice: any of seven faults", "A check names it", "≥ 85%", named)
+    yield Trial(f"In a slice: {fault}", "A check names it", "", named)
 
 
 def upstream_faults(scored: Scored, family: str, frame: pd.DataFrame, rng: Rng) -> Iterator[Trial]:
@@ -182,7 +197,7 @@ def upstream_faults(scored: Scored, family: str, frame: pd.DataFrame, rng: Rng) 
             columns = frame.assign(**{f"own {name}": frame[f"own {name}"] * np.where(rows, factor, 1)})
             found = naming(checks(y, broken, columns=columns), {"date"}, rows)
             on_the_day = found is not None and abs(date[found.mask].min() - date[rows].min()).days <= 3
-            both = on_the_day and f"own {name}" in found.evidence["changed"]
+            both = on_the_day and found.evidence["column"] == f"own {name}"
             yield Trial(f"The main input {how} from one day on", "The day and the input are named", "≥ 80%", both)
     rows = (date >= "2024-12-01").to_numpy()
     if y[rows].sum() >= 50:

@@ -52,7 +52,7 @@ TASKS = {
     "odd digit": Task("scikit-learn/digits", "target % 2 == 1"),
 }
 
-# For planted.py, which needs 4,000 test rows and areas from 0.7 to 0.97: those above that qualify, and some more.
+# For planted.py, which needs 4,000 test rows and AUCs from 0.7 to 0.97: those above that qualify, and some more.
 _QUALIFY = """health insurance, part-time work, crash death, employer's cover, pharmacy visit, comedy film, bad loan, \
 late flight, student's sex, 2016 vote, death in follow-up, retirement account"""
 LARGE_TASKS = {name: TASKS[name] for name in _QUALIFY.split(", ")} | {
@@ -85,7 +85,7 @@ SMALL_TASKS = {name: task for name, task in TASKS.items() if name not in LARGE_T
     "cancer recurrence": Task("survival/rotterdam", "recur == 1", "pid rtime dtime death"),
 }
 
-# A third of all the tasks is set aside. They were chosen by their columns alone. Chapter 9 says what they changed.
+# A third of all the tasks is set aside. They were chosen by their columns alone.
 _LARGE_ASIDE = {
     "free lunch": Task("mlmRev/star", "ses == 'F'", "id sch tch"),
     "once unemployed": Task("wooldridge/happiness", "unem10 == 1"),

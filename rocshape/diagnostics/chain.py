@@ -64,7 +64,8 @@ class Chain:
 
     def take(self, rows: Mask) -> Chain:
         """Return the chain of some of the rows, with the same surrogate."""
-        return Chain(self.data.take(rows), self.surrogate._replace(prediction=self.surrogate.prediction[rows]))
+        prediction, inputs, unseen = self.surrogate
+        return Chain(self.data.take(rows), Surrogate(prediction[rows], inputs, unseen[rows]))
 
 # %% ../../nbs/lib/diagnostics/chain.ipynb #af40c0d4
 def both_sides(rules: Iterable[SliceRule]) -> Iterator[SliceRule]:

@@ -61,7 +61,7 @@ class Bins(NamedTuple):
         return self._replace(codes=self.codes[rows])
 
     def coarse(self, count: int) -> Positions:
-        """Return each row's bin, of `count` bins. Rare categories share the last bin, and missing values get `count`."""
+        """Return each row's bin, of `count`. Rare categories share the last bin, and missing values get `count`."""
         counts = self.counts
         if not self.ordered:
             bin_of = np.argsort(np.argsort(-counts, kind="stable")).clip(max=count - 1)
@@ -176,7 +176,7 @@ def holds_dates(bins: Bins) -> bool:
     first, last = _CENTURY
     if any(first <= values[0] / unit and values[-1] / unit <= last for unit in (1, 1e3, 1e6, 1e9)):
         return True
-    has_eight_digits = 1900_00_00 < values[0] and values[-1] < 2100_00_00 and not (values % 1).any()
+    has_eight_digits = values[0] > 1900_00_00 and values[-1] < 2100_00_00 and not (values % 1).any()
     return bool(has_eight_digits) and not pd.to_datetime(values.astype(int), format="%Y%m%d", errors="coerce").hasnans
 
 # %% ../../nbs/lib/diagnostics/columns.ipynb #dfc2fb32

@@ -37,7 +37,7 @@ __all__ = ['input_breaks']
 
 # %% ../../nbs/lib/diagnostics/input_link.ipynb #e9a914ff
 def _count_table(places: Positions, n_places: int, groups: Positions) -> Floats:
-    """Count the rows of each period or segment in each group of values. The last place means missing, and is dropped."""
+    """Count the rows of each period or segment in each group of values, without the rows that have no place."""
     cells = places.astype(np.intp) * (N_BINS + 1) + groups
     return sums(cells, None, (n_places + 1) * (N_BINS + 1)).reshape(-1, N_BINS + 1)[:-1]
 

@@ -84,10 +84,12 @@ def model_breaks(chain: Chain) -> Iterator[Break]:
     rules = chain.rules(mean_test(np.abs(residual), data.cluster))
     if data.time is not None:  # The surrogate has learnt any other column's effect on the mean.
         rules += best_rules(Scanner([data.time]), mean_test(residual, data.cluster))
-    for found in _breaks(error_measure(residual), rules, data.time):
-        if not (found.in_time and _has_other_mix(chain, found)):
+    periods = [rule for rule in rules if any(it.bins is data.time and it.is_range for it in rule.conditions)]
+    for found in _breaks(error_measure(residual), periods, data.time):
+        if found.in_time and not _has_other_mix(chain, found):
             yield found
-    yield from _breaks(agreement_measure(data.rank, prediction), chain.rules(shuffle_test(data, prediction)), data.time)
+    rules += chain.rules(shuffle_test(data, prediction))
+    yield from _breaks(agreement_measure(data.rank, prediction, chain.surrogate.unseen), rules, data.time)
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #b38e6172
 def _rescaled_break(data: SearchData, rule: SliceRule) -> Break | None:
@@ -133,7 +135,20 @@ def _is_at_seam(found: Break, earlier: Sequence[Break]) -> bool:
             return True
     return False
 
-# %% ../../nbs/lib/diagnostics/links.ipynb #92d5fa0f
+# %% ../../nbs/lib/diagnostics/links.ipynb #8c72222a
+def _larger_or_smaller(best: Break, other: Break) -> Break:
+    """Choose between the best break and another, if one has two conditions and lies within the other."""
+    larger, smaller = sorted([best, other], key=lambda found: len(found.rule.conditions))
+    outer, inner = larger.rule.mask, smaller.rule.mask
+    remainder = np.flatnonzero(outer & ~inner)
+    is_nested = len(larger.rule.conditions) < len(smaller.rule.conditions) and outer[inner].mean() >= NEARLY_ALL
+    if not is_nested or len(remainder) < FEWEST_ROWS:
+        return best
+    step = larger.measure.step(remainder, np.flatnonzero(~outer))
+    share_of_step = (step.inside - step.outside) / (larger.step.inside - larger.step.outside)
+    return smaller if share_of_step < 0.5 else larger
+
+
 def _first_break(chain: Chain, earlier: Sequence[Break]) -> Break | None:
     """Return the best new break in the earliest broken link."""
     breaks = [found for found in input_breaks(chain) if not _is_at_seam(found, earlier)]
@@ -142,17 +157,10 @@ def _first_break(chain: Chain, earlier: Sequence[Break]) -> Break | None:
     for link in (model_breaks, label_breaks):
         new = (found for found in link(chain) if not _is_at_seam(found, earlier))
         breaks += sorted(new, key=lambda found: -found.rule.evidence)
-        if breaks and len(breaks[0].rule.conditions) == 1:
-            return breaks[0]
-    if not breaks:
-        return None
-    pair = breaks[0].rule.mask
-    singles = (found for found in breaks if len(found.rule.conditions) == 1)
-    return next(
-        (it for it in singles if it.rule.mask[pair].mean() >= NEARLY_ALL > pair[it.rule.mask].mean()), breaks[0]
-    )
+    choices = (_larger_or_smaller(breaks[0], other) for other in breaks[1:])
+    return next((found for found in choices if found is not breaks[0]), breaks[0]) if breaks else None
 
-
+# %% ../../nbs/lib/diagnostics/links.ipynb #ef02187f
 def find_breaks(chain: Chain) -> list[Break]:
     """Return up to three broken slices. Their rules are on all the rows."""
     whole = {bins.name: bins for bins in chain.data.columns}

@@ -98,7 +98,7 @@ def values_measure(groups: Positions, pick: Picker, column: Any) -> Measure:
 
 # %% ../../nbs/lib/diagnostics/measures.ipynb #82c7d3f9
 ERROR_RATIO = 1.45  # The smallest that suggests a fault along time. It is low, since this measure needs no labels.
-NEGLIGIBLE_ERROR = 0.02  # In the score's rank. Smaller errors count as this large, so that their ratio stays stable.
+NEGLIGIBLE_ERROR = 0.03  # In the score's rank. Smaller errors count as this large, so that their ratio stays stable.
 
 
 def error_measure(residual: Floats) -> Measure:
@@ -118,14 +118,17 @@ def error_measure(residual: Floats) -> Measure:
 CLEAR_AGREEMENT = 0.4  # Below this, the columns say too little about the scores to show a change.
 
 
-def agreement_measure(rank: Floats, prediction: Floats) -> Measure:
-    """Measure the agreement of the scores' ranks with the surrogate's predictions."""
+def agreement_measure(rank: Floats, prediction: Floats, unseen: Mask) -> Measure:
+    """Measure the agreement of the scores' ranks with the surrogate's predictions, in its `unseen` rows."""
 
     def agreement(rows: Positions) -> float:
         spread = rank[rows].var() + prediction[rows].var() + NEGLIGIBLE_ERROR**2
         return float(1 - np.var(rank[rows] - prediction[rows]) / spread)
 
     def step(rows: Positions, others: Positions) -> Step:
+        rows, others = rows[unseen[rows]], others[unseen[others]]
+        if not (len(rows) and len(others)):
+            return Step(math.nan, math.nan, math.nan)
         return Step(agreement(rows), agreement(others), math.sqrt(1 / len(rows) + 1 / len(others)))
 
     def fault(step: Step, large: float) -> str | None:

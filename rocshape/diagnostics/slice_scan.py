@@ -87,7 +87,7 @@ class SliceRule(NamedTuple):
     @property
     def evidence(self) -> float:
         """The statistic less the cost."""
-        return self.statistic - self.cost
+        return round(self.statistic - self.cost, 6)  # So that rounding errors never choose between equal columns
 
     @property
     def p_value(self) -> float:

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.cases import Cases
+from ..base.follow_up import check_has_times
 from ..base.results import FrozenDict, Mask, Positions, Result
 from .chain import Chain
 from rocshape.diagnostics.column_checks import (
@@ -228,6 +229,8 @@ def search_columns(
     date
         When each row arose
     """
+    if cases.follow_up is not None:
+        check_has_times(cases.follow_up)
     data, skipped = _read_columns(cases, columns, y, date)
     data, about_columns = _check_columns(data, skipped)
     searched = tuple(bins.name for bins in data.columns)

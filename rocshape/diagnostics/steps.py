@@ -19,7 +19,7 @@ from .shape import FEWEST_CASES
 from .slice_scan import SliceRule
 
 # %% auto #0
-__all__ = ['WINDOWS', 'TIMES_USUAL', 'MOST_SLICES', 'Step', 'Measure', 'sides', 'usual_step', 'Break', 'judge']
+__all__ = ['WINDOWS', 'MOST_SLICES', 'TIMES_USUAL', 'Step', 'Measure', 'sides', 'usual_step', 'Break', 'judge']
 
 # %% ../../nbs/lib/diagnostics/steps.ipynb #66bcb76a
 class Step(NamedTuple):
@@ -78,11 +78,16 @@ def sides(condition: Condition, among: Mask) -> tuple[Positions, Positions]:
     near = among & np.r_[is_near, False][bins.codes]
     return np.flatnonzero(near & inside), np.flatnonzero(near & ~inside)
 
-# %% ../../nbs/lib/diagnostics/steps.ipynb #b5d1efef
+# %% ../../nbs/lib/diagnostics/steps.ipynb #5f345e23
+MOST_SLICES = 3  # That one search reports
+
+
 def _other_comparisons(condition: Condition, among: Mask) -> Iterator[tuple[Positions, Positions]]:
     """Yield pairs of neighbouring windows outside a condition, or each other category and the remaining rows."""
     bins = condition.bins
     rows = np.flatnonzero(among & ~condition.mask & (bins.codes < bins.size))
+    if not len(rows):
+        return
     width = min(np.count_nonzero(among & condition.mask), among.sum() / WINDOWS)
     window = bins.take(rows).coarse(max(int(len(rows) / width), 2) if condition.is_range else N_BINS)
     parts = np.split(rows[np.argsort(window, kind="stable")], np.cumsum(np.bincount(window)))
@@ -92,9 +97,21 @@ def _other_comparisons(condition: Condition, among: Mask) -> Iterator[tuple[Posi
     elif len(parts) > 1:
         yield from ((part, np.setdiff1d(rows, part, assume_unique=True)) for part in parts)
 
+# %% ../../nbs/lib/diagnostics/steps.ipynb #526072d0
+def _without_other_faults(measure: Measure, condition: Condition, among: Mask) -> Mask:
+    """Leave out the other categories that have a large step too, if they are few enough to be faults."""
+    pairs = _other_comparisons(condition, among)
+    faulty = [rows for rows, others in pairs if measure.fault(measure.step(rows, others), LARGE_ACROSS_SEGMENTS)]
+    among = among.copy()
+    for rows in faulty if len(faulty) < MOST_SLICES else ():
+        among[rows] = False
+    return among
+
 
 def usual_step(measure: Measure, condition: Condition, among: Mask) -> float:
     """Return the root mean square of the measure's steps outside a condition, less their sampling noise."""
+    if not condition.is_range:
+        among = _without_other_faults(measure, condition, among)
     excess, sizes = [], []
     for rows, others in _other_comparisons(condition, among):
         step = measure.step(rows, others)
@@ -105,7 +122,6 @@ def usual_step(measure: Measure, condition: Condition, among: Mask) -> float:
 
 # %% ../../nbs/lib/diagnostics/steps.ipynb #09dd20af
 TIMES_USUAL = 5.0  # A fault's step is at least this many times the usual step.
-MOST_SLICES = 3  # That one search reports
 _UNMISTAKABLE = ("rescaled", "backwards")  # The kinds of fault that count in a smaller slice
 
 

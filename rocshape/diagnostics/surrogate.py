@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base.results import Floats
+from ..base.results import Floats, Mask
 from .columns import N_BINS, Bins, holds_dates
 from .search_data import SearchData
 from ..table.counting import sums
@@ -63,10 +63,13 @@ class Surrogate(NamedTuple):
         Of each row's rank
     inputs
         The names of the columns that the scores depend on, the most important first
+    unseen
+        The rows that it was not fitted to
     """
 
     prediction: Floats  # Of each row's rank
     inputs: tuple[Any, ...]  # The names of the columns that the scores depend on, the most important first
+    unseen: Mask  # The rows that it was not fitted to
 
 
 def _importance(model: Any, features: Floats) -> list[float]:
@@ -84,9 +87,9 @@ def fit_surrogate(data: SearchData) -> Surrogate:
     columns = [bins for bins in data.columns if not follows_time(bins, data.time)]
     columns = nlargest(SURROGATE_COLUMNS, columns, key=lambda bins: _mean_rank(bins, data.rank).var())
     if not columns:
-        return Surrogate(np.full(len(data), 0.5), ())
+        return Surrogate(np.full(len(data), 0.5), (), np.ones(len(data), bool))
     features = np.column_stack([_feature(bins, data.rank) for bins in columns])
-    sample = np.unique(np.linspace(0, len(data) - 1, SURROGATE_ROWS).astype(np.intp))
+    sample = np.linspace(0, len(data) - 1, min(SURROGATE_ROWS, len(data) // 2)).astype(np.intp)
     model = HistGradientBoostingRegressor(
         learning_rate=LEARNING_RATE, max_iter=SURROGATE_TREES, max_leaf_nodes=SURROGATE_LEAVES, early_stopping=False
     )
@@ -94,4 +97,4 @@ def fit_surrogate(data: SearchData) -> Surrogate:
     importance = _importance(model, features[sample[:: len(columns)]])  # In all, one pass over the sample
     ranked = sorted(zip(importance, columns, strict=True), key=lambda pair: -pair[0])
     inputs = tuple(bins.name for moved, bins in ranked if moved >= LEAST_IMPORTANCE)
-    return Surrogate(model.predict(features), inputs)
+    return Surrogate(model.predict(features), inputs, np.bincount(sample, minlength=len(data)) == 0)

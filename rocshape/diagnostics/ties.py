@@ -13,7 +13,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..base.results import Floats, Mask
-from .causes import CLEAR_AUC, LARGE_SHARE, MARGIN, SMALLEST_SHARE
+from .causes import CLEAR_AUC, LARGE_ACROSS_SEGMENTS, LARGE_SHARE, MARGIN, SMALLEST_SHARE
 from .findings import Finding, ScoreRange, as_note, finding, score_at, share_of, show_score
 from .shape import FEWEST_CASES, TOLERANCE
 from ..display.words import show_area, show_share
@@ -307,7 +307,7 @@ class Repeats:
 
 
 def find_repeats(table: CountTable) -> Repeats | None:
-    """Return the repeats, if ties are mixed significantly less often than expected, and less than half as often."""
+    """Return the repeats, if ties are mixed significantly less often than expected, and by a large ratio."""
     if not has_ties(table) or len(table) <= FEW_LEVELS:
         return None
     pos = _draws(table.design.pos)
@@ -321,13 +321,13 @@ def find_repeats(table: CountTable) -> Repeats | None:
     expected = own_rate * (1 - near_rate) + near_rate * (1 - own_rate)
     gaps = expected - mixed
     noise = 2 * MARGIN * np.sqrt(gaps @ gaps)  # Doubled, since neighbouring ties share their comparisons
-    if gaps.sum() <= max(expected.sum() / 2, noise):
+    if gaps.sum() <= noise or LARGE_ACROSS_SEGMENTS * mixed.sum() > expected.sum():
         return None
     pure = (draws > 1) & (pos * neg == 0)
     shares = float(pos[pure].sum() / pos.sum()), float(neg[pure].sum() / neg.sum())
-    if max(shares) < SMALLEST_SHARE or (
-        is_stepwise(table) and draws[pure].sum() < (1 - MINOR_SHARE) * draws[tied].sum()
-    ):
+    is_coarse = len(table) <= min(draws.sum() / CASES_PER_LEVEL, FOREST_LEVELS)
+    has_mixed_steps = is_coarse and draws[pure].sum() < (1 - MINOR_SHARE) * draws[tied].sum()
+    if max(shares) < SMALLEST_SHARE or has_mixed_steps:
         return None
     copies = float(pos @ pos / pos.sum()), float(neg @ neg / neg.sum())
     return Repeats(pure, shares, copies, float(mixed.mean()), float(expected.mean()))
@@ -339,11 +339,11 @@ def repeated_rows(table: CountTable, repeats: Repeats) -> Finding:
     result = finding(
         "repeated_rows",
         "Rows seem to be repeated",
-        f"Two cases with the same score have different labels {show_share(repeats.mixed)} of the time, against "
+        f"Cases with the same score have different labels in {show_share(repeats.mixed)} of pairs, against "
         f"{show_share(repeats.expected)} for neighbouring scores. Ties of one class hold {show_share(of_pos)} of the "
         f"positives and {show_share(of_neg)} of the negatives.",
-        "Look for oversampling before the split, a join that copied rows, or several rows for each patient or user. "
-        "These make the confidence intervals too narrow. Drop any copies, or pass the ID as `cluster=` (`--cluster`).",
+        "Look for oversampling, a join that copied rows, or several rows for each person. "
+        "Drop any copies, or pass the ID as `cluster=` (`--cluster`).",
         positives_share=of_pos,
         negatives_share=of_neg,
         mixed=repeats.mixed,
