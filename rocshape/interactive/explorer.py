@@ -80,7 +80,8 @@ class Mark(NamedTuple):
             return Line2D(x.clip(min=left), y.clip(max=top), markersize=self.weight, clip_on=False, **look)
         if isinstance(self.color, int):
             look |= line_style(ax, self.color)
-        return Line2D(x, y, **look | {"linewidth": self.weight})
+        look["linewidth"] = self.weight
+        return Line2D(x, y, **look)
 
 
 def legend_above(ax: Axes, keys: Sequence[Mark]) -> None:
