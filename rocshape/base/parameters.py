@@ -44,8 +44,8 @@ def check_number(
         Refuse `low` and `high` themselves
     """
     item = value.item() if isinstance(value, np.ndarray | np.generic) and value.ndim == 0 else value
-    is_number = isinstance(item, Real) and not isinstance(item, bool) and abs(item) < 1e308
-    if not is_number or not low <= float(item) <= high or (strict and item in (low, high)):
+    is_number = isinstance(item, Real) and not isinstance(item, bool)
+    if not is_number or not abs(item) < 1e308 or not low <= float(item) <= high or (strict and item in (low, high)):
         raise InputError(Argument(name), f" is {list_values([item])}. Give {wanted}.")
     return float(item)
 
