@@ -380,15 +380,16 @@ def group_blocks(diagnosis: Diagnosis) -> list[Block]:
 def _printed_blocks(diagnosis: Diagnosis) -> list[Block]:
     first, *others = diagnosis.findings
     shown = [first, *(item for item in others if item._subject != "agreement")]
-    shape = [] if first.code == "archetypal" else shape_facts(diagnosis._exam)
     search = diagnosis.search
-    has_more_to_say = search and (search.skipped or getattr(search, "time_column", None) is not None)
+    has_search_line = search is not None and bool(search.skipped or search.time_column is not None)
+    is_shape_left_out = first.code == "archetypal" or (has_search_line and first.grave)
+    shape = [] if is_shape_left_out else shape_facts(diagnosis._exam)
     return [
         Paragraph(headline(diagnosis.findings), "lead"),
         Paragraph(" ".join(_sample_sentences(diagnosis))),
         *(item._notice for item in shown),
         *group_blocks(diagnosis),
-        *(search._blocks() if search and has_more_to_say else []),
+        *(search._blocks() if search and has_search_line else []),
         *(Paragraph(sentence, "footnote") for sentence in shape),
         Paragraph(methods_line(diagnosis.curve.table, len(search.searched) if search else 0), "footnote"),
     ]

@@ -26,6 +26,7 @@ from ..display.words import show_ci, show_percent
 from ..inference.fits import signed_distance
 from ..measured.empirical import EmpiricalCurve
 from .curves import Panel, low_end_panels, plot_overlay, plot_panels, plot_roc, ranking_panels
+from .links import link_panels
 from .scores import plot_densities
 from rocshape.plots.style import (
     add_legend,
@@ -226,8 +227,11 @@ def _draw_scores(side: str, curve: EmpiricalCurve, ax: Axes) -> None:
 
 def slice_panels(diagnosis: Diagnosis) -> list[list[Panel]]:
     """Return a row of panels for each slice: the two ROC curves, then the scores inside and outside the slice."""
-    rows = []
-    for part in diagnosis.search.slices if diagnosis.search else ():
+    search = diagnosis.search
+    if search is None:
+        return []
+    rows = [link_panels(search)] if any(item.evidence.get("in_time") for item in search.findings) else []
+    for part in search.slices:
         sides = {side: curve for side, curve in [("in the slice", part.curve), ("elsewhere", part.rest)] if curve}
         if sides:  # A side that has only one class has no curve.
             draw = partial(_draw_slice, part.rule, sides, diagnosis.auc_interval.confidence_level)
