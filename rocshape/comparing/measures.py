@@ -23,6 +23,7 @@ from ..inference.operating_points import OperatingPoint
 from ..inference.thresholds import Stakes, candidate_corners, check_stakes, choose
 from ..measured.aims import Aim
 from ..table.geometry import corners_around, read_curves
+from ..table.sampling import Design
 
 # %% auto #0
 __all__ = ['MeasureName', 'Measure', 'difference_of', 'cost_measure', 'point_measure', 'rate_measure', 'partial_measure',
@@ -162,7 +163,19 @@ def benefit_measure(model: ComparedModel, threshold: float, prevalence: float | 
     one_case = math.hypot(shares[0] / design.pos.size, odds * (1 - shares[0]) / design.neg.size)
     return Measure(model, value, replicates, design.smallest, one_case, 1 + odds)
 
-# %% ../../nbs/lib/comparing/measures.ipynb #0e5c57ea
+# %% ../../nbs/lib/comparing/measures.ipynb #88057af0
+def _flagged_units(design: Design, point: OperatingPoint, share: float) -> float:
+    """The effective number of cases or clusters behind a precision, when `share` of the cases is flagged."""
+    pos = design.pos.members
+    neg = design.neg.members
+    if not (pos and neg and point.index):
+        return round(share * sum(design.sizes), 9)
+    hits = point.prevalence * pos.draw_sums((pos.row < point.index).astype(np.float64))
+    alarms = (1 - point.prevalence) * neg.draw_sums((neg.row < point.index).astype(np.float64))
+    flags = np.bincount(np.r_[: len(hits), : len(alarms)], np.r_[hits, alarms])
+    return round(float(flags.sum() ** 2 / (flags @ flags)), 9)
+
+# %% ../../nbs/lib/comparing/measures.ipynb #f63da578
 def budget_measure(model: ComparedModel, budget: float, prevalence: float | None, at_k: bool = True) -> Measure:
     """Precision at k within a budget or, without `at_k`, the precision of the cases that are flagged."""
     curve = model.curve
@@ -187,7 +200,7 @@ def budget_measure(model: ComparedModel, budget: float, prevalence: float | None
     if point.shortfall and not at_k:
         chosen = np.maximum(chosen, 1)  # A replicate with no room takes its first threshold, to have a precision.
     value = point.prevalence * point.tpr / places if counts_unused_places else point.ppv
-    cases = min(design.smallest, round(min(room, places) * sum(design.sizes), 9))
+    cases = min(design.smallest, _flagged_units(design, point, min(room, places)))
     replicates = np.take_along_axis(precisions, chosen, axis=1)[:, 0]
     return Measure(model, value, replicates, cases, min(per_positive / places, 1))
 
