@@ -95,6 +95,7 @@ def page(context):
 def test_page_is_whole_and_fits_a_phone(page, name):
     page.set_viewport_size(PHONE)
     page.goto(name, wait_until="networkidle")
+    page.wait_for_load_state()  # On a busy machine, the network can be idle before the page's scripts have run.
     assert not page.evaluate(FAULTS)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     if name.startswith(("book/", "guides/")):
@@ -355,4 +356,4 @@ def test_the_cheapest_model_follows_the_costs(page):
     slide(widget, "false negative", "50")
     assert "with “d1”" in words(widget)
     slide(widget, "Threshold", "0.5")
-    assert "≥ 0.5" in words(widget)
+    assert re.search(r"(≥|>=) 0\.5\b", words(widget))

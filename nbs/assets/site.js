@@ -82,8 +82,12 @@ window.Fuse = class {
       if (String(section ? hit.section : hit.title) === String(terms(query))) hit.score += section ? 50 : 200;
       if ([query.trim(), `rs.${query.trim()}`].includes(section)) hit.score += 100;
     }
+    const sorted = hits.filter((hit) => hit.matched).sort((a, b) => b.score - a.score);
+    // Quarto lists a page's introduction above its sections, so the introduction goes if a section matches better.
+    const isBeaten = (hit, place) => sorted.slice(0, place).some((other) => other.item.href.startsWith(`${hit.item.href}#`));
+    const ranked = sorted.filter((hit, place) => hit.item.section || !isBeaten(hit, place));
+
     // The library's notebooks come below the other pages, unless they alone have a term of one or two words.
-    const ranked = hits.filter((hit) => hit.matched).sort((a, b) => b.score - a.score);
     const isComplete = (hit) => hit.matched === wanted.length;
     const pages = ranked.filter((hit) => !hit.item.href.startsWith("lib/"));
     const library = ranked.filter((hit) => hit.item.href.startsWith("lib/") && isComplete(hit)).slice(0, LIBRARY_HITS);
