@@ -69,7 +69,7 @@ def draw_faintly(ax: Axes, lines: list[tuple[Floats, Floats]], color: Any, label
 def _draw_trace(ax: Axes, path: Trace, label: str, style: dict[str, Any], dot_label: str) -> None:
     """Draw a trace on the axes of its view, with its band and its threshold."""
     view_axes(ax, path.view.name, path.prevalence, path.smallest, path.reach)
-    ax.plot(*path.points, **dict(style, label=label))
+    ax.plot(*path.points, **style)[0].set_label(label)
     if path.band is not None:
         name = f"{show_percent(path.confidence_level)} {path.view.band_name}"
         name = "_band" if any(old.get_label() == name for old in ax.collections) else name
@@ -379,7 +379,7 @@ def plot_family(
         ax = roc_axes(ax)
         for number, (curve, color) in enumerate(zip(curves, gradient(np.linspace(0, 1, len(curves))), strict=True)):
             style = line_style(ax, number) | ({"color": color} if uses_own_colors(ax) else {})
-            ax.plot(*curve.points(), **dict(style, label=f"s = {curve.s:.3g}"))
+            ax.plot(*curve.points(), **style)[0].set_label(f"s = {curve.s:.3g}")
     add_legend(ax)
     return ax
 
