@@ -24,7 +24,7 @@ from ..base.parameters import check_no_rows
 from ..base.results import Direction
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import distinct_names, printable, quoted, show_amounts, show_area, show_share
-from ..inference.operating_points import OperatingPoint, show_counts, show_move, show_rule
+from ..inference.operating_points import OperatingPoint, show_counts, show_cutoff, show_move
 from ..inference.thresholds import Stakes, threshold_of, typed_threshold
 from rocshape.interactive.explorer import (
     Dial,
@@ -344,7 +344,8 @@ class ModelExplorer(Explorer):
         whose = f" for {quoted(self.model)}" if len(tracks) > 1 else ""
         explanation = choices[self.model].explanation if cheapest else ""
         lowest_cost = _lowest_cost_sentence(lowest[winner], winner if len(tracks) > 1 else None)
-        summary = Paragraph(f"Chosen{whose}: {show_rule(point)}.{explanation} {lowest_cost}")
+        rule = "flag nobody" if point.cutoff == "flag nobody" else f"flag scores {show_cutoff(point)}"
+        summary = Paragraph(f"Chosen{whose}: {rule}.{explanation} {lowest_cost}")
         readout = [*self._warnings[self.model], *self._remarks, *_point_tables(point, track.curve), summary]
         return Scene({self._curve_axes[view]: curves, self._cost_axes: costs}, readout)
 
