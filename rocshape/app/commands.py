@@ -102,7 +102,7 @@ ShowStep = Callable[[str], None]  # Tells the user what is being done
 
 def _with_progress(scan: Scan, show_step: ShowStep) -> Iterator[Parsed]:
     for batch in scan:
-        show_step(f"Read {scan.account.n_rows:,} rows")
+        show_step(f"Read {scan.n_rows:,} rows")
         yield batch
     show_step("Computing")
 

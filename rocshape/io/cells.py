@@ -25,7 +25,8 @@ from ..display.words import list_values
 from .tables import FileTable, cell_text, to_numpy
 
 # %% auto #0
-__all__ = ['MISSING_WORDS', 'ColumnReader', 'could_be_score', 'NumberColumn', 'CategoryColumn', 'missing_labels', 'RatingColumn']
+__all__ = ['MISSING_WORDS', 'ColumnReader', 'could_be_score', 'CategoryColumn', 'missing_labels', 'RatingColumn',
+           'numbers_or_text', 'NumberColumn']
 
 # %% ../../nbs/lib/io/cells.ipynb #9a89e5c4
 @dataclass
@@ -35,15 +36,18 @@ class ColumnReader:
     Attributes
     ----------
     codes
-        The user's codes for a missing value, in lower case
+        The user's codes for a missing value
     levels
         The categories, lowest first, if they have an order
+    missing_word
+        The first word such as NA among groups; "" if such words are not missing
     """
 
     name: str
     table: FileTable
-    codes: Sequence[str] = ()  # The user's codes for a missing value, in lower case
+    codes: Sequence[str] = ()  # The user's codes for a missing value
     levels: tuple[Any, ...] | None = None  # The categories, lowest first, if they have an order
+    missing_word: str | None = None  # The first word such as NA among groups; "" if such words are not missing
 
     def refuse(self, row: int, value: Any, *reason: Any) -> NoReturn:
         """Raise an error that points to one cell."""
@@ -69,168 +73,6 @@ def could_be_score(cell: Any) -> bool:
     text = cell_text(cell).casefold()
     return text in MISSING_WORDS or any(re.match(pattern, text) for pattern in [*_NUMBER.values(), *_REPLACEMENTS])
 
-# %% ../../nbs/lib/io/cells.ipynb #1f47abd5
-_KNOWN_MISTAKES = {
-    r"a list of \d+|\w*[\[({].*\d.*[,; ].*\d.*[\])}]": "which holds several values. Save only the positive class's.",
-    r"[\w.]*[\[(]+[-+.\de]+[\])]+": "a number inside brackets. Save the column as plain numbers.",
-    r"\*[.\d]+": "with the star that WEKA puts on the predicted class's probability. Remove every star.",
-    r"\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4}": "which is a date. Give a number, such as days since each case's start.",
-    r":?-{3,}:?": "the line under the header of a Markdown table. Delete that row.",
-}
-
-
-def _why_not_a_number(text: str, name: str, column_is_text: bool, may_be_units: bool) -> tuple[Any, ...]:
-    """Return the second half of the error for a cell that is not a number."""
-    shortened = " ".join(text[:60].split()) + text[60:][-1:]  # Keeps the patterns fast on a long cell
-    for pattern, cause in _KNOWN_MISTAKES.items():
-        if re.fullmatch(pattern, shortened):
-            return (cause,)
-    if column_is_text:
-        problem = "which is not a number, and nor are the other cells. Name another column or, for ratings, list "
-        return problem, Argument("levels"), ", lowest first."
-    fix = "If this first row holds units, delete it." if may_be_units else "Correct it, or delete the row."
-    return f"which is not a number. {fix} If it means missing, pass ", Argument("missing", {name: text}), "."
-
-# %% ../../nbs/lib/io/cells.ipynb #16aa07d4
-def _without_decimal_mark(value: Any) -> str:
-    if not isinstance(value, float) or not np.isfinite(value):
-        return "" if value is None else str(value).encode(errors="backslashreplace").decode()
-    sign, digits, exponent = Decimal(repr(value)).as_tuple()
-    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
-
-
-def _numbers_or_text(cells: Any) -> Any:
-    """Convert a batch of cells to an Arrow array of numbers or, failing that, of text."""
-    if isinstance(cells, list):
-        if set(map(type, cells)) <= {int, float, type(None)}:
-            with suppress(pa.ArrowInvalid, OverflowError):  # Raised for an integer that a float would round
-                return pa.array(cells)
-        return pa.array(map(_without_decimal_mark, cells), pa.string())
-    if pa.types.is_temporal(cells.type):  # A cast to text would turn a duration into a plain number.
-        return _numbers_or_text(cells.to_pylist())
-    if cells.type == pa.float16():
-        return cells.cast(pa.float32())
-    return cells if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) else cells.cast(pa.string())
-
-# %% ../../nbs/lib/io/cells.ipynb #4a48e7d6
-def _matches(text: Any, pattern: str) -> Mask:
-    return to_numpy(pc.match_substring_regex(text, pattern))
-
-
-def _decimal_mark(column: NumberColumn, text: Any, fits: Mapping[str, Mask], rows: Any, missing: Mask) -> str | None:
-    """Return the column's decimal mark, or None if no cell has one yet. `fits` marks the cells that suit each mark."""
-    n_points = np.count_nonzero(fits["."] & ~fits[","])
-    n_commas = np.count_nonzero(fits[","] & ~fits["."])
-    if n_points or n_commas:
-        return "." if n_points >= n_commas else ","
-    ambiguous = _matches(text, "[.,]") & fits["."]
-    if not ambiguous.any():
-        return None
-    if len(other_marks := set(column.marks.values())) == 1:
-        return other_marks.pop()
-    if _matches(text, ",").any() or (column.table.any_locale and (fits["."] & ~ambiguous & ~missing).any()):
-        at = int(ambiguous.argmax())
-        problem = "where the mark could separate decimals or thousands. Name the decimal mark with "
-        column.refuse(rows[at], text[at].as_py(), problem, Argument("decimal", ","), " or ", Argument("decimal", "."))
-    return "."
-
-# %% ../../nbs/lib/io/cells.ipynb #961b6861
-def _try_cast(text: Any, *types: str) -> NDArray[Any] | None:
-    """Cast the cells to the first of `types` that suits them all."""
-    for number_type in types:
-        with suppress(pa.ArrowInvalid):
-            text[:100].cast(number_type)  # Fail early: a cast that fails still visits every cell.
-            return to_numpy(text.cast(number_type))
-    return None
-
-
-def _parse_numbers(column: NumberColumn, cells: Any, rows: NDArray[np.int64]) -> tuple[NDArray[Any], Mask, Mask]:
-    """Return the numbers in text cells, which cells are missing, and which are percentages."""
-    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
-    missing_pattern = "^(|{})$".format("|".join(map(re.escape, [*sorted(MISSING_WORDS), *column.codes])))
-    missing = _matches(text, missing_pattern)
-    for pattern, replacement in {missing_pattern: "0", **_REPLACEMENTS}.items():
-        text = pc.replace_substring_regex(text, pattern, replacement) if _matches(text, pattern).any() else text
-    fits = {mark: _matches(text, pattern) for mark, pattern in _NUMBER.items()}
-    if known := column.marks.get(column.name) or _decimal_mark(column, text, fits, rows, missing):
-        column.marks[column.name] = known
-    mark = known or "."
-    if not fits[mark].all():
-        at = int(fits[mark].argmin())
-        numeric = fits["."] | fits[","]
-        is_text = len(rows) > 1 and not numeric[~missing].any()
-        other_mark = f"but the decimal mark is {mark!r}. Use one mark throughout, or check ", Argument("decimal"), "."
-        cause = _why_not_a_number(cells[at].as_py(), column.name, is_text, column.first_row == rows[at] < rows[-1])
-        column.refuse(rows[at], cells[at].as_py(), *(other_mark if numeric[at] else cause))
-    plain = pc.replace_substring(pc.replace_substring_regex(text, rf"^\+|{_THOUSANDS[mark]}", ""), ",", ".")
-    plain = pc.replace_substring(plain, "%", "e-2")  # Unlike dividing by 100, this reads 7.1% as exactly 0.071.
-    integers = _try_cast(plain, "int64", "uint64")
-    if integers is None and _matches(plain, r"^-?\d+$").all():
-        at = int(to_numpy(pc.binary_length(plain)).argmax())
-        column.refuse(rows[at], cells[at].as_py(), "a whole number too long to keep exactly. Save the ranks instead.")
-    return to_numpy(plain.cast(pa.float64())) if integers is None else integers, missing, _matches(text, "%$")
-
-# %% ../../nbs/lib/io/cells.ipynb #6473a406
-def _category_ranks(column: NumberColumn, cells: Any, rows: NDArray[np.int64]) -> Column:
-    levels = tuple(cells.dictionary.to_pylist())
-    column.levels = column.levels or levels
-    if levels and levels != column.levels:
-        column.refuse(rows[0], cells[0].as_py(), "and from here on the categories change. Save them in one order.")
-    missing_ranks = [at for at, level in enumerate(levels) if cell_text(level).casefold() in column.codes]
-    ranks = to_numpy(cells.indices.cast(pa.int32()).fill_null(-1))
-    return Column(ranks, np.isin(ranks, [-1, *missing_ranks]))
-
-# %% ../../nbs/lib/io/cells.ipynb #d4d698d5
-def _plain_numbers(column: NumberColumn, text: Any) -> NDArray[Any] | None:
-    mark = column.marks.get(column.name) or ("." if _matches(text[:100], r"^-?0\.\d|\.\d{4}").any() else None)
-    values = _try_cast(text, "int64", "float64") if mark == "." else _try_cast(text, "int64")
-    if mark and values is not None:
-        column.marks[column.name] = mark
-    return values
-
-# %% ../../nbs/lib/io/cells.ipynb #b7c2cb32
-@dataclass
-class NumberColumn(ColumnReader):
-    """Reads one column of scores, weights or times, batch by batch.
-
-    Attributes
-    ----------
-    marks
-        The decimal marks known so far, shared by a file's columns
-    above_one
-        The row and text of the first cell above 1 that is not a percentage
-    """
-
-    marks: dict[str, str] = field(default_factory=dict)  # The decimal marks known so far, shared by a file's columns
-    first_row: int | None = None
-    has_percent: bool = False
-    above_one: tuple[int, str] | None = None  # The row and text of the first cell above 1 that is not a percentage
-
-    def read(self, cells: Any, rows: NDArray[np.int64]) -> Column:
-        """Return the numbers, and where they are missing."""
-        self.first_row = rows[0] if self.first_row is None else self.first_row
-        if isinstance(cells, pa.DictionaryArray):
-            return _category_ranks(self, cells, rows)
-        cells = _numbers_or_text(cells)
-        missing = to_numpy(cells.is_null())
-        if missing.all():
-            return Column(np.zeros(len(rows), np.int8), missing)
-        cells = cells.fill_null(pa.scalar(0).cast(cells.type)) if missing.any() else cells
-        values: Any = _plain_numbers(self, cells) if cells.type == pa.string() else to_numpy(cells)
-        percent = np.zeros(len(rows), dtype=bool)
-        if values is None:
-            values, missing_words, percent = _parse_numbers(self, cells, rows)
-            missing = missing | missing_words
-        for code in self.codes:
-            with suppress(ValueError):
-                missing = missing | (values == float(code.replace(",", ".")))
-        self.has_percent |= bool(percent.any())
-        if self.above_one is None and (large := (np.abs(values) > 1) & ~percent & ~missing).any():
-            self.above_one = int(rows[large.argmax()]), str(cells[int(large.argmax())].as_py())
-        if self.has_percent and self.above_one:
-            self.refuse(*self.above_one, "but other cells are percentages. Write % in every cell, or in none.")
-        return Column(values, missing | (values != values))
-
 # %% ../../nbs/lib/io/cells.ipynb #800bb7cb
 def _na_means_missing(others: set[str], holds: str | None) -> bool:
     """Return True if a word such as NA is a missing value among `others`, which are "groups" or "ids"."""
@@ -249,8 +91,6 @@ class CategoryColumn(ColumnReader):
         Whether to refuse text that was decoded wrongly
     holds
         If None, a word such as NA is always kept
-    missing_word
-        The first word such as NA that was seen; "" if such words are not missing
     code_of
         Each value's code
     spellings
@@ -259,7 +99,6 @@ class CategoryColumn(ColumnReader):
 
     strict: bool = True  # Whether to refuse text that was decoded wrongly
     holds: Literal["groups", "ids"] | None = None  # If None, a word such as NA is always kept
-    missing_word: str | None = None  # The first word such as NA that was seen; "" if such words are not missing
     code_of: dict[str, int] = field(default_factory=dict)  # Each value's code
     spellings: dict[str, str] = field(default_factory=dict)  # 2 and 2.0 are one value, spelt as it was first seen
 
@@ -319,3 +158,162 @@ class RatingColumn(ColumnReader):
                 problem = "which is not among the ", Argument("levels"), ". Add it or, if it means missing, pass "
                 self.refuse(rows[used.argmax()], text, *problem, Argument("missing", {self.name: text}), ".")
         return Column(ranks[codes], ranks[codes] < 0)
+
+# %% ../../nbs/lib/io/cells.ipynb #9955a768
+_KNOWN_MISTAKES = {
+    r"a list of \d+|\w*[\[({].*\d.*[,; ].*\d.*[\])}]": "which holds several values. Save only the positive class's.",
+    r"[\w.]*[\[(]+[-+.\de]+[\])]+": "a number inside brackets. Save the column as plain numbers.",
+    r"\*[.\d]+": "with the star that WEKA puts on the predicted class's probability. Remove every star.",
+    r"\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4}": "which is a date. Give a number, such as days since each case's start.",
+    r":?-{3,}:?": "the line under the header of a Markdown table. Delete that row.",
+}
+
+
+def _why_not_a_number(text: str, name: str, column_is_text: bool) -> tuple[Any, ...]:
+    """Return the second half of the error for a cell that is not a number."""
+    shortened = " ".join(text[:60].split()) + text[60:][-1:]  # Keeps the patterns fast on a long cell
+    for pattern, cause in _KNOWN_MISTAKES.items():
+        if re.fullmatch(pattern, shortened):
+            return (cause,)
+    if column_is_text:
+        problem = "which is not a number, and nor are the other cells. Name another column or, for ratings, list "
+        return problem, Argument("levels"), ", lowest first."
+    problem = "which is not a number. Correct it or, if the row holds units or totals, delete the row. "
+    return problem, "If it means missing, pass ", Argument("missing", {name: text}), "."
+
+# %% ../../nbs/lib/io/cells.ipynb #cf98bdeb
+def _without_decimal_mark(value: Any) -> str:
+    if not isinstance(value, float) or not np.isfinite(value):
+        return "" if value is None else str(value).encode(errors="backslashreplace").decode()
+    sign, digits, exponent = Decimal(repr(value)).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
+
+
+def numbers_or_text(cells: Any) -> Any:
+    """Convert a batch of cells to an Arrow array of numbers or, failing that, of text."""
+    if isinstance(cells, list):
+        if set(map(type, cells)) <= {int, float, type(None)}:
+            with suppress(pa.ArrowInvalid, OverflowError):  # Raised for an integer that a float would round
+                return pa.array(cells)
+        return pa.array(map(_without_decimal_mark, cells), pa.string())
+    if pa.types.is_temporal(cells.type):  # A cast to text would turn a duration into a plain number.
+        return numbers_or_text(cells.to_pylist())
+    if cells.type == pa.float16():
+        return cells.cast(pa.float32())
+    return cells if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) else cells.cast(pa.string())
+
+# %% ../../nbs/lib/io/cells.ipynb #26fd34ac
+def _matches(text: Any, pattern: str) -> Mask:
+    return to_numpy(pc.match_substring_regex(text, pattern))
+
+
+def _decimal_mark(column: NumberColumn, text: Any, fits: Mapping[str, Mask], rows: Any, missing: Mask) -> str | None:
+    """Return the column's decimal mark, or None if no cell has one yet. `fits` marks the cells that suit each mark."""
+    n_points = np.count_nonzero(fits["."] & ~fits[","])
+    n_commas = np.count_nonzero(fits[","] & ~fits["."])
+    if n_points or n_commas:
+        return "." if n_points >= n_commas else ","
+    ambiguous = _matches(text, "[.,]") & fits["."]
+    if not ambiguous.any():
+        return None
+    if len(other_marks := set(column.marks.values())) == 1:
+        return other_marks.pop()
+    if _matches(text, ",").any() or (column.table.any_locale and (fits["."] & ~ambiguous & ~missing).any()):
+        at = int(ambiguous.argmax())
+        problem = "where the mark could separate decimals or thousands. Name the decimal mark with "
+        column.refuse(rows[at], text[at].as_py(), problem, Argument("decimal", ","), " or ", Argument("decimal", "."))
+    return "."
+
+# %% ../../nbs/lib/io/cells.ipynb #679c823f
+def _try_cast(text: Any, *types: str) -> NDArray[Any] | None:
+    """Cast the cells to the first of `types` that suits them all."""
+    for number_type in types:
+        with suppress(pa.ArrowInvalid):
+            text[:100].cast(number_type)  # Fail early: a cast that fails still visits every cell.
+            return to_numpy(text.cast(number_type))
+    return None
+
+
+def _parse_numbers(column: NumberColumn, cells: Any, rows: NDArray[np.int64]) -> tuple[NDArray[Any], Mask, Mask]:
+    """Return the numbers in text cells, which cells are missing, and which are percentages."""
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+    missing_pattern = "^(|{})$".format("|".join(map(re.escape, [*MISSING_WORDS, *map(str.lower, column.codes)])))
+    missing = _matches(text, missing_pattern)
+    for pattern, replacement in {missing_pattern: "0", **_REPLACEMENTS}.items():
+        text = pc.replace_substring_regex(text, pattern, replacement) if _matches(text, pattern).any() else text
+    fits = {mark: _matches(text, pattern) for mark, pattern in _NUMBER.items()}
+    if known := column.marks.get(column.name) or _decimal_mark(column, text, fits, rows, missing):
+        column.marks[column.name] = known
+    mark = known or "."
+    if not fits[mark].all():
+        at = int(fits[mark].argmin())
+        numeric = fits["."] | fits[","]
+        is_text = len(rows) > 1 and not numeric[~missing].any()
+        other_mark = f"but the decimal mark is {mark!r}. Use one mark throughout, or check ", Argument("decimal"), "."
+        cause = _why_not_a_number(cells[at].as_py(), column.name, is_text)
+        column.refuse(rows[at], cells[at].as_py(), *(other_mark if numeric[at] else cause))
+    plain = pc.replace_substring(pc.replace_substring_regex(text, rf"^\+|{_THOUSANDS[mark]}", ""), ",", ".")
+    plain = pc.replace_substring(plain, "%", "e-2")  # Unlike dividing by 100, this reads 7.1% as exactly 0.071.
+    integers = _try_cast(plain, "int64", "uint64")
+    if integers is None and _matches(plain, r"^-?\d+$").all():
+        at = int(to_numpy(pc.binary_length(plain)).argmax())
+        column.refuse(rows[at], cells[at].as_py(), "a whole number too long to keep exactly. Save the ranks instead.")
+    return to_numpy(plain.cast(pa.float64())) if integers is None else integers, missing, _matches(text, "%$")
+
+# %% ../../nbs/lib/io/cells.ipynb #a048b36c
+def _category_ranks(column: NumberColumn, cells: Any, rows: NDArray[np.int64]) -> Column:
+    words = CategoryColumn(column.name, column.table, column.codes, strict=False)
+    ranks = words.read(cells, rows)
+    column.levels = column.levels or words.levels
+    if words.levels and words.levels != column.levels:
+        column.refuse(rows[0], cells[0].as_py(), "and from here on the categories change. Save them in one order.")
+    return ranks
+
+# %% ../../nbs/lib/io/cells.ipynb #33eb0fc5
+def _plain_numbers(column: NumberColumn, text: Any) -> NDArray[Any] | None:
+    mark = column.marks.get(column.name) or ("." if _matches(text[:100], r"^-?0\.\d|\.\d{4}").any() else None)
+    values = _try_cast(text, "int64", "float64") if mark == "." else _try_cast(text, "int64")
+    if mark and values is not None:
+        column.marks[column.name] = mark
+    return values
+
+# %% ../../nbs/lib/io/cells.ipynb #cf71c6e6
+@dataclass
+class NumberColumn(ColumnReader):
+    """Reads one column of scores, weights or times, batch by batch.
+
+    Attributes
+    ----------
+    marks
+        The decimal marks known so far, shared by a file's columns
+    above_one
+        The row and text of the first cell above 1 that is not a percentage
+    """
+
+    marks: dict[str, str] = field(default_factory=dict)  # The decimal marks known so far, shared by a file's columns
+    has_percent: bool = False
+    above_one: tuple[int, str] | None = None  # The row and text of the first cell above 1 that is not a percentage
+
+    def read(self, cells: Any, rows: NDArray[np.int64]) -> Column:
+        """Return the numbers, and where they are missing."""
+        if isinstance(cells, pa.DictionaryArray):
+            return _category_ranks(self, cells, rows)
+        cells = numbers_or_text(cells)
+        missing = to_numpy(cells.is_null())
+        if missing.all():
+            return Column(np.zeros(len(rows), np.int8), missing)
+        cells = cells.fill_null(pa.scalar(0).cast(cells.type)) if missing.any() else cells
+        values: Any = _plain_numbers(self, cells) if cells.type == pa.string() else to_numpy(cells)
+        percent = np.zeros(len(rows), dtype=bool)
+        if values is None:
+            values, missing_words, percent = _parse_numbers(self, cells, rows)
+            missing = missing | missing_words
+        for code in self.codes:
+            with suppress(ValueError):
+                missing = missing | (values == float(code.replace(",", ".")))
+        self.has_percent |= bool(percent.any())
+        if self.above_one is None and (large := (np.abs(values) > 1) & ~percent & ~missing).any():
+            self.above_one = int(rows[large.argmax()]), str(cells[int(large.argmax())].as_py())
+        if self.has_percent and self.above_one:
+            self.refuse(*self.above_one, "but other cells are percentages. Write % in every cell, or in none.")
+        return Column(values, missing | (values != values))

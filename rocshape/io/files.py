@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import os
-import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -25,9 +24,9 @@ from ..base.columns import MAX_GROUPS, Column, Crossed, crossed, in_order, is_or
 from ..base.errors import Argument, InputError
 from ..base.results import Direction, FrozenDict, Record, read_only
 from ..display.words import list_values
-from .cells import MISSING_WORDS, CategoryColumn, NumberColumn
+from .cells import MISSING_WORDS, CategoryColumn, NumberColumn, numbers_or_text
 from .formats import FileSource
-from .scans import GROUPINGS, Parsed, Request, Scan, Source, finish_scan, missing_codes
+from .scans import GROUPINGS, Parsed, Request, Scan, Source, finish_scan, given_for
 from ..measured.empirical import EmpiricalCurve
 
 if TYPE_CHECKING:
@@ -37,15 +36,7 @@ if TYPE_CHECKING:
 __all__ = ['MAX_HELD', 'FileCases', 'hold', 'Predictions', 'read_predictions', 'FileCurves', 'hold_or_count']
 
 # %% ../../nbs/lib/io/files.ipynb #7c1bcd7f
-_LEADING_ZERO = r"^\s*0\d+\s*$"
 _UTC_OFFSET = r"(?<=:\d\d)(\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
-
-
-def _holds_codes(cells: Any) -> bool:
-    if isinstance(cells, list):
-        return any(isinstance(cell, str) and re.match(_LEADING_ZERO, cell) for cell in cells)
-    is_text = str(cells.type).endswith(("string", "string_view"))
-    return is_text and bool(pc.any(pc.match_substring_regex(cells.cast(pa.large_string()), _LEADING_ZERO)).as_py())
 
 
 def _other_column(scan: Scan, name: str) -> Any:
@@ -57,10 +48,11 @@ def _other_column(scan: Scan, name: str) -> Any:
     if not isinstance(cells, list) and (pa.types.is_temporal(cells.type) or cells.type == pa.bool_()):
         return cells.to_pandas(date_as_object=False)
     rows = np.arange(len(cells))
-    codes = missing_codes(scan.request, name, scan.table.header)
-    with suppress(InputError):
-        if not isinstance(cells, pa.DictionaryArray) and not _holds_codes(cells):
-            column = NumberColumn(name, scan.table, codes, marks=dict(scan.marks)).read(cells, rows)
+    codes = given_for(name, scan.request.missing, scan.table.header)
+    plain = None if isinstance(cells, pa.DictionaryArray) else numbers_or_text(cells)
+    if plain and not (plain.type == pa.string() and pc.match_substring_regex(plain, r"^\s*0\d+\s*$").true_count):
+        with suppress(InputError):
+            column = NumberColumn(name, scan.table, codes, marks=dict(scan.marks)).read(plain, rows)
             return pd.Series(column.values).mask(column.missing)
     words = CategoryColumn(name, scan.table, codes, strict=False)
     places = words.read(cells, rows).values
@@ -108,10 +100,10 @@ def _joined(scan: Scan, batches: Iterable[Parsed], limit: float) -> dict[Any, li
     for batch in batches:
         held.append(batch)
         most = limit // max(len(scan.scores), len(scan.others) / 5)  # A searched cell costs a fifth of a score.
-        if scan.account.n_cases > most:
+        if scan.n_cases > most:
             raise InputError(f"This needs all the cases in memory, and takes at most {most:,.0f}. Use a random sample.")
     # Join one role at a time, so that each batch is freed as it is copied.
-    pieces = ((role, [batch.pop(role)[:2] for batch in held]) for role in scan.roles)
+    pieces = ((role, [batch.pop(role)[:2] for batch in held]) for role in scan.names)
     return {role: [np.concatenate(arrays) for arrays in zip(*pairs, strict=True)] for role, pairs in pieces}
 
 
@@ -349,17 +341,14 @@ def _scored_rows(batch: Parsed) -> dict[str, Any]:
     return columns
 
 
-def _store(database: Any, batches: Iterable[Parsed]) -> None:
-    dtypes: dict[str, Any] = {}
-    for columns in map(_scored_rows, batches):
-        if not dtypes:
-            database.from_arrow(pa.table(columns).slice(0, 0)).create("cases")
-        for name, values in columns.items():
-            if (wider := np.promote_types(dtypes.setdefault(name, values.dtype), values.dtype)) != dtypes[name]:
-                dtypes[name] = wider
-                sql_type = database.from_arrow(pa.table({name: np.zeros(0, wider)})).types[0]
-                database.execute(f'ALTER TABLE cases ALTER "{name}" TYPE {sql_type}')
-        database.from_arrow(pa.table(columns)).insert_into("cases")
+def _store(database: Any, batches: Iterable[Parsed]) -> str:
+    """Store the batches, and return the query that gives all their rows."""
+    tables: dict[Any, str] = {}  # By the types of their columns
+    for rows in (pa.table(_scored_rows(batch)) for batch in batches):
+        if rows.schema not in tables:
+            database.from_arrow(rows[:0]).create(tables.setdefault(rows.schema, f"cases{len(tables)}"))
+        database.from_arrow(rows).insert_into(tables[rows.schema])
+    return " UNION ALL ".join(f"FROM {name}" for name in tables.values())
 
 # %% ../../nbs/lib/io/files.ipynb #65e27169
 class FileCurves(NamedTuple):
@@ -381,7 +370,7 @@ def _named_groups(scan: Scan, parts: Mapping[int, Any]) -> Any:
     from rocshape.diagnostics.group_data import GroupCurves
 
     codes = dict(zip(GROUPINGS, np.divmod(list(parts), MAX_GROUPS), strict=True))
-    texts = {role: np.array(scan.texts(role), dtype=object) for role in GROUPINGS if role in scan.roles}
+    texts = {role: np.array(scan.texts(role), dtype=object) for role in GROUPINGS if role in scan.names}
     columns = [Column(texts[role][codes[role]], levels=scan.readers[role].levels) for role in texts]
     names = crossed(columns) if len(columns) > 1 else columns[0]
     by_name = dict(zip(names.values, parts.values(), strict=True))
@@ -393,11 +382,11 @@ def _count(scan: Scan, batches: Iterable[Parsed], direction: Direction, bins: in
     from rocshape.dataframes.frames import count_frame
 
     with _database() as database:
-        _store(database, batches)
+        query = _store(database, batches)
         source, meanings = finish_scan(scan)
         positive = [code for code, is_positive in meanings.items() if is_positive]
         label = f"IF(label IN {list(meanings)}, label IN {positive}, NULL)"
-        cases = database.table("cases").project(f"* REPLACE ({label} AS label)")
+        cases = database.sql(query).project(f"* REPLACE ({label} AS label)")
         columns = {role: role for role in ("label", "score", "weight", "count", "by") if role in cases.columns}
         curve, by_code = count_frame(cases, columns, None, "omit", direction, bins, limit)
 
@@ -407,15 +396,10 @@ def _count(scan: Scan, batches: Iterable[Parsed], direction: Direction, bins: in
         return replace(part, name=source.scores[0], table=replace(part.table, levels=scan.readers[0].levels))
 
     groups = _named_groups(scan, {code: named(part) for code, part in by_code.parts.items()}) if by_code else {}
-    n_dropped = source.n_dropped if source.count is None else scan.account.n_cases - curve.n_pos - curve.n_neg
+    n_dropped = source.n_dropped if source.count is None else scan.n_cases - curve.n_pos - curve.n_neg
     return FileCurves(replace(named(curve), n_dropped=n_dropped), groups, source)
 
 # %% ../../nbs/lib/io/files.ipynb #bd2dc33a
-def _n_distinct(scores: NDArray[Any]) -> int:
-    scores.sort()  # Several times faster than `np.unique`, which hashes
-    return int(np.count_nonzero(scores[1:] != scores[:-1])) + 1
-
-
 def hold_or_count(
     scan: Scan, batches: Iterable[Parsed], direction: Direction, bins: int | None, limit: int
 ) -> FileCases | FileCurves:
@@ -430,11 +414,12 @@ def hold_or_count(
     first = []
     for batch in (rest := iter(batches)):
         first.append(batch)
-        if bins is not None or scan.account.n_cases > limit:
+        if bins is not None or scan.n_cases > limit:
             break
     else:
         return hold(scan, first, limit)
-    if bins is None and _n_distinct(np.concatenate([_scored_rows(batch)["score"] for batch in first])) > limit:
+    scores = (_scored_rows(batch)["score"] for batch in first)
+    if bins is None and len(np.unique_counts(np.concatenate(list(scores))).values) > limit:  # `np.unique` is slower.
         from rocshape.dataframes.frames import too_many_scores
 
         raise too_many_scores(scan.scores[0], limit)

@@ -10,7 +10,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -38,10 +38,9 @@ def _reporting_errors(path: Path) -> Iterator[None]:
 
 
 def _is_same_file(path: Path, other: str | int) -> bool:
-    try:
+    with suppress(OSError):  # One of the two does not exist.
         return os.path.samestat(path.stat(), os.stat(other))
-    except OSError:  # One of the two does not exist.
-        return False
+    return False
 
 
 def check_targets(targets: Mapping[str, Path], source: str | int | None = None) -> None:

@@ -5,6 +5,7 @@
 # %% ../../nbs/lib/io/scans.ipynb #2c895d54
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -33,7 +34,7 @@ from .formats import FileSource, name_of, open_table
 from .tables import FileTable, Layout, cell_text, find_named, select
 
 # %% auto #0
-__all__ = ['GROUPINGS', 'Parsed', 'as_list', 'Request', 'missing_codes', 'Source', 'Account', 'Scan', 'finish_scan']
+__all__ = ['GROUPINGS', 'Parsed', 'as_list', 'Request', 'given_for', 'Source', 'Scan', 'finish_scan']
 
 # %% ../../nbs/lib/io/scans.ipynb #b22abcd5
 GROUPINGS = ("by", "and_by")  # The roles of up to two columns of groups, which are crossed
@@ -100,22 +101,14 @@ class Request(Layout):
         return roles
 
 # %% ../../nbs/lib/io/scans.ipynb #128e6ae9
-def missing_codes(request: Request, name: str, header: Sequence[Any]) -> list[str]:
-    """Return the user's codes for a missing value in the column `name`, in lower case."""
-    codes = []
-    for entry in as_list(request.missing):
+def given_for(name: str, option: Any, names: Sequence[Any], kind: str = "column") -> list[str]:
+    """Return the values that an option gives for the column `name`, which is one of `names`."""
+    values = []
+    for entry in as_list(option):
         for column, given in entry.items() if isinstance(entry, Mapping) else [(name, entry)]:
-            if cell_text(header[find_named(header, column)[0]]) == name:
-                codes += [cell_text(code).casefold() for code in as_list(given)]
-    return codes
-
-
-def _ratings(request: Request) -> dict[int, list[Any]]:
-    """Return the levels that the user gave, by the role of their score."""
-    scores = as_list(request.score)
-    if not isinstance(request.levels, Mapping):
-        return {} if request.levels is None else dict.fromkeys(range(len(scores)), as_list(request.levels))
-    return {find_named(scores, name, "score")[0]: as_list(levels) for name, levels in request.levels.items()}
+            if cell_text(names[find_named(names, column, kind)[0]]) == name:
+                values += map(cell_text, as_list(given))
+    return values
 
 # %% ../../nbs/lib/io/scans.ipynb #34fc311f
 @dataclass(frozen=True)
@@ -181,22 +174,20 @@ class Source(Result):
     def _blocks(self) -> list[Block]:
         return [Paragraph(" ".join(self.describe()), "aside")]
 
-# %% ../../nbs/lib/io/scans.ipynb #83891258
+# %% ../../nbs/lib/io/scans.ipynb #c1c38287
 Parsed = dict[Any, Column]  # A batch's columns by role. Each column's `missing` is a mask, never None.
 
 
 @dataclass
-class Account:
-    """Running counts of the rows that have been read.
+class Scan:
+    """One pass over a file. Iterate over it once for the batches, then call `finish_scan`.
 
     Attributes
     ----------
-    names
-        The column of each role
-    unit
-        "row" or "record"
     labels
         Among the rows with no missing cell
+    weightless
+        Each label's rows with a weight or a count of zero
     gaps
         Missing values, by column name
     score_values
@@ -207,98 +198,38 @@ class Account:
         Differs from `n_rows` if there is a column of counts
     """
 
-    names: Mapping[Any, str]  # The column of each role
-    unit: str  # "row" or "record"
+    file: FileSource
+    request: Request
     labels: dict[str, Sighting] = field(default_factory=dict)  # Among the rows with no missing cell
+    weightless: Counter[str] = field(default_factory=Counter)  # Each label's rows with a weight or a count of zero
     gaps: dict[str, Sighting] = field(default_factory=dict)  # Missing values, by column name
     score_values: dict[int, set[Any]] = field(default_factory=dict)  # Up to three values of each score
-    labels_with_weight: set[str] = field(default_factory=set)
     ends: dict[str, tuple[int, str | None]] = field(default_factory=dict)  # Number and label of the first and last row
     n_rows: int = 0
     n_cases: int = 0  # Differs from `n_rows` if there is a column of counts
-    n_weightless: int = 0
     weights_are_whole: bool = True
     largest_weight: float = 0
 
-    def summary(self) -> Summary:
-        """Return the counts so far, in the form that the validator takes."""
-        weight = self.names.get("weight", self.names.get("count", ""))
-        summary = Summary(self.names["label"], list(self.labels.values()), self.gaps, weight, in_file=True)
-        return summary._replace(
-            weightless=self.labels.keys() - self.labels_with_weight if weight else (),
-            counts="count" in self.names,
-            scores_like_labels=any(len(values) <= 2 for values in self.score_values.values()),
-        )
+    def __iter__(self) -> Iterator[Parsed]:
+        with open_table(self.file, list(self.request.roles().values()), self.request) as self.table:
+            header = [cell_text(cell) for cell in self.table.header]
+            places, other_places = _find_columns(self.table, self.request)
+            self.names = {role: header[copies[0]] for role, copies in places.items()}
+            self.scores = tuple(name for role, name in self.names.items() if isinstance(role, int))
+            self.marks = dict.fromkeys(header, self.request.decimal) if self.request.decimal else {}
+            self.readers = {role: _reader(self, role) for role in places}
+            self.others: dict[str, list[Any]] = {name: [] for name in other_places}  # Their batches, not yet parsed
+            for rows, cells in select(self.table, [*places.values(), *other_places.values()]):
+                batch = {role: self.readers[role].read(cells[at], rows) for at, role in enumerate(places)}
+                for at, batches in enumerate(self.others.values(), len(places)):
+                    batches.append(cells[at])
+                _add_batch(self, batch, rows)
+                _check_batch(self, batch, rows)
+                yield batch
 
-    def see(self, seen: dict[str, Sighting], key: str, value: Any, rows: NDArray[np.int64], mask: Any) -> None:
-        """Add the `rows` that `mask` marks to the count of a label or of a column's missing values."""
-        before = seen.get(key, Sighting(value, 0, f"in {self.unit} {rows[mask.argmax()]}"))
-        seen[key] = before._replace(rows=before.rows + int(np.count_nonzero(mask)))
-
-# %% ../../nbs/lib/io/scans.ipynb #bc7db43f
-def _add_weights(account: Account, batch: Parsed, rows: NDArray[np.int64], complete: Any, texts: list[str]) -> None:
-    column: Any = batch.get("count") or batch["weight"]
-    weight = np.where(column.missing, 1, column.values)
-    if (bad := bad_weights(weight, "count" in batch)).any():
-        first_bad = Sighting(weight[bad.argmax()], 1, f"in {account.unit} {rows[bad.argmax()]}")
-        check_rows(account.summary()._replace(bad_weight=first_bad), "omit")
-    used = complete & (weight > 0)
-    account.labels_with_weight.update(texts[code] for code in np.flatnonzero(np.bincount(batch["label"].values[used])))
-    if "count" in batch:
-        account.n_cases += int(weight.sum(dtype=np.float64)) - len(rows)
-    else:
-        account.n_weightless += int(complete.sum() - used.sum())
-        account.weights_are_whole &= not (weight % 1).any()
-        account.largest_weight = max(account.largest_weight, weight.max())
-
-
-def _add_batch(account: Account, batch: Parsed, rows: NDArray[np.int64], texts: list[str], request: Request) -> None:
-    """Count a batch, given its row numbers and the label that each code stands for."""
-    complete = np.ones(len(rows), dtype=bool)
-    for role, column in batch.items():
-        missing: Any = column.missing
-        if isinstance(role, int) and len(values := account.score_values.setdefault(role, set())) <= 2:
-            values.update(np.unique(column.values[~missing])[:3].tolist())
-        if missing.any() and not (request.nan_policy == "pairwise" and isinstance(role, int)):
-            account.see(account.gaps, account.names[role], None, rows, missing)
-            complete &= ~missing
-    codes = batch["label"].values
-    first, last = ((int(rows[at]), texts[codes[at]] if codes[at] >= 0 else None) for at in (0, -1))
-    account.ends = {"first": account.ends.get("first", first), "last": last}
-    account.n_rows += len(rows)
-    account.n_cases += len(rows)
-    if batch.keys() & {"weight", "count"}:
-        _add_weights(account, batch, rows, complete, texts)
-    for code in np.flatnonzero(np.bincount(codes[complete])).tolist():
-        account.see(account.labels, texts[code], texts[code], rows, complete & (codes == code))
-        if len(account.labels) >= MAX_LABELS + len(request.classes):
-            check_classes(account.summary())
-
-# %% ../../nbs/lib/io/scans.ipynb #f9d413a6
-def _notes(account: Account, n_dropped: int) -> Iterator[str]:
-    gaps = []
-    for name, gap in account.gaps.items():
-        gaps.append(f"{gap.rows:,} in {name!r}{f', written {gap.value!r}' if gap.value else ''}, the first {gap.where}")
-    if n_dropped:
-        yield f"The curve leaves out {counted(n_dropped, account.unit)} with a missing cell: {'; '.join(gaps)}."
-    if account.n_weightless:
-        yield f"Left out {counted(account.n_weightless, account.unit)} with a weight of zero."
-    if n_blank := account.ends["last"][0] - account.ends["first"][0] + 1 - account.n_rows:
-        yield f"Skipped {counted(n_blank, 'blank row')}."
-    if account.weights_are_whole and account.largest_weight > 1:
-        yield "The weights are whole numbers. If they count cases, pass --count (`count=`) to get the right intervals."
-
-# %% ../../nbs/lib/io/scans.ipynb #58b54ec3
-def _odd_end_rows(account: Account, nan_policy: str) -> Iterator[str]:
-    """Yield a sentence about the first and the last row, if no other row is odd and they belong to neither class."""
-    lone = [seen for seen in account.labels.values() if seen.rows == 1] if len(account.labels) > 2 else []
-    odd = {(seen.rows, seen.where) for seen in [*lone, *(account.gaps.values() if nan_policy == "raise" else ())]}
-    classes = account.labels.keys() - {seen.value for seen in lone}
-    if odd <= {(1, f"in row {row}") for row, _ in account.ends.values()}:
-        for end, (row, label) in account.ends.items():
-            if label not in classes and (1, f"in row {row}") in odd:
-                likely = "units or a second line of names" if end == "first" else "totals or a note"
-                yield f"Row {row}, the {end}, belongs to neither class. If it holds {likely}, delete it. "
+    def texts(self, role: str) -> list[str]:
+        """Return the label or the group that each code stands for."""
+        return list(self.readers[role].code_of)
 
 # %% ../../nbs/lib/io/scans.ipynb #af6bd5db
 _NO_HEADER = " If the file has no header, pass ", Argument("header", False), " and name columns by position, from 1."
@@ -323,7 +254,7 @@ def _find_columns(table: FileTable, request: Request) -> tuple[dict[Any, list[in
     other_places = (find_named(header, name) for name in others + as_list(request.date))
     return places, {header[copies[0]]: copies for copies in other_places}
 
-# %% ../../nbs/lib/io/scans.ipynb #1411625f
+# %% ../../nbs/lib/io/scans.ipynb #47417558
 class _ConstantLabel(CategoryColumn):
     def read(self, cells: Any, rows: NDArray[np.int64]) -> Column:
         self.code_of = {self.name: 0}
@@ -332,19 +263,73 @@ class _ConstantLabel(CategoryColumn):
 
 def _reader(scan: Scan, role: Any) -> Any:
     name = scan.names[role]
-    shared = name, scan.table, missing_codes(scan.request, name, scan.table.header)
+    shared = name, scan.table, given_for(name, scan.request.missing, scan.table.header)
     if role == "label":
         return _ConstantLabel(*shared) if name in scan.scores else CategoryColumn(*shared)
     if role in (*GROUPINGS, "cluster"):
         return CategoryColumn(*shared, holds="ids" if role == "cluster" or scan.request.many_groups else "groups")
-    if role in (ratings := _ratings(scan.request)):
-        return RatingColumn(*shared, ratings[role])
+    if isinstance(role, int) and (levels := given_for(name, scan.request.levels, scan.scores, "score")):
+        return RatingColumn(*shared, levels)
     if name in scan.scores and name in map(cell_text, scan.table.order_lost):
         problem = f"The column {name!r} was an ordered categorical, and Parquet has not kept its order. "
         raise InputError(problem, "List its levels with ", Argument("levels"), ", lowest first.")
     return NumberColumn(*shared, marks=scan.marks)
 
-# %% ../../nbs/lib/io/scans.ipynb #f9c5763a
+# %% ../../nbs/lib/io/scans.ipynb #0322ba7b
+def _see(scan: Scan, before: Sighting | None, value: Any, rows: NDArray[np.int64]) -> Sighting:
+    """Add `rows` to the count of a label, or of a column's missing values."""
+    before = before or Sighting(value, 0, f"in {scan.table.unit} {rows[0]}")
+    return Sighting(value, before.rows + len(rows), before.where)
+
+
+def _summary(scan: Scan) -> Summary:
+    """Return the counts so far, in the form that the validator takes."""
+    weight = scan.names.get("weight", scan.names.get("count", ""))
+    summary = Summary(scan.names["label"], list(scan.labels.values()), scan.gaps, weight, in_file=True)
+    return summary._replace(
+        weightless=[label for label, seen in scan.labels.items() if scan.weightless[label] == seen.rows],
+        counts="count" in scan.names,
+        scores_like_labels=any(len(values) <= 2 for values in scan.score_values.values()),
+    )
+
+# %% ../../nbs/lib/io/scans.ipynb #042ab6b8
+def _add_weights(scan: Scan, batch: Parsed, rows: NDArray[np.int64]) -> Any:
+    """Check and count a batch's weights or counts. Return the mask of the rows in which they are zero."""
+    column: Any = batch.get("count") or batch["weight"]
+    weight = np.where(column.missing, 1, column.values)
+    if (bad := bad_weights(weight, "count" in batch)).any():
+        check_rows(_summary(scan)._replace(bad_weight=_see(scan, None, weight[bad][0], rows[bad])), "omit")
+    scan.n_cases += int(weight.sum(dtype=np.float64)) - len(rows) if "count" in batch else 0
+    scan.weights_are_whole &= not (weight % 1).any()
+    scan.largest_weight = max(scan.largest_weight, weight.max())
+    return weight == 0
+
+
+def _add_batch(scan: Scan, batch: Parsed, rows: NDArray[np.int64]) -> None:
+    complete = np.ones(len(rows), dtype=bool)
+    for role, column in batch.items():
+        missing: Any = column.missing
+        if isinstance(role, int) and len(values := scan.score_values.setdefault(role, set())) <= 2:
+            values.update(np.unique(column.values[~missing])[:3].tolist())
+        if missing.any() and not (scan.request.nan_policy == "pairwise" and isinstance(role, int)):
+            name = scan.names[role]
+            scan.gaps[name] = _see(scan, scan.gaps.get(name), scan.readers[role].missing_word or None, rows[missing])
+            complete &= ~missing
+    codes = batch["label"].values
+    texts = scan.texts("label")
+    first, last = ((int(rows[at]), texts[codes[at]] if codes[at] >= 0 else None) for at in (0, -1))
+    scan.ends = {"first": scan.ends.get("first", first), "last": last}
+    scan.n_rows += len(rows)
+    scan.n_cases += len(rows)
+    is_weightless = _add_weights(scan, batch, rows) if batch.keys() & {"weight", "count"} else np.zeros_like(complete)
+    for code in np.flatnonzero(np.bincount(codes[complete])):
+        has_label = complete & (codes == code)
+        scan.labels[texts[code]] = _see(scan, scan.labels.get(texts[code]), texts[code], rows.compress(has_label))
+        scan.weightless[texts[code]] += int(np.count_nonzero(has_label & is_weightless))
+        if len(scan.labels) >= MAX_LABELS + len(scan.request.classes):
+            check_classes(_summary(scan))
+
+# %% ../../nbs/lib/io/scans.ipynb #4b9eb713
 def _check_batch(scan: Scan, batch: Parsed, rows: NDArray[np.int64]) -> None:
     for role in () if scan.request.many_groups else batch.keys() & GROUPINGS:
         groups = scan.readers[role].code_of
@@ -353,60 +338,61 @@ def _check_batch(scan: Scan, batch: Parsed, rows: NDArray[np.int64]) -> None:
         at = negative.argmax()
         scan.readers["time"].refuse(rows[at], time.values[at].item(), "but times must be 0 or more. Correct the row.")
 
+# %% ../../nbs/lib/io/scans.ipynb #1cfd95b4
+def _notes(scan: Scan, n_dropped: int) -> Iterator[str]:
+    gaps = []
+    for name, gap in scan.gaps.items():
+        gaps.append(f"{gap.rows:,} in {name!r}{f', written {gap.value!r}' if gap.value else ''}, the first {gap.where}")
+    if n_dropped:
+        yield f"The curve leaves out {counted(n_dropped, scan.table.unit)} with a missing cell: {'; '.join(gaps)}."
+    if "weight" in scan.names and scan.weightless.total():
+        yield f"Left out {counted(scan.weightless.total(), scan.table.unit)} with a weight of zero."
+    if n_blank := scan.ends["last"][0] - scan.ends["first"][0] + 1 - scan.n_rows:
+        yield f"Skipped {counted(n_blank, 'blank row')}."
+    if "weight" in scan.names and scan.weights_are_whole and scan.largest_weight > 1:
+        yield "The weights are whole numbers. If they count cases, pass --count (`count=`) to get the right intervals."
+    for reader in scan.readers.values():
+        for texts in look_alikes(reader.code_of)[:3] if getattr(reader, "holds", None) == "ids" else ():
+            yield f"In {reader.name!r}, {list_values(texts)} look alike, but were kept apart."
 
-class Scan:
-    """One pass over a file. Iterate over it once for the batches, then call `finish_scan`."""
-
-    def __init__(self, file: FileSource, request: Request) -> None:
-        self.file = file
-        self.request = request
-        self.roles = request.roles()
-
-    def __iter__(self) -> Iterator[Parsed]:
-        with open_table(self.file, list(self.roles.values()), self.request) as self.table:
-            header = [cell_text(cell) for cell in self.table.header]
-            places, other_places = _find_columns(self.table, self.request)
-            self.names = {role: header[copies[0]] for role, copies in places.items()}
-            self.scores = tuple(name for role, name in self.names.items() if isinstance(role, int))
-            self.marks = dict.fromkeys(header, self.request.decimal) if self.request.decimal else {}
-            self.readers = {role: _reader(self, role) for role in places}
-            self.others: dict[str, list[Any]] = {name: [] for name in other_places}  # Their batches, not yet parsed
-            self.account = Account(self.names, self.table.unit)
-            for rows, cells in select(self.table, [*places.values(), *other_places.values()]):
-                batch = {role: self.readers[role].read(cells[at], rows) for at, role in enumerate(places)}
-                for at, batches in enumerate(self.others.values(), len(places)):
-                    batches.append(cells[at])
-                _add_batch(self.account, batch, rows, self.texts("label"), self.request)
-                _check_batch(self, batch, rows)
-                yield batch
-
-    def texts(self, role: str) -> list[str]:
-        """Return the label or the group that each code stands for."""
-        return list(self.readers[role].code_of)
+# %% ../../nbs/lib/io/scans.ipynb #96aeeac1
+def _odd_end_rows(scan: Scan) -> Iterator[str]:
+    """Yield a sentence about the first and the last row, if no other row is odd and they belong to neither class."""
+    lone = [seen for seen in scan.labels.values() if seen.rows == 1] if len(scan.labels) > 2 else []
+    odd = {
+        (seen.rows, seen.where) for seen in [*lone, *(scan.gaps.values() if scan.request.nan_policy == "raise" else ())]
+    }
+    classes = scan.labels.keys() - {seen.value for seen in lone}
+    if odd <= {(1, f"in row {row}") for row, _ in scan.ends.values()}:
+        for end, (row, label) in scan.ends.items():
+            if label not in classes and (1, f"in row {row}") in odd:
+                likely = "units or a second line of names" if end == "first" else "totals or a note"
+                yield f"Row {row}, the {end}, belongs to neither class. If it holds {likely}, delete it. "
 
 # %% ../../nbs/lib/io/scans.ipynb #fa0d7a82
 def _check_header(scan: Scan) -> None:
     label = scan.names["label"]
-    is_label = could_be_score(label) or label_key(label) in map(label_key, scan.account.labels)
-    levels = {label_key(cell_text(level)) for levels in _ratings(scan.request).values() for level in levels}
+    is_label = could_be_score(label) or label_key(label) in map(label_key, scan.labels)
+    levels = {label_key(level) for reader in scan.readers.values() for level in reader.levels or ()}
     if is_label and all(could_be_score(name) or label_key(name) in levels for name in scan.scores):
         problem = f"The column names {list_values([label, *scan.scores])} look like a row of data."
         raise InputError(problem, *_NO_HEADER, " If they are names, pass ", Argument("header", True), ".")
 
 # %% ../../nbs/lib/io/scans.ipynb #ef1a563b
-def _label_meanings(account: Account, request: Request) -> dict[str, Any]:
+def _label_meanings(scan: Scan) -> dict[str, Any]:
     """Return what each label stands for: True or False, or with many classes or follow-up times its class or code."""
+    request = scan.request
     class_of = {label_key(name): name for name in request.classes}
-    for word in missing_labels([text for text in account.labels if label_key(text) not in class_of], request.pos_label):
-        seen = account.labels.pop(word)
-        before = account.gaps.get(account.names["label"], Sighting(None, 0))
-        account.gaps[account.names["label"]] = Sighting(word, seen.rows + before.rows, before.where or seen.where)
+    for word in missing_labels([text for text in scan.labels if label_key(text) not in class_of], request.pos_label):
+        seen = scan.labels.pop(word)
+        before = scan.gaps.get(scan.names["label"], Sighting(None, 0))
+        scan.gaps[scan.names["label"]] = Sighting(word, seen.rows + before.rows, before.where or seen.where)
     nan_policy = request.nan_policy.replace("pairwise", "omit")
     if not request.classes and request.time is None:
-        positive = validate(account.summary(), request.pos_label, nan_policy).positive
-        return {text: text in positive for text in account.labels}
-    check_rows(account.summary(), nan_policy)
-    meanings = {text: class_of.get(label_key(text), text) for text in account.labels}
+        positive = validate(_summary(scan), request.pos_label, nan_policy).positive
+        return {text: text in positive for text in scan.labels}
+    check_rows(_summary(scan), nan_policy)
+    meanings = {text: class_of.get(label_key(text), text) for text in scan.labels}
     meanings |= {name: name for name in request.classes if name in meanings}  # Classes may differ only by letter case.
     if request.classes and not set(meanings.values()) <= set(request.classes) and all(map(str.isdecimal, meanings)):
         return {text: int(text) for text in meanings}  # So that they sort as numbers
@@ -415,23 +401,15 @@ def _label_meanings(account: Account, request: Request) -> dict[str, Any]:
 # %% ../../nbs/lib/io/scans.ipynb #5467d623
 def finish_scan(scan: Scan) -> tuple[Source, dict[int, Any]]:
     """Validate the file's account. Return its source, and the meaning of each label code that is not missing."""
-    account = scan.account
     if scan.table.header_guessed:
         _check_header(scan)
-    if not account.n_rows:
+    if not scan.n_rows:
         raise InputError("The file has column names, but no rows. It needs a row for each case.")
-    alike = []
-    for role in {*GROUPINGS, "cluster"}.intersection(scan.names):
-        reader = scan.readers[role]
-        if reader.missing_word:
-            account.gaps[reader.name] = account.gaps[reader.name]._replace(value=reader.missing_word)
-        for texts in look_alikes(reader.code_of)[:3] if reader.holds == "ids" else ():
-            alike.append(f"In {reader.name!r}, {list_values(texts)} look alike, but were kept apart.")
     try:
-        meanings = _label_meanings(account, scan.request)
+        meanings = _label_meanings(scan)
     except InputError as error:
-        raise InputError(*_odd_end_rows(account, scan.request.nan_policy), *error.args) from None
-    n_dropped = account.n_rows - sum(seen.rows for seen in account.labels.values())
+        raise InputError(*_odd_end_rows(scan), *error.args) from None
+    n_dropped = scan.n_rows - sum(seen.rows for seen in scan.labels.values())
     source = Source(
         file=PurePath(name_of(scan.file)).name,
         scores=scan.scores,
@@ -439,9 +417,9 @@ def finish_scan(scan: Scan) -> tuple[Source, dict[int, Any]]:
         horizon=scan.request.horizon,
         positive=next((text for text, meaning in meanings.items() if meaning is True), None),
         negative=next((text for text, meaning in meanings.items() if meaning is False), None),
-        n_rows=account.n_rows,
+        n_rows=scan.n_rows,
         n_dropped=n_dropped,
-        notes=(*scan.table.notes, *_notes(account, n_dropped), *sorted(alike)),
+        notes=(*scan.table.notes, *_notes(scan, n_dropped)),
         **{role: scan.names.get(role) for role in ("label", *_OPTIONAL_ROLES)},  # type: ignore[arg-type]
     )
     return source, {scan.readers["label"].code_of[text]: meaning for text, meaning in meanings.items()}
