@@ -23,7 +23,7 @@ from .terminal import GateFailed, Job, as_option, at_most_once, options_for, war
 from ..base.errors import InputError
 
 # %% ../../nbs/lib/app/cli.ipynb #7ee767e4
-_STATUSES = "Exit status: 0 on success, 1 if a gate such as --fail-on fails, and 2 for bad input or options."
+_STATUSES = "Exit status: 0 on success, 2 for bad input, and 1 if --fail-on, --min-auc or --baseline fails."
 
 
 def _epilog(*examples: str) -> str:
@@ -84,7 +84,7 @@ _TARGET = "cost_fp cost_fn prevalence threshold sensitivity specificity ppv flag
 
 _add_command(
     "diagnose",
-    "Find one model's AUC, its faults, and a threshold for your target.",
+    "Find one model's AUC, its faults and its best threshold.",
     f"{_TWO_CLASSES} {_TARGET} cluster by date period reference columns"
     " max_fpr points plot fail_on min_auc bins max_scores",
     "scores.csv --label y --score p --columns all",
@@ -113,7 +113,7 @@ _add_command(
     "Diagnose a model with many classes or labels, class by class.",
     "classes logits cluster plot points fail_on",
     "pets.csv --label animal --score cat --score dog --score fish",
-    "pets.csv --label animal --score p0 --score p1 --class cat --class dog",
+    "pets.csv --label animal --score p0 --class cat --score p1 --class dog",
     "tags.csv --label funny --label sad --score p_funny --score p_sad",
 )
 _add_command(

@@ -225,9 +225,10 @@ def _diagnose_file(job: Job, show_step: ShowStep) -> tuple[Any, Source]:
     if not isinstance(read, FileCases):
         return diagnose(read.curve, by=read.groups or None, **options), read.source
     options |= read.sampling | {"columns": read.columns if job.columns else None}
+    options["nan_policy"] = "omit" if job.drop_missing else "raise"  # The scan does not check for missing dates.
     if read.columns is not None and job.date is not None:
         options["date"] = read.columns[cell_text(scan.table.header[find_named(scan.table.header, job.date)[0]])]
-    return diagnose(read.y, *read.scores.values(), direction=direction, nan_policy="omit", **options), read.source
+    return diagnose(read.y, *read.scores.values(), direction=direction, **options), read.source
 
 # %% ../../nbs/lib/app/commands.ipynb #2d229d26
 def run_diagnose(job: Job, show_step: ShowStep) -> Answer:

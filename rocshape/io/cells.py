@@ -161,10 +161,10 @@ class RatingColumn(ColumnReader):
 
 # %% ../../nbs/lib/io/cells.ipynb #9955a768
 _KNOWN_MISTAKES = {
-    r"a list of \d+|\w*[\[({].*\d.*[,; ].*\d.*[\])}]": "which holds several values. Save only the positive class's.",
+    r"a list of \d+|\w*[\[({].*\d.*[,; ].*\d.*[\])}]": "which holds several values. Keep the positive class's score.",
     r"[\w.]*[\[(]+[-+.\de]+[\])]+": "a number inside brackets. Save the column as plain numbers.",
     r"\*[.\d]+": "with the star that WEKA puts on the predicted class's probability. Remove every star.",
-    r"\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4}": "which is a date. Give a number, such as days since each case's start.",
+    r"\d{4}-\d\d-\d\d.*|\d\d?/\d\d?/\d{2,4}": "which is a date. Give a number, such as the days of follow-up.",
     r":?-{3,}:?": "the line under the header of a Markdown table. Delete that row.",
 }
 
@@ -257,7 +257,7 @@ def _parse_numbers(column: NumberColumn, cells: Any, rows: NDArray[np.int64]) ->
     integers = _try_cast(plain, "int64", "uint64")
     if integers is None and _matches(plain, r"^-?\d+$").all():
         at = int(to_numpy(pc.binary_length(plain)).argmax())
-        column.refuse(rows[at], cells[at].as_py(), "a whole number too long to keep exactly. Save the ranks instead.")
+        column.refuse(rows[at], cells[at].as_py(), "a whole number too long to keep exactly. Save the scores' ranks.")
     return to_numpy(plain.cast(pa.float64())) if integers is None else integers, missing, _matches(text, "%$")
 
 # %% ../../nbs/lib/io/cells.ipynb #a048b36c

@@ -26,7 +26,8 @@ from ..base.results import Direction, FrozenDict, Record, read_only
 from ..display.words import list_values
 from .cells import MISSING_WORDS, CategoryColumn, NumberColumn, numbers_or_text
 from .formats import FileSource
-from .scans import GROUPINGS, Parsed, Request, Scan, Source, finish_scan, given_for
+from .scans import GROUPINGS, Parsed, Request, Scan, Source, as_list, finish_scan, given_for
+from .tables import count_matches
 from ..measured.empirical import EmpiricalCurve
 
 if TYPE_CHECKING:
@@ -35,10 +36,38 @@ if TYPE_CHECKING:
 # %% auto #0
 __all__ = ['MAX_HELD', 'FileCases', 'hold', 'Predictions', 'read_predictions', 'FileCurves', 'hold_or_count']
 
-# %% ../../nbs/lib/io/files.ipynb #7c1bcd7f
-_UTC_OFFSET = r"(?<=:\d\d)(\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$"
+# %% ../../nbs/lib/io/files.ipynb #d8802b91
+_UTC_OFFSET = r"(?<=:\d\d)(\.\d+)? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)$"
+_DAY_FORMATS = "%d/%m/%Y %m/%d/%Y %d/%m/%y %m/%d/%y %y/%m/%d %d-%m-%Y %m-%d-%Y %d.%m.%Y %d-%b-%Y %d-%b-%y"
 
 
+def _date_readings(texts: Any, errors: Any = "raise") -> Iterator[Any]:
+    """Yield a pandas column of text as dates, once for each format that fits. `errors` is as in `to_datetime`."""
+    import pandas as pd
+
+    local = texts.str.replace(_UTC_OFFSET, r"\1", regex=True)
+    with suppress(ValueError, TypeError, OverflowError):
+        yield pd.to_datetime(local, format="ISO8601", errors=errors)
+    parts = local.str.partition(" ")  # The day, a space and the time
+    for day_format in _DAY_FORMATS.split():
+        with suppress(ValueError, TypeError, OverflowError):
+            days = pd.to_datetime(parts[0], format=day_format, errors=errors).dt.strftime("%Y-%m-%d ").astype(object)
+            yield pd.to_datetime((days + parts[2]).str.strip(), format="ISO8601", errors=errors)
+
+# %% ../../nbs/lib/io/files.ipynb #6520c426
+def _as_dates(texts: Any, name: str, is_required: bool) -> Any:
+    """Return a column's distinct texts as dates, or None if they are not dates."""
+    readings = list(_date_readings(texts, "coerce" if is_required else "raise"))
+    best = max(readings, key=lambda dates: dates.count(), default=texts[:0])
+    if best.count() == len(texts) and all(dates.hasnans or dates.equals(best) for dates in readings):
+        return best
+    if is_required and best.count():
+        cause = "is not a date like the others" if best.hasnans else "is ambiguous: no cell shows which part is the day"
+        cell = list_values([texts[best.isna().idxmax()]])
+        raise InputError(f"In the column {name!r}, {cell} {cause}. Save the dates in the form 2024-01-31.")
+    return None
+
+# %% ../../nbs/lib/io/files.ipynb #5bbcbff5
 def _other_column(scan: Scan, name: str) -> Any:
     """Return one of the request's `columns` as numbers, dates or categories."""
     import pandas as pd
@@ -57,10 +86,11 @@ def _other_column(scan: Scan, name: str) -> Any:
     words = CategoryColumn(name, scan.table, codes, strict=False)
     places = words.read(cells, rows).values
     texts = pd.Series(list(words.code_of), dtype=object)
-    with suppress(ValueError, TypeError, OverflowError):
-        if not words.levels and not texts.str.fullmatch(r"\d+").all():  # pandas would take 0700 for a year.
-            local = texts.str.replace(_UTC_OFFSET, r"\1", regex=True).mask(texts.str.casefold().isin(MISSING_WORDS))
-            return pd.to_datetime(local, format="ISO8601").reindex(places).to_numpy()
+    present = texts[~texts.str.casefold().isin(MISSING_WORDS)]
+    are_codes = words.levels or present.str.fullmatch(r"\d+").all()  # pandas would take 0700 for a year.
+    dates = None if are_codes else _as_dates(present, name, count_matches([name], as_list(scan.request.date)) > 0)
+    if dates is not None:
+        return dates.reindex(places).to_numpy()
     return pd.Categorical.from_codes(places, texts, ordered=bool(words.levels))
 
 # %% ../../nbs/lib/io/files.ipynb #88ed50a2
@@ -99,9 +129,9 @@ def _joined(scan: Scan, batches: Iterable[Parsed], limit: float) -> dict[Any, li
     held: list[dict[Any, Any]] = []
     for batch in batches:
         held.append(batch)
-        most = limit // max(len(scan.scores), len(scan.others) / 5)  # A searched cell costs a fifth of a score.
+        most = limit // max(len(scan.scores), len(scan.others) / 2.5)  # The search takes 100 million cells.
         if scan.n_cases > most:
-            raise InputError(f"This needs all the cases in memory, and takes at most {most:,.0f}. Use a random sample.")
+            raise InputError(f"These columns must be held in memory, so at most {most:,.0f} cases fit. Use a sample.")
     # Join one role at a time, so that each batch is freed as it is copied.
     pieces = ((role, [batch.pop(role)[:2] for batch in held]) for role in scan.names)
     return {role: [np.concatenate(arrays) for arrays in zip(*pairs, strict=True)] for role, pairs in pieces}
@@ -233,23 +263,23 @@ def read_predictions(
     weight: str | None = None,  # A column of sampling weights
     count: str | None = None,  # A column that says how many cases each row stands for; the row is repeated
     by: str | Sequence[str] | None = None,  # A column of groups, or two columns to cross
-    cluster: str | None = None,  # A column of patients or users, if one of them can have several rows
+    cluster: str | None = None,  # A column of patient or user IDs, if a person can have several rows
     time: str | None = None,  # A column of follow-up times; `label` is then the column of events
     horizon: float | None = None,  # With `time`, the time by which an event counts as positive; see `at_horizon`
     columns: str | Sequence[str] | None = None,  # Other columns to read, such as dates or inputs to search, or "all"
     nan_policy: NanPolicy = "raise",  # "omit" drops the rows with a missing cell, and counts them
     missing: Any = None,  # A code for a missing value, such as -9; a list of codes; or codes by column name
-    header: bool | None = None,  # False if there is none, and columns are "1", "2"…; True if names look like data
+    header: bool | None = None,  # False for no header (name the columns "1", "2"…); True to trust an odd header
     sheet: str | None = None,  # The sheet to read, if several sheets have these columns
     delimiter: str | None = None,  # The separator, if it is not a comma, semicolon, tab, bar or spaces
-    decimal: str | None = None,  # The decimal mark, "." or ",", if the numbers could be read both ways
+    decimal: str | None = None,  # The decimal mark, "." or ",", if numbers such as 1,234 are ambiguous
     encoding: str | None = None,  # The encoding, if it is not UTF-8, UTF-16 or Windows-1252
-    quotes: bool | None = None,  # False if quotes are plain text; True if a quoted cell may hold lines like rows
+    quotes: bool | None = None,  # False if quotes are plain text; True if they always enclose one cell
     ragged: bool = False,  # Accept rows with too few or too many empty cells at their end
 ) -> Predictions:
     """Read labels and scores from CSV, TSV, JSON, Parquet or a spreadsheet.
 
-    Text files may be gzipped. A cell that could mean two things raises `InputError`, which names its row and column.
+    Text files may be gzipped. An unreadable or ambiguous cell raises `InputError`, which names its row and column.
 
     Parameters
     ----------
@@ -270,7 +300,7 @@ def read_predictions(
     by
         A column of groups, or two columns to cross
     cluster
-        A column of patients or users, if one of them can have several rows
+        A column of patient or user IDs, if a person can have several rows
     time
         A column of follow-up times; `label` is then the column of events
     horizon
@@ -282,17 +312,17 @@ def read_predictions(
     missing
         A code for a missing value, such as -9; a list of codes; or codes by column name
     header
-        False if there is none, and columns are "1", "2"…; True if names look like data
+        False for no header (name the columns "1", "2"…); True to trust an odd header
     sheet
         The sheet to read, if several sheets have these columns
     delimiter
         The separator, if it is not a comma, semicolon, tab, bar or spaces
     decimal
-        The decimal mark, "." or ",", if the numbers could be read both ways
+        The decimal mark, "." or ",", if numbers such as 1,234 are ambiguous
     encoding
         The encoding, if it is not UTF-8, UTF-16 or Windows-1252
     quotes
-        False if quotes are plain text; True if a quoted cell may hold lines like rows
+        False if quotes are plain text; True if they always enclose one cell
     ragged
         Accept rows with too few or too many empty cells at their end
 
@@ -409,7 +439,7 @@ def hold_or_count(
     """
     if needs_rows := [name for name in ("cluster", "columns", "date", "time") if getattr(scan.request, name)]:
         if bins is not None:
-            raise InputError(Argument(needs_rows[0]), " needs each case, so leave out ", Argument("bins"), ".")
+            raise InputError(Argument(needs_rows[0]), " needs each case's own score. Leave out ", Argument("bins"), ".")
         return hold(scan, batches)
     first = []
     for batch in (rest := iter(batches)):

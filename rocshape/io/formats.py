@@ -232,7 +232,7 @@ def _read_text(file: Any, name: str, wanted: Sequence[str], layout: Layout, stac
     is_json = re.match(r'\ufeff?\s*(\[\s*)?\{\s*"', start) or re.search(r"\.(json|jsonl|ndjson)(\.gz)?$", name.lower())
     table = read_json(text, wanted) if is_json else read_delimited(text, wanted, layout)
     if encoding in ("cp1252", "latin_1") and layout.encoding is None:
-        return table._replace(notes=[*table.notes, "Read as Windows-1252. If names look wrong, name the encoding."])
+        return table._replace(notes=[*table.notes, "Read as Windows-1252. If letters look wrong, pass --encoding."])
     return table
 
 # %% ../../nbs/lib/io/formats.ipynb #ed79754b
