@@ -103,7 +103,7 @@ class Request(Layout):
 # %% ../../nbs/lib/io/scans.ipynb #128e6ae9
 def given_for(name: str, option: Any, names: Sequence[Any], kind: str = "column") -> list[str]:
     """Return the values that an option gives for the column `name`, which is one of `names`."""
-    values = []
+    values: list[str] = []
     for entry in as_list(option):
         for column, given in entry.items() if isinstance(entry, Mapping) else [(name, entry)]:
             if cell_text(names[find_named(names, column, kind)[0]]) == name:
