@@ -131,7 +131,7 @@ def false_alarm(sample: Sample) -> Errors:
 
     def errors() -> bool:
         with replaced("best_rules", lambda *arguments: list(scan(*arguments))):
-            return links._first_break(slices.Chain(data, fit(data)), []) is not None
+            return bool(links.input_breaks(pipeline := slices.Chain(data, fit(data))) or links._best_break(pipeline, []))
 
     return errors
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 # %% auto #0
-__all__ = ['LARGE_IN_TIME', 'LARGE_ACROSS_SEGMENTS', 'MARGIN', 'CLEAR_AUC', 'LARGE_SHARE', 'SMALLEST_SHARE', 'CAUSES',
-           'ranking_fault', 'Cause']
+__all__ = ['LARGE_IN_TIME', 'LARGE_ACROSS_SEGMENTS', 'MARGIN', 'CLEAR_AUC', 'LARGE_SHARE', 'SMALLEST_SHARE', 'INPUT_ADVICE',
+           'CAUSES', 'ranking_fault', 'Cause']
 
 # %% ../../nbs/lib/diagnostics/causes.ipynb #751dcbce
 LARGE_IN_TIME = 2.5  # The smallest ratio that suggests a fault, from one period to the next
@@ -17,7 +17,7 @@ LARGE_ACROSS_SEGMENTS = 5.0  # The same between segments, in which healthy model
 MARGIN = 2.5  # Standard errors by which an estimate must clear a limit
 CLEAR_AUC = 0.65  # Below this AUC, a loss of signal cannot be told from a hard group of rows.
 LARGE_SHARE = 0.3  # The smallest change in a share of the rows that suggests a fault
-SMALLEST_SHARE = 0.03  # Of the rows. A healthy model may do almost anything in a smaller part of the data.
+SMALLEST_SHARE = 0.04  # Of the rows. A healthy model may do almost anything in a smaller part of the data.
 
 # %% ../../nbs/lib/diagnostics/causes.ipynb #16790719
 def ranking_fault(
@@ -67,6 +67,12 @@ class Cause(NamedTuple):
     advice: str  # The likely causes
 
 
+INPUT_ADVICE = {  # For each way in which an input can change
+    "missing": "Look upstream of the model for a failed lookup or join, or a field that was renamed or dropped.",
+    "value": "Look upstream of the model for a default that replaces missing data, a cap, or a stale cache.",
+    "categories": "Look upstream of the model for renamed or recoded categories, which the model has never seen.",
+    "numbers": "Look upstream of the model for new units, another time zone, or two columns that were swapped.",
+}
 _LEAKAGE = "Look for leakage: an input that was recorded after the outcome, or rows that the model was trained on."
 CAUSES = {
     "changed": Cause(

@@ -15,7 +15,7 @@ from .search_data import SearchData
 from .shape import FALSE_ALARMS
 from .slice_scan import Scanner, SliceRule, best_rules
 from .slice_tests import SliceTest, offset_test, slope_test
-from .surrogate import Surrogate
+from .surrogate import Surrogate, fit_surrogate
 
 # %% auto #0
 __all__ = ['Chain', 'both_sides']
@@ -63,9 +63,9 @@ class Chain:
         return SliceRule(rule.conditions, max(test.of(inside) for test in tests), cost).p_value <= FALSE_ALARMS
 
     def take(self, rows: Mask) -> Chain:
-        """Return the chain of some of the rows, with the same surrogate."""
-        prediction, inputs, unseen = self.surrogate
-        return Chain(self.data.take(rows), Surrogate(prediction[rows], inputs, unseen[rows]))
+        """Return the chain of some of the rows, with a surrogate that is fitted to those rows."""
+        data = self.data.take(rows)
+        return Chain(data, fit_surrogate(data))
 
 # %% ../../nbs/lib/diagnostics/chain.ipynb #af40c0d4
 def both_sides(rules: Iterable[SliceRule]) -> Iterator[SliceRule]:

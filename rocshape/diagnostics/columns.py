@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
@@ -21,7 +22,7 @@ from ..display.words import show_name
 
 # %% auto #0
 __all__ = ['FEWEST_ROWS', 'N_BINS', 'MAX_COLUMNS', 'MAX_CELLS', 'Bins', 'bin_columns', 'holds_dates', 'find_time',
-           'declared_time', 'column_name', 'Condition']
+           'declared_time', 'column_name', 'show_value', 'Condition']
 
 # %% ../../nbs/lib/diagnostics/columns.ipynb #0ee71628
 FEWEST_ROWS = 20  # In a slice, and outside it. With fewer rows, the normal approximations of the tests fail.
@@ -197,10 +198,10 @@ def declared_time(cases: Cases, date: Any, y: Any, columns: Sequence[Bins]) -> t
     time = _encode(name, _read(cases, date, "date", y))
     if isinstance(time, str):
         return name, time
-    if not time.ordered and time.values.dtype.kind not in "iuf":
+    if not time.ordered and not isinstance(time.values[0], Real | np.bool_):
         raise InputError(
             Argument("date"),
-            f" holds values with no time order, such as {_show(time.values[0])}. "
+            f" holds values with no time order, such as {show_value(time.values[0])}. "
             "Pass dates, ISO 8601 text such as 2024-01-31, numbers such as years, or an ordered categorical.",
         )
     name = next((bins.name for bins in columns if np.array_equal(bins.codes, time.codes)), name)
@@ -212,7 +213,7 @@ def column_name(name: Any) -> str:
     return f"`{show_name(name)}`"
 
 
-def _show(value: Any, beyond: Any = None) -> str:
+def show_value(value: Any, beyond: Any = None) -> str:
     """Write a value or, given the next value outside a range, the shortest number that separates the two."""
     if isinstance(value, np.datetime64):
         return np.datetime_as_string(value, unit="auto").replace("T", " ")
@@ -264,9 +265,9 @@ class Condition(NamedTuple):
         if stop - start == bins.size:
             return "not missing"
         if stop - start == 1:
-            return _show(bins.values[start])
-        low = _show(bins.values[start], bins.values[start - 1]) if start > 0 else ""
-        high = _show(bins.values[stop - 1], bins.values[stop]) if stop < bins.size else ""
+            return show_value(bins.values[start])
+        low = show_value(bins.values[start], bins.values[start - 1]) if start > 0 else ""
+        high = show_value(bins.values[stop - 1], bins.values[stop]) if stop < bins.size else ""
         if low and high:
             return f"from {low} to {high}"
         less, more = ("earlier", "later") if bins.values.dtype.kind == "M" else ("less", "more")

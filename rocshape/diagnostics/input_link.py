@@ -12,11 +12,12 @@ from itertools import islice
 import numpy as np
 
 from ..base.results import Floats, Mask, Positions
-from .causes import LARGE_ACROSS_SEGMENTS, LARGE_SHARE, MARGIN
+from .causes import LARGE_ACROSS_SEGMENTS, LARGE_SHARE, MARGIN, SMALLEST_SHARE
 from .chain import Chain, both_sides
 from .columns import FEWEST_ROWS, N_BINS, Bins, Condition
 from rocshape.diagnostics.measures import (
     NEARLY_ALL,
+    RARER,
     Picker,
     lost_groups,
     new_groups,
@@ -68,6 +69,10 @@ def _marks(bins: Bins, time: Bins) -> Iterator[tuple[Measure, Mask]]:
     for pick in (new_groups, lost_groups, shifted_groups) if bins.ordered else (new_groups, lost_groups):
         if (picked := _sharpest_change(by_period, pick)) is not None:
             yield values_measure(groups, pick, bins.name), picked[groups]
+    yield (
+        values_measure(groups, shifted_groups if bins.ordered else new_groups, bins.name),
+        bins.codes == bins.counts.argmax(),
+    )
 
 # %% ../../nbs/lib/diagnostics/input_link.ipynb #c8f234ff
 def _is_blamed(bins: Bins, inside: Mask) -> bool:
@@ -85,12 +90,15 @@ def _is_ordinary_loss(bins: Bins, found: Break) -> bool:
 
 def _breaks_in_time(data: SearchData, time: Bins, bins: Bins) -> Iterator[Break]:
     """Yield the periods in which an input changes. Plain periods come before periods within one category."""
+    scanner = Scanner([time, *(other for other in data.columns if not other.ordered and other is not bins)])
     for measure, marked in _marks(bins, time):
-        scanner = Scanner([time, *(other for other in data.columns if not other.ordered and other is not bins)])
         rules = best_rules(scanner, mean_test(marked, data.cluster), time)
         rules = [rule for rule in rules if any(it.bins is time and it.is_range for it in rule.conditions)]
         for rule in sorted(both_sides(rules), key=lambda rule: len(rule.conditions)):
-            found = judge(measure, rule, time) if _is_blamed(bins, rule.mask) else None
+            inside = rule.mask
+            is_plain = len(rule.conditions) == 1 and inside.mean() >= 2 * SMALLEST_SHARE
+            is_rare = RARER * marked[~inside].mean() <= marked[inside].mean()
+            found = judge(measure, rule, time) if (is_plain or is_rare) and _is_blamed(bins, inside) else None
             if found and not _is_ordinary_loss(bins, found):
                 yield found
 

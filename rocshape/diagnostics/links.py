@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ..base.results import Floats
-from .causes import LARGE_ACROSS_SEGMENTS, LARGE_SHARE, SMALLEST_SHARE
+from .causes import LARGE_ACROSS_SEGMENTS, LARGE_SHARE, MARGIN, SMALLEST_SHARE
 from .chain import Chain, both_sides
 from .columns import FEWEST_ROWS, N_BINS, Bins, Condition
 from .input_link import input_breaks
@@ -29,9 +29,9 @@ from rocshape.diagnostics.measures import (
 )
 from .search_data import SearchData, fitted_rates
 from .shape import FEWEST_CASES
-from .slice_scan import MOST_RULES, Scanner, SliceRule, best_rules
+from .slice_scan import MOST_RULES, Scanner, SliceRule, abrupt_rules, best_rules
 from .slice_tests import flip_test, leak_test, mean_test, shuffle_test
-from .steps import MOST_SLICES, Break, Measure, judge, sides, usual_step
+from .steps import MOST_SLICES, Break, Measure, Step, judge, sides, usual_step
 
 # %% auto #0
 __all__ = ['model_breaks', 'label_breaks', 'find_breaks']
@@ -58,7 +58,8 @@ def _marked_score_breaks(chain: Chain) -> Iterator[Break]:
         if FEWEST_ROWS <= marked.sum() <= len(data) / 2:
             rules = chain.rules(mean_test(marked, data.cluster))
             for found in _breaks(share_measure("model", kind, marked), rules, data.time):
-                if found.in_time or (len(found.rule.conditions) == 1 and chain.labels_differ(found.rule)):
+                is_single = len(found.rule.conditions) == 1
+                if (found.in_time and is_single) or ((found.in_time or is_single) and chain.labels_differ(found.rule)):
                     yield found
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #8ca2bdb9
@@ -108,12 +109,15 @@ def _rescaled_break(data: SearchData, rule: SliceRule) -> Break | None:
 def label_breaks(chain: Chain) -> Iterator[Break]:
     """Test link 3: yield the slices in which the scores do not relate to the labels as they do elsewhere."""
     data = chain.data
-    offset_rules, slope_rules = chain.misfits
+    offset_rules, slope_rules = (
+        rules + (abrupt_rules(test, data.time) if data.time else [])
+        for test, rules in zip(chain.label_tests, chain.misfits, strict=True)
+    )
     flip_rules, leak_rules = (chain.rules(test(data, data.weight)) for test in (flip_test, leak_test))
     yield from _breaks(auc_measure(data), flip_rules + slope_rules, data.time)
     yield from _breaks(leak_measure(data, chain.surrogate.prediction), leak_rules + slope_rules, data.time)
     for found in _breaks(offset_measure(data, data.rate), offset_rules, data.time):
-        if found.in_time or found.step.size >= math.log(LARGE_ACROSS_SEGMENTS**2):
+        if (found.in_time and len(found.rule.conditions) == 1) or found.step.size >= math.log(LARGE_ACROSS_SEGMENTS**2):
             yield found
     smaller = (rule for rule in both_sides(offset_rules) if rule.mask.mean() <= 0.5)
     yield from filter(None, (_rescaled_break(data, rule) for rule in smaller))
@@ -135,40 +139,58 @@ def _is_at_seam(found: Break, earlier: Sequence[Break]) -> bool:
             return True
     return False
 
-# %% ../../nbs/lib/diagnostics/links.ipynb #8c72222a
+# %% ../../nbs/lib/diagnostics/links.ipynb #4c43b9dd
 def _larger_or_smaller(best: Break, other: Break) -> Break:
     """Choose between the best break and another, if one has two conditions and lies within the other."""
     larger, smaller = sorted([best, other], key=lambda found: len(found.rule.conditions))
     outer, inner = larger.rule.mask, smaller.rule.mask
-    remainder = np.flatnonzero(outer & ~inner)
-    is_nested = len(larger.rule.conditions) < len(smaller.rule.conditions) and outer[inner].mean() >= NEARLY_ALL
-    if not is_nested or len(remainder) < FEWEST_ROWS:
+    if len(larger.rule.conditions) == len(smaller.rule.conditions) or outer[inner].mean() < NEARLY_ALL:
         return best
+    if inner[outer].mean() > 1 - LARGE_SHARE:
+        return larger
+    remainder = np.flatnonzero(outer & ~inner)
     step = larger.measure.step(remainder, np.flatnonzero(~outer))
     share_of_step = (step.inside - step.outside) / (larger.step.inside - larger.step.outside)
     return smaller if share_of_step < 0.5 else larger
 
 
-def _first_break(chain: Chain, earlier: Sequence[Break]) -> Break | None:
-    """Return the best new break in the earliest broken link."""
-    breaks = [found for found in input_breaks(chain) if not _is_at_seam(found, earlier)]
-    if breaks:
-        return breaks[0]
-    for link in (model_breaks, label_breaks):
+def _best_break(chain: Chain, earlier: Sequence[Break]) -> Break | None:
+    """Return the best new break in link 2 or, failing that, in link 3."""
+    breaks: list[Break] = []
+    is_model_clean = any(found.measure.link == "labels" for found in earlier)
+    for link in (label_breaks,) if is_model_clean else (model_breaks, label_breaks):
         new = (found for found in link(chain) if not _is_at_seam(found, earlier))
         breaks += sorted(new, key=lambda found: -found.rule.evidence)
     choices = (_larger_or_smaller(breaks[0], other) for other in breaks[1:])
     return next((found for found in choices if found is not breaks[0]), breaks[0]) if breaks else None
 
-# %% ../../nbs/lib/diagnostics/links.ipynb #ef02187f
+# %% ../../nbs/lib/diagnostics/links.ipynb #efb6039c
+def _shows_overall(data: SearchData, rule: SliceRule, step: Step) -> bool:
+    """Return True if a step in the offset also shows against all the other rows, which its finding will quote."""
+    overall = offset_measure(data, data.rate).step(np.flatnonzero(rule.mask), np.flatnonzero(~rule.mask))
+    return (overall.inside - overall.outside) * np.sign(step.inside - step.outside) >= MARGIN * overall.error
+
+
 def find_breaks(chain: Chain) -> list[Break]:
     """Return up to three broken slices. Their rules are on all the rows."""
-    whole = {bins.name: bins for bins in chain.data.columns}
+    data = chain.data
     breaks: list[Break] = []
-    while len(breaks) < MOST_SLICES and (found := _first_break(chain, breaks)):
-        conditions = tuple(it._replace(bins=whole[it.bins.name]) for it in found.rule.conditions)
-        breaks.append(found._replace(rule=found.rule._replace(conditions=conditions)))
-        chain = chain.take(~found.rule.mask)
-        if np.bincount(chain.data.positive[chain.data.weight > 0], minlength=2).min() < FEWEST_CASES:
+    kept = np.ones(len(data), bool)
+    for changed in input_breaks(chain):
+        if len(breaks) < MOST_SLICES and kept[changed.rule.mask].mean() > 0.5 and not _is_at_seam(changed, breaks):
+            breaks.append(changed)
+            kept &= ~changed.rule.mask
+    whole = {bins.name: bins for bins in data.columns}
+    while len(breaks) < MOST_SLICES:
+        has_labels = np.bincount(data.positive[kept & (data.weight > 0)], minlength=2).min() >= FEWEST_CASES
+        found = _best_break(chain.take(kept) if breaks else chain, breaks) if has_labels else None
+        if found is None:
             break
+        rule = found.rule._replace(
+            conditions=tuple(it._replace(bins=whole[it.bins.name]) for it in found.rule.conditions)
+        )
+        if found.kind == "shifted" and not _shows_overall(data, rule, found.step):
+            break
+        breaks.append(found._replace(rule=rule))
+        kept &= ~rule.mask
     return breaks

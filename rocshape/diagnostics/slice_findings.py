@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.results import Mask
-from .causes import CAUSES, LARGE_ACROSS_SEGMENTS, LARGE_IN_TIME, ranking_fault
+from .causes import CAUSES, INPUT_ADVICE, LARGE_ACROSS_SEGMENTS, LARGE_IN_TIME, ranking_fault
 from .chain import Chain
-from .columns import Bins, Condition, column_name
+from .columns import Bins, Condition, column_name, show_value
 from .findings import Finding, finding, located
 from .measures import NEARLY_ALL, auc_of, new_groups, value_groups, values_measure
 from .search_data import SearchData
@@ -22,7 +22,7 @@ from .slice_scan import SliceRule
 from .steps import Break
 from .surrogate import follows_time
 from .weak_spots import LEAST_GAIN, Effect, WeakSpot, measure_slice
-from ..display.words import counted, show_area, show_names, show_score, show_share
+from ..display.words import continued, counted, show_area, show_names, show_score, show_share
 from ..table.counting import sums
 
 # %% auto #0
@@ -36,23 +36,30 @@ def _gains(codes: NDArray[Any], inside: Mask) -> NDArray[Any]:
 
 
 def _shares(marked: Mask, inside: Mask) -> str:
-    own, others = (show_share(marked[side].mean()) for side in (inside, ~inside))
-    return f"in {own} of these rows, and in {others} of the other rows"
+    own = "every row" if marked[inside].all() else f"{show_share(marked[inside].mean())} of the rows"
+    return f"in {own} ({show_share(marked[~inside].mean())} elsewhere)"
 
 
-def _change_in_words(bins: Bins, inside: Mask, size: float) -> str:
-    """Describe how a column differs in a slice, where a share `size` of its values has changed."""
+def _middle_range(values: NDArray[Any]) -> str:
+    """Write the range that holds the middle 80% of some sorted values."""
+    ends = values[[len(values) // 10, -1 - len(values) // 10]]
+    return " to ".join(show_value(end) if values.dtype.kind in "mM" else show_score(end, 3) for end in ends)
+
+
+def _describe_change(bins: Bins, inside: Mask, size: float) -> tuple[str, str]:
+    """Return a key of `INPUT_ADVICE` and a sentence, for a column in which a share `size` of the values changed."""
     gains = _gains(bins.codes, inside)
     top = Condition(bins, int(gains.argmax()), int(gains.argmax()) + 1)
-    if gains.max() >= NEARLY_ALL * size or top.start == bins.size:
-        return f"{top} {_shares(top.mask, inside)}."
+    present = bins.codes < bins.size
+    if gains.max() >= NEARLY_ALL * size or top.start == bins.size or not (present & ~inside).any():
+        return "missing" if top.start == bins.size else "value", f"{top} {_shares(top.mask, inside)}."
     name = column_name(bins.name)
     if not bins.ordered:
         is_new = gains > NEARLY_ALL * sums(bins.codes[inside], None, len(gains)) / inside.sum()
-        return f"{name} has new values, such as {top.values_in_words}, {_shares(is_new[bins.codes], inside)}."
-    own, others = (np.quantile(bins.codes[side & (bins.codes < bins.size)], [0.1, 0.9]) for side in (inside, ~inside))
-    own, others = (" to ".join(show_score(bins.values[int(code)]) for code in ends) for ends in (own, others))
-    return f"The middle 80% of {name} runs from {own} in these rows, and from {others} in the other rows."
+        shares = _shares(is_new[bins.codes], inside)
+        return "categories", f"{name} has new values, such as {top.values_in_words}, {shares}."
+    own, others = (_middle_range(bins.values[np.sort(bins.codes[side & present])]) for side in (inside, ~inside))
+    return "numbers", f"The middle 80% of {name} runs from {own}, against {others} elsewhere."
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #a4cfe387
 def _faulty_rows(data: SearchData, found: Break, column: Bins | None) -> Mask:
@@ -106,13 +113,13 @@ def _kind(chain: Chain, found: Break, effect: Effect) -> str:
 def _aucs(effect: Effect) -> str:
     if math.isnan(effect.auc + effect.auc_elsewhere):
         return ""
-    return f"The AUC is {show_area(effect.auc)} in these rows, and {show_area(effect.auc_elsewhere)} in the other rows."
+    return f"The AUC is {show_area(effect.auc)}, against {show_area(effect.auc_elsewhere)} in the other rows."
 
 
 def _rates(effect: Effect) -> str:
     if math.isnan(effect.rate):
         return ""
-    words = f"{show_share(effect.rate)} of these rows are positive"
+    words = f"{show_share(effect.rate)} of the rows are positive"
     if not math.isnan(effect.rate_expected):
         return f"{words}, against {show_share(effect.rate_expected)} of other rows with the same scores."
     if math.isnan(effect.mean_score):
@@ -120,14 +127,11 @@ def _rates(effect: Effect) -> str:
     return f"{words}, and their mean score is {show_score(effect.mean_score)}."
 
 
-def _score_in_words(data: SearchData, at: int) -> str:
+def _shown_scores(data: SearchData, rows: Mask) -> NDArray[Any]:
+    """Return some rows' scores in order, as the user knows them."""
+    scores = np.sort(data.score[rows])
     levels = data.cases.levels["score"]
-    return show_score(levels[data.score[at]] if levels else data.score[at], 3)
-
-
-def _score_range(data: SearchData, rows: Mask) -> str:
-    by_score = np.flatnonzero(rows)[np.argsort(data.score[rows], kind="stable")]
-    return " to ".join(_score_in_words(data, at) for at in by_score[[len(by_score) // 10, -1 - len(by_score) // 10]])
+    return np.array(levels, object)[scores] if levels else scores
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #6ca60fc4
 def _scores_in_words(chain: Chain, kind: str, inside: Mask) -> str:
@@ -135,22 +139,27 @@ def _scores_in_words(chain: Chain, kind: str, inside: Mask) -> str:
     data = chain.data
     if kind == "filled":
         tied = data.row == _gains(data.row, inside).argmax()
-        return f"The score is exactly {_score_in_words(data, int(tied.argmax()))} {_shares(tied, inside)}."
+        return f"The score is exactly {show_score(_shown_scores(data, tied)[0])} {_shares(tied, inside)}."
     if kind == "rescaled":
-        own, others = (_score_range(data, side) for side in (inside, ~inside))
-        return f"The middle 80% of the scores runs from {own} in these rows, and from {others} in the other rows."
+        own, others = (_middle_range(_shown_scores(data, side)) for side in (inside, ~inside))
+        return f"The middle 80% of the scores runs from {own}, against {others} elsewhere."
     residual = data.rank - chain.surrogate.prediction
     own, others = (100 * np.abs(residual[side] - np.median(residual[~inside])).mean() for side in (inside, ~inside))
     return (
-        f"A model of the scores, fitted to the other columns, misses them by {own:.1f} percentiles on average in "
-        f"these rows, and by {others:.1f} in the other rows."
+        f"The scores are {own:.1f} percentiles on average from what the other columns predict, "
+        f"against {others:.1f} elsewhere."
     )
 
 
-def _place(data: SearchData, rule: SliceRule) -> str:
-    """Say which rows a rule picks, with their number."""
-    rows = f"{counted(rule.mask.sum(), 'row')}, {show_share(rule.mask.mean())}"
-    return f"Where {rule} ({rows}):"
+def _in_place(data: SearchData, rule: SliceRule, sentence: str) -> str:
+    """Open a sentence with the rows that a rule picks, and their number."""
+    place = f"Where {rule}"
+    period, *others = rule.conditions
+    if not others and period.bins is data.time and period.is_range and period.stop - period.start > 1:
+        first, last = (Condition(period.bins, at, at + 1).values_in_words for at in (period.start, period.stop - 1))
+        place = f"Up to {last}" if period.start == 0 else f"From {first}"
+        place += f" to {last}" if period.start > 0 and period.stop < period.bins.size else ""
+    return f"{place} ({counted(rule.mask.sum(), 'row')}, {show_share(rule.mask.mean())}), {continued(sentence)}"
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #ad6e7a4d
 def _with_rows(result: Finding, data: SearchData, rows: Mask) -> Finding:
@@ -174,11 +183,13 @@ def break_finding(chain: Chain, found: Break) -> Finding:
     changed = [bins for bins in _changed_columns(data, rule, found.in_time) if bins is not column]
     if column is not None:
         title = f"The input {column_name(column.name)} changes"
-        seen = [_change_in_words(column, rule.mask, found.step.size)]
+        change, sentence = _describe_change(column, rule.mask, found.step.size)
+        advice = INPUT_ADVICE[change]
+        seen = [sentence]
     elif kind in ("filled", "rescaled", "unexplained"):
         seen = [_scores_in_words(chain, kind, rule.mask)]
     else:
-        seen = [_rates(effect) if kind in ("late", "shifted", "one_class") else _aucs(effect)]
+        seen = [_rates(effect) if kind in ("late", "shifted", "one_class") else _aucs(effect) or _rates(effect)]
     if kind in ("changed", "rescaled") and found.measure.link != "model" and rows.sum() == rule.mask.sum():
         seen.append(_aucs(effect) if column else _rates(effect))
     if changed:
@@ -191,7 +202,7 @@ def break_finding(chain: Chain, found: Break) -> Finding:
     evidence |= {"link": found.measure.link, "column": found.measure.column, "in_time": found.in_time}
     evidence |= {"step": float(found.step.size), "usual_step": found.usual}
     title += " in one period" if found.in_time else " in part of the data"
-    result = finding("slice_differs", title, " ".join([_place(data, rule), *filter(None, seen)]), advice, **evidence)
+    result = finding("slice_differs", title, _in_place(data, rule, " ".join(filter(None, seen))), advice, **evidence)
     return _with_rows(result, data, rows)
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #cf18a94c
@@ -216,14 +227,16 @@ def weak_spot_finding(chain: Chain, spot: WeakSpot) -> Finding:
     data = chain.data
     rule, kind, effect = spot
     changed = _changed_columns(data, rule, in_time=False)
-    seen = [_place(data, rule), _aucs(effect) if kind == "weaker" else _rates(effect)]
-    seen += [_change_in_words(bins, rule.mask, NEARLY_ALL) for bins in changed[:1]]
+    seen = [_aucs(effect) if kind == "weaker" else _rates(effect)]
+    seen += [_describe_change(bins, rule.mask, NEARLY_ALL)[1] for bins in changed[:1]]
     if effect.gain >= LEAST_GAIN:
         seen.append(
             f"Recalibrating these rows separately would raise the overall AUC from {show_area(effect.auc_overall)} to "
             f"about {show_area(effect.auc_rescaled)} (cross-validated)."
         )
-    title = "A weak spot: some rows are ranked less well" if kind == "weaker" else "A weak spot: some rows' risk is off"
     advice = _weak_spot_advice(chain, rule, changed[:1])
-    result = finding("weak_spot", title, " ".join(seen), advice, **_evidence(rule, kind, effect, changed))
+    evidence = _evidence(rule, kind, effect, changed)
+    result = finding(
+        "weak_spot", "The model has a weak spot", _in_place(data, rule, " ".join(seen)), advice, **evidence
+    )
     return _with_rows(result, data, rule.mask)

@@ -22,7 +22,8 @@ from .slice_tests import SliceTest
 from ..table.counting import sums
 
 # %% auto #0
-__all__ = ['BEAM_WIDTH', 'MOST_RULES', 'ColumnConditions', 'conditions_of', 'SliceRule', 'Scanner', 'sharpened', 'best_rules']
+__all__ = ['BEAM_WIDTH', 'MOST_RULES', 'ColumnConditions', 'conditions_of', 'SliceRule', 'Scanner', 'sharpened', 'best_rules',
+           'abrupt_rules']
 
 # %% ../../nbs/lib/diagnostics/slice_scan.ipynb #77a038f5
 class ColumnConditions(NamedTuple):
@@ -203,3 +204,22 @@ def best_rules(scanner: Scanner, test: SliceTest, time: Bins | None = None) -> l
             rule = sharpened(rule, test)
             distinct.setdefault(np.packbits(rule.mask).tobytes(), rule)
     return sorted(distinct.values(), key=_EVIDENCE, reverse=True)
+
+# %% ../../nbs/lib/diagnostics/slice_scan.ipynb #f4e11a5c
+def abrupt_rules(test: SliceTest, time: Bins) -> list[SliceRule]:
+    """Return the rule that cuts time at the test's sharpest step, in a list that is empty unless it is significant."""
+    counts, errors = (
+        np.r_[0, np.cumsum(sums(time.codes, part, time.size + 1)[:-1])] for part in (test.terms[0], test.errors)
+    )
+    width = 2 * counts[-1] / N_BINS
+    cuts = np.flatnonzero((counts > 0) & (counts < counts[-1]))
+    if not len(cuts):
+        return []
+    before = (counts.searchsorted(counts[cuts] - width, "right") - 1).clip(0)
+    after = counts.searchsorted(counts[cuts] + width).clip(max=time.size)
+    sizes = np.array([counts[cuts] - counts[before], counts[after] - counts[cuts]])
+    means = np.array([errors[cuts] - errors[before], errors[after] - errors[cuts]]) / sizes
+    steps = (means[1] - means[0]) / np.sqrt((1 / sizes).sum(axis=0))
+    later = Condition(time, int(cuts[np.abs(steps).argmax()]), time.size)
+    rule = SliceRule((later,), test.of(later.mask), math.log(time.size))
+    return [rule] if rule.p_value <= FALSE_ALARMS else []

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from ..base.cases import Cases
 from ..base.follow_up import check_has_times
 from ..base.results import FrozenDict, Mask, Positions, Result
+from .causes import LARGE_IN_TIME
 from .chain import Chain
 from rocshape.diagnostics.column_checks import (
     FROM_SCORE,
@@ -39,7 +40,6 @@ from .slice_tests import offset_test, slope_test
 from .surrogate import fit_surrogate
 from .weak_spots import find_weak_spot
 from ..display.blocks import Block, Paragraph
-from ..display.words import counted
 from ..measured.empirical import EmpiricalCurve, part_curve
 from ..table.counting import count_cases, score_rows
 
@@ -125,13 +125,12 @@ class Search(Result):
         return [part._items() for part in self.slices]
 
     def _blocks(self) -> list[Block]:
-        words = f"Searched {counted(len(self.searched), 'column')}"
         if not self.searched:
             words = "No column could be searched."
         elif self.time_column is None:
-            words += ", with no time order (`date=` or `--date` gives one)."
+            words = "No column gave a time order. To declare one, use `date=` (`--date`)."
         else:
-            words += f", in the time order of {column_name(self.time_column)}."
+            words = f"Time order: {column_name(self.time_column)}."
         for why in dict.fromkeys(self.skipped.values()):
             names = [column_name(name) for name, reason in self.skipped.items() if reason == why]
             words += f" Skipped {', '.join(names)} ({why})."
@@ -156,6 +155,10 @@ def _why_skipped(bins: Bins, data: SearchData) -> str | None:
     if is_mostly_rare(bins):
         return "an ID or free text"
     source = made_from(bins, data)
+    if source == FROM_SCORE and bins.size == 2:
+        score_auc = count_cases(data.cases).auc
+        if (auc := leaking_auc(bins, data, score_auc)) and 1 - auc < LARGE_IN_TIME * (1 - score_auc):
+            return None
     if source == FROM_SCORE and bins.size <= N_BINS:
         tests = offset_test(data, data.weight), slope_test(data, data.weight)
         return None if any(best_rules(Scanner([bins]), test) for test in tests) else source

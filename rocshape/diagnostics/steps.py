@@ -121,7 +121,7 @@ def usual_step(measure: Measure, condition: Condition, among: Mask) -> float:
     return math.sqrt(max(np.average(excess, weights=sizes), 0)) if sizes else 0.0
 
 # %% ../../nbs/lib/diagnostics/steps.ipynb #09dd20af
-TIMES_USUAL = 5.0  # A fault's step is at least this many times the usual step.
+TIMES_USUAL = 4.0  # A fault's step is at least this many times the usual step.
 _UNMISTAKABLE = ("rescaled", "backwards")  # The kinds of fault that count in a smaller slice
 
 
@@ -155,7 +155,7 @@ def _judge_edge(measure: Measure, rule: SliceRule, condition: Condition, large: 
         if other is not condition:
             among &= other.mask
     inner, neighbours = sides(condition, among)
-    if min(len(inner), len(neighbours)) < FEWEST_ROWS:
+    if min(len(inner), len(neighbours)) < FEWEST_ROWS or np.mean(among & ~condition.mask) < SMALLEST_SHARE:
         return None
     step = measure.step(inner, neighbours)
     if not measure.fault(step, large) or step.size < MARGIN * step.error:
