@@ -221,7 +221,6 @@ ANSWERS = {
     "wild shapes": "book/wild_shapes.html",
     "archetype": "book/",
     "installation": "index.html",
-    "decision curve": "guides/validation.html",
     "Calibration": "guides/",
     "pip install": "index.html",
     "difference_sample_size": "reference/intervals.html",
@@ -243,6 +242,8 @@ def test_search_lists_the_library_below_the_guides(page):
     assert in_library == sorted(in_library) and not in_library[0]
     assert any("/lib/inference/calibration.html" in link for link in links)
     assert "/lib/theory/continuous.html" in search(page, "Lobatto")[0]
+    pages = list(dict.fromkeys(link.partition("#")[0] for link in search(page, "decision curve")))
+    assert "/roc-book/guides/validation.html" in pages[:2]  # Chapter 8 derives decision curves, and may come first.
 
 
 def test_search_leads_to_the_answer(page):
