@@ -106,9 +106,8 @@ def find_dent(table: CountTable, among: int = 1) -> Dent | None:
     on_hull = along[depths < 1e-9]
     positions = np.array([on_hull[on_hull < deepest][-1], deepest, on_hull[on_hull > deepest][0]])
     start, middle, end = turn(table.fpr, table.tpr)[0].searchsorted(positions - 1e-12).tolist()
-    if (
-        table.neg[middle - 1] == 0
-    ):  # The curve rises through a row of positives, so it is deepest where that row starts.
+    # The curve rises through a row of positives, so the dent is deepest where that row starts.
+    if table.neg[middle - 1] == 0:
         middle -= 1
     at_start = positions[0] < _END_SHARE
     at_end = positions[2] > 1 - _END_SHARE

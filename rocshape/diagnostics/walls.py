@@ -68,8 +68,10 @@ class Wall:
 
     Attributes
     ----------
+    corners
+        Where it starts and ends, as positions in the table's `fpr` and `tpr`
     share
-        Of that class
+        The share of that class that is in the wall
     expected
         The median share under the archetype
     wide_spread
@@ -77,18 +79,25 @@ class Wall:
     """
 
     name: Literal["positives", "negatives"]
-    share: float  # Of that class
+    corners: tuple[int, int]  # Where it starts and ends, as positions in the table's `fpr` and `tpr`
+    share: float  # The share of that class that is in the wall
     expected: float  # The median share under the archetype
     p_value: float
     wide_spread: bool = False  # Whether the class is over-represented at the opposite end too
 
 
 def _measure_wall(
-    name: Literal["positives", "negatives"], share: float, own: Tally, other: Tally, archetype: Archetype
+    name: Literal["positives", "negatives"], corners: tuple[int, int], table: CountTable, archetype: Archetype
 ) -> Wall:
+    if name == "positives":
+        share = float(table.tpr[corners[1]])
+        own, other = table.design.pos, table.design.neg
+    else:
+        share = float(1 - table.fpr[corners[0]])
+        own, other = table.design.neg.regroup(None), table.design.pos.regroup(None)
     n_other = _size_at_start(other)
     expected = archetype.tpr_at(1 - 0.5 ** (1 / n_other))
-    return Wall(name, share, expected, wall_p_value(share, _size_at_start(own), n_other, archetype))
+    return Wall(name, corners, share, expected, wall_p_value(share, _size_at_start(own), n_other, archetype))
 
 
 def _positives_first(table: CountTable, wall: Wall) -> CountTable:
@@ -102,12 +111,8 @@ _ALPHA_TOGETHER = 0.02  # The significance level for both walls together
 
 def find_walls(table: CountTable, archetype: Archetype, among: int = 1) -> list[Wall]:
     """Return the walls that are significantly longer than the archetype's. The classes must overlap."""
-    design = table.design
-    backwards = design.regroup(None)
-    left_share = float(table.tpr[table.fpr.searchsorted(0, side="right") - 1])
-    top_share = float(1 - table.fpr[table.tpr.searchsorted(1)])
-    left = _measure_wall("positives", left_share, design.pos, design.neg, archetype)
-    top = _measure_wall("negatives", top_share, backwards.neg, backwards.pos, archetype)
+    left = _measure_wall("positives", (0, int(table.fpr.searchsorted(0, side="right")) - 1), table, archetype)
+    top = _measure_wall("negatives", (int(table.tpr.searchsorted(1)), len(table)), table, archetype)
     product = left.p_value * top.p_value
     together = max(left.p_value, top.p_value) < 0.1 and product * (1 - np.log(product)) < _ALPHA_TOGETHER / among
     return [
@@ -177,10 +182,6 @@ LEAK_ADVICE = (
 
 def separable(table: CountTable, walls: Sequence[Wall]) -> Finding:
     """Return the finding for a wall at one end of the curve, or at both ends."""
-    corners = {
-        "positives": (0, int(table.fpr.searchsorted(0, side="right")) - 1),
-        "negatives": (int(table.tpr.searchsorted(1)), len(table)),
-    }
     seen = ", and ".join(_wall_in_words(table, wall) for wall in walls)
     expected = " and ".join(show_share(wall.expected) for wall in walls)
     check = finding(
@@ -188,7 +189,7 @@ def separable(table: CountTable, walls: Sequence[Wall]) -> Finding:
         "Some cases are suspiciously easy",
         f"{seen}. At this AUC, about {expected} would be usual.",
         LEAK_ADVICE,
-        [between(table, *corners[wall.name], wall.name) for wall in walls],
+        [between(table, *wall.corners, wall.name) for wall in walls],
         **{f"{wall.name}_{key}": getattr(wall, key) for wall in walls for key in ("share", "expected", "p_value")},
     )
     if len(walls) > 1 or _suggests_leak(table, walls[0]):

@@ -100,7 +100,21 @@ class FoldCurves(Result, Curve):
         return float(np.mean([curve._area_to(fpr) for curve in self.curves.values()]))
 
     def points(self) -> tuple[Floats, Floats]:
-        """Return the false and true positive rates that trace the mean curve from (0, 0) to (1, 1)."""
+        """List points that trace the mean curve from (0, 0) to (1, 1).
+
+        Returns
+        -------
+        fpr, tpr : ndarray
+            The origin, followed by the attributes `fpr` and `tpr`.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> folds = rs.roc_folds([rs.roc([0, 1], [0, 1]), rs.roc([0, 1], [5, 5])])
+        >>> fpr, tpr = folds.points()
+        >>> fpr[:2].tolist(), tpr[:2].tolist()
+        ([0.0, 0.0], [0.0, 0.5])
+        """
         return np.r_[0.0, self.fpr], np.r_[0.0, self.tpr]
 
     def plot(
@@ -108,7 +122,7 @@ class FoldCurves(Result, Curve):
         ax: Axes | None = None,  # Where to draw; a new figure by default
         **options: Any,  # Passed to `plot_roc`, such as `label` and `color`
     ) -> Axes:
-        """Draw the mean curve, a band of one standard deviation, and each fold as a faint line. Return the axes.
+        """Draw the mean curve, a band of one standard deviation, and each fold as a faint line.
 
         Parameters
         ----------
@@ -116,6 +130,17 @@ class FoldCurves(Result, Curve):
             Where to draw; a new figure by default
         options
             Passed to `plot_roc`, such as `label` and `color`
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> folds = rs.roc_folds([rs.roc([0, 1], [0, 1]), rs.roc([0, 1], [5, 5])])
+        >>> ax = folds.plot(color="black")
         """
         from rocshape.plots.curves import plot_folds
 
@@ -298,12 +323,24 @@ class WithinArea(Interval):
         self,
         **options: Any,  # Options of the report, such as `title`
     ) -> str:
-        """Return a self-contained report, as the text of one HTML page.
+        """Write a self-contained report, with the pooled AUC and a histogram of the groups' AUCs.
 
         Parameters
         ----------
         options
             Options of the report, such as `title`
+
+        Returns
+        -------
+        str
+            The text of one HTML page.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> within = rs.within_auc([0, 1, 0, 1], [1, 2, 4, 3], by=["Ann", "Ann", "Bo", "Bo"])
+        >>> "<title>Clicks</title>" in within.to_html(title="Clicks")
+        True
         """
         from rocshape.report.page import html_report
 

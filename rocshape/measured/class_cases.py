@@ -88,14 +88,11 @@ class ClassCases(Frozen):
 # %% ../../nbs/lib/measured/class_cases.ipynb #b4841a95
 def _softmax(cases: ClassCases) -> ClassCases | None:
     """Return the cases with probabilities in place of logits, or None if a case's largest logit is infinite."""
-    probabilities = cases.scores.astype(np.float64)
-    largest = probabilities.max(axis=0)
-    if not np.isfinite(largest).all():
+    from scipy.special import softmax  # Imported late, since SciPy is slow to load.
+
+    if not np.isfinite(cases.scores.max(axis=0)).all():
         return None
-    probabilities -= largest
-    np.exp(probabilities, out=probabilities)
-    probabilities /= probabilities.sum(axis=0)
-    return replace(cases, scores=read_only(probabilities), softmax=True)
+    return replace(cases, scores=read_only(softmax(cases.scores.astype(np.float64), axis=0)), softmax=True)
 
 # %% ../../nbs/lib/measured/class_cases.ipynb #1e50352a
 def _are_independent(scores: NDArray[Any], codes: Positions) -> bool:

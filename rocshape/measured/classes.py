@@ -95,13 +95,13 @@ def _average_auc(cases: ClassCases, weighted: bool, one_vs_one: bool) -> tuple[f
     return auc, influences, leverages * min(len(present) / max(n_pairs, 1), 1)
 
 # %% ../../nbs/lib/measured/classes.ipynb #0f538f21
-def _is_one_vs_one(average: Any, multi_class: Any, multilabel: bool) -> bool:
+def _is_one_vs_one(average: Any, multi_class: Any, cases: ClassCases) -> bool:
     """Check the options of an average, and return True if they ask for one-vs-one."""
     check_choice(average, "average", ["macro", "weighted", "micro", "ovo"])
     check_choice(multi_class, "multi_class", ["ovr", "ovo"])
     one_vs_one = "ovo" in (average, multi_class)
-    if one_vs_one and (multilabel or average == "micro"):
-        reason = "needs each case to have exactly one class" if multilabel else "has no micro average"
+    if one_vs_one and (cases.codes is None or average == "micro"):
+        reason = "needs each case to have exactly one class" if cases.codes is None else "has no micro average"
         raise InputError(Argument("multi_class", "ovo"), f" {reason}. Use ", Argument("multi_class", "ovr"), ".")
     return one_vs_one
 
@@ -123,25 +123,15 @@ class _LazyCurves(Mapping[Any, EmpiricalCurve]):
     def __repr__(self) -> str:
         return f"<the curves of {list_values(list(self))}>"
 
-# %% ../../nbs/lib/measured/classes.ipynb #14220313
-def _check_order(classes: ClassCurves) -> None:
-    if classes._cases.by_position and classes.likely_labels:
-        raise InputError(
-            f"The columns of `scores` were taken to be {list_values(classes.labels, 12)}, but they fit "
-            f"{list_values(classes.likely_labels, 12)} far better. Give the class of each column with ",
-            Argument("labels"),
-            ", such as `model.classes_`.",
-        )
-
 # %% ../../nbs/lib/measured/classes.ipynb #dc2e4e24
-def _class_rows(classes: ClassCurves) -> list[dict[str, Any]]:
-    cases = classes._cases
-    aucs = classes._in_given_order.aucs
+def _class_rows(cases: ClassCases) -> list[dict[str, Any]]:
+    aucs = np.full(len(cases.labels), np.nan)
+    aucs[cases.present()] = cases.aucs
     counts = cases.truth.sum(axis=1).tolist()
     sizes = [cases.truth.shape[1]] * len(counts) if cases.known is None else cases.known.sum(axis=1).tolist()
     return [
-        {"label": label, "auc": aucs.get(label, np.nan), "n_pos": n_pos, "n_neg": size - n_pos}
-        for label, n_pos, size in zip(classes.labels, counts, sizes, strict=True)
+        {"label": label, "auc": auc, "n_pos": n_pos, "n_neg": size - n_pos}
+        for label, auc, n_pos, size in zip(cases.labels, aucs.tolist(), counts, sizes, strict=True)
     ]
 
 
@@ -150,13 +140,13 @@ def _class_items(classes: ClassCurves) -> dict[str, Any]:
         "auc": classes._in_given_order.auc(),
         "softmax": classes._cases.softmax,
         "multilabel": classes.multilabel,
-        "classes": _class_rows(classes),
+        "classes": _class_rows(classes._cases),
         "absent": [{"label": label, "reason": reason} for label, reason in classes.absent.items()],
         "likely_labels": classes.likely_labels,
         "n_dropped": classes.n_dropped,
     }
 
-# %% ../../nbs/lib/measured/classes.ipynb #edd87a4b
+# %% ../../nbs/lib/measured/classes.ipynb #cf3191ac
 def input_notes(classes: ClassCurves) -> list[str]:
     """Return sentences on the softmax and on dropped rows."""
     notes = ["The scores are the softmax of the logits."] if classes._cases.softmax else []
@@ -166,7 +156,8 @@ def input_notes(classes: ClassCurves) -> list[str]:
 
 
 def _class_blocks(classes: ClassCurves) -> list[Block]:
-    rows = sorted((row for row in _class_rows(classes) if row["label"] not in classes.absent), key=itemgetter("auc"))
+    rows = [row for row in _class_rows(classes._cases) if row["label"] not in classes.absent]
+    rows.sort(key=itemgetter("auc"))
     names = distinct_names(classes.labels)
     aucs = show_column(row["auc"] for row in rows)
     cells = [(names[row["label"]], auc, f"{row['n_pos']:,}") for row, auc in zip(rows, aucs, strict=True)]
@@ -182,9 +173,144 @@ def _class_blocks(classes: ClassCurves) -> list[Block]:
     table = Table(cells[:MOST_SHOWN], ["Class", "AUC", "Cases"], "classes")
     return [Paragraph(lead, "lead"), table, *(Paragraph(note, "aside") for note in notes)]
 
+# %% ../../nbs/lib/measured/classes.ipynb #e17440fe
+class _CheckedOrder(Result):
+    _cases: ClassCases
+
+    @cached_property
+    def likely_labels(self) -> tuple[Any, ...] | None:
+        """The `labels` that the columns fit, if the columns seem to be in the wrong order. Otherwise None."""
+        return better_order(self._cases)
+
+    @property
+    def _checked_cases(self) -> ClassCases:
+        if self._cases.by_position and self.likely_labels:
+            raise InputError(
+                f"The columns of `scores` were taken to be {list_values(self._cases.labels, 12)}, but they fit "
+                f"{list_values(self.likely_labels, 12)} far better. Give the class of each column with ",
+                Argument("labels"),
+                ", such as `model.classes_`.",
+            )
+        return self._cases
+
+# %% ../../nbs/lib/measured/classes.ipynb #bed0a62e
+class _ClassAverages(_CheckedOrder):
+    def _mean(self, of_classes: ArrayLike, average: Average) -> float:
+        weights = self._cases.totals()[self._cases.present()] if average == "weighted" else None
+        return float(np.average(np.asarray(of_classes), weights=weights))
+
+    def auc(
+        self,
+        average: Average = "macro",  # "weighted" weights each class by its share of cases; "micro" pools all scores
+        multi_class: MultiClass = "ovr",  # "ovr" is each class against the rest, and "ovo" is each pair of classes
+    ) -> float:
+        """Average the classes' AUCs, as scikit-learn's `roc_auc_score` does.
+
+        Parameters
+        ----------
+        average
+            "weighted" weights each class by its share of cases; "micro" pools all scores
+        multi_class
+            "ovr" is each class against the rest, and "ovo" is each pair of classes
+
+        Returns
+        -------
+        float
+            The average AUC. The scores of a class with no cases count only in the micro average.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> scores = [[0.7, 0.2, 0.1], [0.2, 0.5, 0.3], [0.1, 0.4, 0.5], [0.3, 0.3, 0.4]]
+        >>> classes = rs.roc_classes(["cat", "dog", "owl", "dog"], scores)
+        >>> classes.auc("weighted")
+        0.875
+        """
+        one_vs_one = _is_one_vs_one(average, multi_class, self._cases)
+        cases = self._checked_cases
+        if average == "micro":
+            return area_of_cases(_micro_cases(cases))
+        if one_vs_one:
+            return _average_auc(cases, average == "weighted", one_vs_one)[0]
+        return self._mean(cases.aucs, average)
+
+    def auc_interval(
+        self,
+        average: Average = "macro",  # "macro", "weighted" or "micro", as for `auc`
+        multi_class: MultiClass = "ovr",  # "ovr" or "ovo", as for `auc`
+        confidence_level: float = 0.95,  # The share of samples whose interval should contain the true value
+    ) -> Interval:
+        """Compute a confidence interval for the average AUC, allowing for the correlation between the classes.
+
+        It is a Wilson-type interval with an influence-function variance (a rocshape method, not published).
+
+        Parameters
+        ----------
+        average
+            "macro", "weighted" or "micro", as for `auc`
+        multi_class
+            "ovr" or "ovo", as for `auc`
+        confidence_level
+            The share of samples whose interval should contain the true value
+
+        Returns
+        -------
+        Interval
+            The average AUC as `estimate`, and its limits `low` and `high`.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> scores = [[0.7, 0.2, 0.1], [0.2, 0.5, 0.3], [0.1, 0.4, 0.5], [0.3, 0.3, 0.4]]
+        >>> classes = rs.roc_classes(["cat", "dog", "owl", "dog"], scores)
+        >>> interval = classes.auc_interval("weighted")
+        >>> interval.low < interval.estimate == 0.875
+        True
+        """
+        one_vs_one = _is_one_vs_one(average, multi_class, self._cases)
+        level = check_level(confidence_level)
+        cases = self._checked_cases
+        if average == "micro":
+            interval = auc_interval(count_cases(_micro_cases(cases, clustered=True)), level)
+            return replace(interval, estimate=self.auc("micro"))
+        auc, influences, leverages = _average_auc(cases, average == "weighted", one_vs_one)
+        auc = auc if one_vs_one else self.auc(average)  # So that the estimate equals `auc()` to the last digit
+        low, high = mean_auc_limits(auc, influences, leverages, cases.rows.cluster, level)
+        return Interval(low, high, auc, level, "score")
+
+    def average_precision(
+        self,
+        average: Average = "macro",  # "macro", "weighted" or "micro", as for `auc`
+    ) -> float:
+        """Average the classes' average precisions, as scikit-learn's `average_precision_score` does.
+
+        Parameters
+        ----------
+        average
+            "macro", "weighted" or "micro", as for `auc`
+
+        Returns
+        -------
+        float
+            The mean average precision. The scores of a class with no cases count only in the micro average.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> scores = [[0.7, 0.2, 0.1], [0.2, 0.5, 0.3], [0.1, 0.4, 0.5], [0.3, 0.3, 0.4]]
+        >>> classes = rs.roc_classes(["cat", "dog", "owl", "dog"], scores)
+        >>> round(classes.average_precision(), 3)
+        0.944
+        """
+        check_choice(average, "average", get_args(Average))
+        cases = self._checked_cases
+        if average == "micro":
+            return curve_of(_micro_cases(cases)).average_precision
+        return self._mean([curve.average_precision for curve in _LazyCurves(cases).values()], average)
+
 # %% ../../nbs/lib/measured/classes.ipynb #c10970cc
 @dataclass(frozen=True, eq=False, repr=False)
-class ClassCurves(Result):
+class ClassCurves(_ClassAverages):
     """One ROC curve for each class or label, against the rest. `roc_classes` returns one.
 
     Attributes
@@ -214,11 +340,6 @@ class ClassCurves(Result):
         return self._cases.codes is None
 
     @cached_property
-    def likely_labels(self) -> tuple[Any, ...] | None:
-        """The `labels` that the columns fit, if the columns seem to be in the wrong order. Otherwise None."""
-        return better_order(self._cases)
-
-    @cached_property
     def _in_given_order(self) -> ClassCurves:
         """The same curves, without the error for a wrong order, for callers that report the order themselves."""
         in_doubt = self._cases.by_position and self.likely_labels
@@ -227,86 +348,29 @@ class ClassCurves(Result):
     @cached_property
     def curves(self) -> Mapping[Any, EmpiricalCurve]:
         """Each class's curve against the rest, by label. The classes in `absent` are left out."""
-        _check_order(self)
-        return _LazyCurves(self._cases)
+        return _LazyCurves(self._checked_cases)
 
     @cached_property
     def aucs(self) -> Mapping[Any, float]:
         """Each class's AUC against the rest, by label."""
         return FrozenDict(zip(self.curves, self._cases.aucs.tolist(), strict=True))
 
-    def auc(
-        self,
-        average: Average = "macro",  # "weighted" weights each class by its share of cases; "micro" pools all scores
-        multi_class: MultiClass = "ovr",  # "ovr" is each class against the rest, and "ovo" is each pair of classes
-    ) -> float:
-        """Return the average AUC, as scikit-learn defines it. Absent classes count only in the micro average.
-
-        Parameters
-        ----------
-        average
-            "weighted" weights each class by its share of cases; "micro" pools all scores
-        multi_class
-            "ovr" is each class against the rest, and "ovo" is each pair of classes
-        """
-        one_vs_one = _is_one_vs_one(average, multi_class, self.multilabel)
-        _check_order(self)
-        if average == "micro":
-            return area_of_cases(_micro_cases(self._cases))
-        if one_vs_one:
-            return _average_auc(self._cases, average == "weighted", one_vs_one)[0]
-        weights = self._cases.totals()[self._cases.present()] if average == "weighted" else None
-        return float(np.average(self._cases.aucs, weights=weights))
-
-    def auc_interval(
-        self,
-        average: Average = "macro",  # As for `auc`
-        multi_class: MultiClass = "ovr",  # As for `auc`
-        confidence_level: float = 0.95,  # The share of samples whose interval should contain the true value
-    ) -> Interval:
-        """Return a confidence interval for the average AUC, allowing for the correlation between the classes.
-
-        Parameters
-        ----------
-        average
-            As for `auc`
-        multi_class
-            As for `auc`
-        confidence_level
-            The share of samples whose interval should contain the true value
-        """
-        one_vs_one = _is_one_vs_one(average, multi_class, self.multilabel)
-        level = check_level(confidence_level)
-        _check_order(self)
-        if average == "micro":
-            interval = auc_interval(count_cases(_micro_cases(self._cases, clustered=True)), level)
-            return replace(interval, estimate=self.auc("micro"))
-        auc, influences, leverages = _average_auc(self._cases, average == "weighted", one_vs_one)
-        auc = auc if one_vs_one else self.auc(average)  # So that the estimate equals `auc()` to the last digit
-        return Interval(
-            *mean_auc_limits(auc, influences, leverages, self._cases.rows.cluster, level), auc, level, "score"
-        )
-
-    def average_precision(
-        self,
-        average: Average = "macro",  # As for `auc`
-    ) -> float:
-        """Return the average precision, as scikit-learn defines it. Absent classes count only in the micro average.
-
-        Parameters
-        ----------
-        average
-            As for `auc`
-        """
-        check_choice(average, "average", get_args(Average))
-        _check_order(self)
-        if average == "micro":
-            return curve_of(_micro_cases(self._cases)).average_precision
-        weights = self._cases.totals()[self._cases.present()] if average == "weighted" else None
-        return float(np.average([curve.average_precision for curve in self.curves.values()], weights=weights))
-
     def metrics(self) -> dict[str, float]:
-        """Return the macro averages and each class's AUC, as a flat dictionary for an experiment tracker."""
+        """Collect the main numbers for an experiment tracker.
+
+        Returns
+        -------
+        dict
+            The macro AUC with its 95% confidence limits, the macro average precision, and each class's AUC.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> scores = [[0.7, 0.2, 0.1], [0.2, 0.5, 0.3], [0.1, 0.4, 0.5], [0.3, 0.3, 0.4]]
+        >>> classes = rs.roc_classes(["cat", "dog", "owl", "dog"], scores)
+        >>> list(classes.metrics())
+        ['auc', 'auc_low', 'auc_high', 'average_precision', 'auc/cat', 'auc/dog', 'auc/owl']
+        """
         interval = self.auc_interval()
         averages = {"auc": interval.estimate, **interval._cells("auc"), "average_precision": self.average_precision()}
         return averages | {f"auc/{label}": auc for label, auc in self.aucs.items()}
@@ -316,7 +380,7 @@ class ClassCurves(Result):
         labels: Any = None,  # The classes to draw, in order. At most forty are drawn
         **line: Any,  # Matplotlib's keywords for the curves, such as `color`
     ) -> Figure:
-        """Return a figure with a small panel for each class's ROC curve.
+        """Draw each class's ROC curve against the rest, with its 95% confidence band.
 
         Parameters
         ----------
@@ -324,6 +388,19 @@ class ClassCurves(Result):
             The classes to draw, in order. At most forty are drawn
         line
             Matplotlib's keywords for the curves, such as `color`
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A figure with one small panel for each class.
+
+        Examples
+        --------
+        >>> import rocshape as rs
+        >>> scores = [[0.7, 0.2, 0.1], [0.2, 0.5, 0.3], [0.1, 0.4, 0.5], [0.3, 0.3, 0.4]]
+        >>> classes = rs.roc_classes(["cat", "dog", "owl", "dog"], scores)
+        >>> len(classes.plot(["cat", "owl"]).axes)
+        2
         """
         from rocshape.plots.classes import plot_classes
 
@@ -333,8 +410,7 @@ class ClassCurves(Result):
         return _class_items(self)
 
     def _frame_rows(self) -> list[dict[str, Any]]:
-        _check_order(self)
-        return _class_rows(self)
+        return _class_rows(self._checked_cases)
 
     def _blocks(self) -> list[Block]:
         return _class_blocks(self)
