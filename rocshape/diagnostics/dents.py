@@ -240,7 +240,7 @@ def not_concave(table: CountTable, dents: Sequence[Dent], wide: Wall | None) -> 
         title = "One range of scores is out of order"
         advice = "Check whether the score mixes groups on different scales. Risk may also be U-shaped in the score."
     if dent.depth > TOLERANCE:
-        seen += f" The best re-ranking would add about {dent.gain:.3f} to the AUC."
+        seen += f" Reordering the ranges of scores by risk would add about {dent.gain:.3f} to the AUC."
         advice += " If the pattern is real, refit with a nonlinear term, such as a spline."
     point = {"fpr": float(table.fpr[dent.corners[1]]), "tpr": float(table.tpr[dent.corners[1]])}
     evidence = {"depth": dent.depth, "p_value": dent.p_value, **point, "gain": dent.gain}

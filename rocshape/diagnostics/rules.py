@@ -199,7 +199,7 @@ def _findings_without_spikes(exam: Examination) -> list[Finding]:
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #dbd6330e
 def _could_be_luck(exam: Examination, item: Finding) -> bool:
-    """Return True if one small curve among many could earn this finding by chance."""
+    """Return True if one small curve among many could raise this finding by chance."""
     table = exam.table
     whole = exam.whole.table if exam.whole else None
     if item.code == "perfect":

@@ -187,7 +187,7 @@ def separable(table: CountTable, walls: Sequence[Wall]) -> Finding:
     check = finding(
         "separable",
         "Some cases are suspiciously easy",
-        f"{seen}. At this AUC, about {expected} would be usual.",
+        f"{seen}. A symmetric ROC curve with this AUC would give about {expected}.",
         LEAK_ADVICE,
         [between(table, *wall.corners, wall.name) for wall in walls],
         **{f"{wall.name}_{key}": getattr(wall, key) for wall in walls for key in ("share", "expected", "p_value")},

@@ -70,7 +70,7 @@ def archetypal(table: CountTable, shape: ShapeTest, s: float) -> Finding:
         "No fault found, but the score is barely above chance" if is_weak else "No fault found in the ROC curve",
         f"The score is {strength(table.auc)}: it ranks a random positive ahead of a random negative "
         f"{show_share(table.auc)} of the time. The curve lies within {shape.distance:.3f} of its archetype, "
-        f"the symmetric ROC curve with s = {s:.2f}, and a true distance above {shape.precision:.3f} is unlikely.",
+        f"the symmetric ROC curve with s = {s:.2f}. The true distance is probably at most {shape.precision:.3f}.",
         "The AUC describes this curve well, except at very low error rates. A leak that affects every row, or "
         "scoring the training rows, would not change the shape.",
         s=s,
@@ -109,10 +109,12 @@ def inconclusive(table: CountTable, interval: Interval, shape: ShapeTest | None)
         advice = "Use more bins."
     elif shape is None:
         title = f"Too few {units} to judge the shape"
-        seen = f"{sample} the shape cannot be tested. The test needs an effective {FEWEST_CASES} {units} of each class."
+        seen = f"{sample} the shape cannot be tested. The test needs at least {FEWEST_CASES} {units} of each class."
+        if table.design.clustered or table.design.sizes != (table.n_pos, table.n_neg):
+            seen += f" That is an effective number: repeated or unequally weighted {units} count for less."
     elif interval.high < 0.5:
         title = "Scores may be inverted"
-        seen = f"{sample} the AUC is {show_estimate(interval)}. The gap below 0.5 is not significant at the "
+        seen = f"{sample} the AUC is {show_estimate(interval)}. But it is not significantly below 0.5 at the "
         seen += "5% level, after any correction for several curves or for repeated rows."
     elif interval.low <= 0.5:
         title = "The AUC is not significantly above chance"

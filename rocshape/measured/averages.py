@@ -189,6 +189,13 @@ def _fold_curves(cases: Cases, name: str) -> dict[Any, EmpiricalCurve]:
 _USAGE = "Pass `roc_folds(y, score, by=fold)` with each case's fold number, or a list of each fold's `roc(...)`."
 
 
+def _is_splitter(by: Any) -> bool:
+    """Return True for one of scikit-learn's splitters, or for its pairs of training and test rows."""
+    if isinstance(by, list):
+        return any(isinstance(first, tuple) and any(map(np.ndim, first)) for first in by[:1])
+    return hasattr(by, "get_n_splits") or isinstance(by, Iterator)
+
+
 def _given_curves(curves: Any) -> dict[Any, EmpiricalCurve]:
     if isinstance(curves, list | tuple | Iterator | ValuesView):
         curves = dict(enumerate(curves))
@@ -206,7 +213,7 @@ def roc_folds(
     sample_weight: ArrayLike | None = None,  # Sampling weights
     nan_policy: NanPolicy = "raise",  # "omit" drops rows with a missing value
     direction: Direction = "higher",  # "lower" if low scores point to a positive
-    cluster: ArrayLike | None = None,  # Each case's patient or user. All the rows of one must be in the same fold
+    cluster: ArrayLike | None = None,  # Each case's patient or user. Each one's rows must all be in one fold
 ) -> FoldCurves:
     """Average the ROC curves of cross-validation folds, without comparing scores across folds.
 
@@ -227,7 +234,7 @@ def roc_folds(
     direction
         "lower" if low scores point to a positive
     cluster
-        Each case's patient or user. All the rows of one must be in the same fold
+        Each case's patient or user. Each one's rows must all be in one fold
 
     Returns
     -------
@@ -252,7 +259,7 @@ def roc_folds(
         check_no_rows(direction, **options)
         n_dropped = sum(curve.n_dropped for curve in curves.values())
     else:
-        if by is None or hasattr(by, "get_n_splits") or isinstance(by, Iterator | int):
+        if by is None or isinstance(by, int) or _is_splitter(by):
             raise InputError(f"`by` is {list_values([by])}. {_USAGE}")
         cases = check_cases(y, {"score": score}, nan_policy=nan_policy, direction=direction, **options)
         curves = _fold_curves(cases, score_name(score))

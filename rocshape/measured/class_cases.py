@@ -116,7 +116,7 @@ def _check_not_logits(cases: ClassCases, codes: Positions) -> None:
     if normalized and normalized.aucs.mean() > cases.aucs.mean() + _LOGIT_GAIN:
         raise InputError(
             f"`scores` are not probabilities, and their macro AUC depends on what they are: "
-            f"{normalized.aucs.mean():.3f} after a softmax, and {cases.aucs.mean():.3f} as they stand. "
+            f"{normalized.aucs.mean():.3f} after a softmax, and {cases.aucs.mean():.3f} without one. "
             "For the logits of one model, such as a neural network, pass ",
             Argument("logits", True),
             ". For a separate score of each class against the rest, pass ",

@@ -91,7 +91,7 @@ def _average_auc(cases: ClassCases, weighted: bool, one_vs_one: bool) -> tuple[f
     if weighted:
         for column in present:
             influences += cases.truth[column] * cases.rows.weights * (aucs[column] - auc) / totals.sum()
-    # A case that is mistaken for another class is misplaced in two columns, and not in all of them.
+    # One mistake lowers the AUCs of only two classes, so the leverage that was summed over all of them is scaled down.
     return auc, influences, leverages * min(len(present) / max(n_pairs, 1), 1)
 
 # %% ../../nbs/lib/measured/classes.ipynb #0f538f21
@@ -152,7 +152,7 @@ def input_notes(classes: ClassCurves) -> list[str]:
     notes = ["The scores are the softmax of the logits."] if classes._cases.softmax else []
     if classes._cases.known is None:
         return notes + rows_dropped(classes.n_dropped)
-    return [f"Each label uses the rows in which it is known. Rows that lack some label: {classes.n_dropped:,}."]
+    return [f"Each label uses the rows in which it is known. Rows with a missing value: {classes.n_dropped:,}."]
 
 
 def _class_blocks(classes: ClassCurves) -> list[Block]:
@@ -169,7 +169,7 @@ def _class_blocks(classes: ClassCurves) -> list[Block]:
     if len(rows) > MOST_SHOWN:
         notes.append(f"These are the {MOST_SHOWN} classes with the lowest AUCs. `to_frame()` lists every class.")
     if classes.absent:
-        notes.append(f"There is no curve for {list_values(list(classes.absent))}. `absent` gives the reason.")
+        notes.append(f"Classes with no curve: {list_values(list(classes.absent))}. `absent` gives the reason.")
     table = Table(cells[:MOST_SHOWN], ["Class", "AUC", "Cases"], "classes")
     return [Paragraph(lead, "lead"), table, *(Paragraph(note, "aside") for note in notes)]
 
@@ -377,7 +377,7 @@ class ClassCurves(_ClassAverages):
 
     def plot(
         self,
-        labels: Any = None,  # The classes to draw, in order. At most forty are drawn
+        labels: Any = None,  # One class to draw, or several in order. At most forty are drawn
         **line: Any,  # Matplotlib's keywords for the curves, such as `color`
     ) -> Figure:
         """Draw each class's ROC curve against the rest, with its 95% confidence band.
@@ -385,7 +385,7 @@ class ClassCurves(_ClassAverages):
         Parameters
         ----------
         labels
-            The classes to draw, in order. At most forty are drawn
+            One class to draw, or several in order. At most forty are drawn
         line
             Matplotlib's keywords for the curves, such as `color`
 

@@ -34,9 +34,17 @@ def _draw_class(classes: ClassCurves, label: Any, ax: Axes) -> None:
 MOST_DRAWN = 40
 
 
+def _chosen(classes: ClassCurves, labels: Any) -> list[Any]:
+    """Return the `labels` that are not absent, as a list. `labels` may be one label, or None for every class."""
+    if labels is None:
+        return list(classes.aucs)
+    several = isinstance(labels, Iterable) and not isinstance(labels, str)
+    return [label for label in (labels if several else [labels]) if label not in classes.absent]
+
+
 def class_panels(classes: ClassCurves, labels: Iterable[Any] | None = None) -> list[Panel]:
     """Return a panel for each of the first forty `labels`. By default, take the classes in the order of the columns."""
-    labels = [label for label in (classes.aucs if labels is None else labels) if label not in classes.absent]
+    labels = _chosen(classes, labels)
     if not labels or any(label not in classes.aucs for label in labels):
         raise InputError(Argument("labels"), f" must name some of the classes: {list_values(list(classes.aucs))}.")
     return [
@@ -47,8 +55,9 @@ def class_panels(classes: ClassCurves, labels: Iterable[Any] | None = None) -> l
 
 def plot_classes(classes: ClassCurves, labels: Iterable[Any] | None = None, **line: Any) -> Figure:
     """Draw each class's ROC curve against the rest, with its 95% confidence band."""
+    labels = _chosen(classes, labels)
     panels = class_panels(classes, labels)
-    n_left_out = len(classes.curves) - len(panels)
+    n_left_out = len(labels) - len(panels)
     return plot_panels(panels, title=f"Not drawn: {counted(n_left_out, 'more curve')}" if n_left_out else "", **line)
 
 # %% ../../nbs/lib/plots/classes.ipynb #20544739
