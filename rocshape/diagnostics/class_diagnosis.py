@@ -145,7 +145,7 @@ def _class_table(results: Mapping[Any, _ClassResult], confidence_level: float) -
 def _diagnosis_blocks(diagnosis: ClassDiagnosis) -> list[Block]:
     note = (
         "Each AUC is of one class against the rest, and the macro AUC is their mean. The findings are "
-        "Bonferroni-corrected for the number of classes, but the confidence intervals are not."
+        "Bonferroni-corrected for the number of classes. The confidence intervals are not."
     )
     return [
         Paragraph(diagnosis.verdict, "lead"),
