@@ -27,7 +27,6 @@ OTHER_EDITS = {
     "05_how_far": {"tiny = 1e-60": "tiny = 1e-5", "range(1, 21)": "range(1, 6)", "range(40)": "range(5)"},
     "06_curve_family": {"family = np.linspace(1, 6, 12)": "family = [9, 1.5]", "auc = 0.9\n": "auc = 0.5\n"},
     "08_trade_off": {"stats.beta(2, 1)": "stats.beta(5, 1)", "10_000": "300", "repeats = 20": "repeats = 3"},
-    "09_shape_to_cause": {"year = 2001": "year = 1999"},
     "10_other_views": {"prevalence=0.1": "prevalence=0.05", "(1.5, 2, 4)": "(1, 3)"},
 }
 

@@ -21,6 +21,7 @@ from ..display.words import show_area
 from ..inference.fits import signed_distance
 from ..inference.thresholds import Stakes
 from rocshape.interactive.explorer import (
+    Backdrop,
     Dial,
     Explorer,
     Mark,
@@ -236,7 +237,7 @@ def beta_scene(pos_a: float, pos_b: float, neg_a: float, neg_b: float, n: int, s
         gaps.append(Mark("gap", (scores.curve.x + scores.curve.y) / 2, distances, color=0))
         match = [("Exact curve's archetype", f"s = {s:.2f}"), ("Largest gap", f"{np.abs(distances).max():.4f}")]
     aucs = Table([("Exact AUC", f"{exact.auc:.4f}"), ("Sample AUC", f"{sample.auc:.4f}")])
-    panels = {_score_axes: scores.marks(), _BETA_CURVES: curves, _gap_axes: gaps}
+    panels: dict[Backdrop, list[Mark]] = {_score_axes: scores.marks(), _BETA_CURVES: curves, _gap_axes: gaps}
     return Scene(panels, [aucs, Table(match), _ABOUT_THE_SAMPLE], sample)
 
 # %% ../../nbs/lib/interactive/lessons.ipynb #1e09a28a
