@@ -130,17 +130,17 @@ def false_alarm(sample: Sample) -> Errors:
     links = sys.modules["rocshape.diagnostics.links"]
 
     def errors() -> bool:
+        pipeline = slices.Chain(data, fit(data))
         with replaced("best_rules", lambda *arguments: list(scan(*arguments))):
-            return bool(links.input_breaks(pipeline := slices.Chain(data, fit(data))) or links._best_break(pipeline, []))
+            return bool(links.input_breaks(pipeline) or links._best_break(pipeline, []))
 
     return errors
 
 
 def has_weak_spot(sample: Sample) -> Errors:
     data = prepared(sample)
-    return partial(
-        lambda links: slices.find_weak_spot(links) is not None, slices.Chain(data, slices.fit_surrogate(data))
-    )
+    pipeline = slices.Chain(data, slices.fit_surrogate(data))
+    return lambda: slices.find_weak_spot(pipeline) is not None
 
 
 def is_missed(sample: Sample) -> bool:

@@ -204,6 +204,8 @@ def declared_time(cases: Cases, date: Any, y: Any, columns: Sequence[Bins]) -> t
             f" holds values with no time order, such as {show_value(time.values[0])}. "
             "Pass dates, ISO 8601 text such as 2024-01-31, numbers such as years, or an ordered categorical.",
         )
+    if any(bins.name == name for bins in columns):
+        name = f"{name} (declared)"  # Unless it is that very column, as the next line finds
     name = next((bins.name for bins in columns if np.array_equal(bins.codes, time.codes)), name)
     return name, time._replace(name=name, ordered=True)
 

@@ -24,7 +24,7 @@ __all__ = ['link_history']
 def _input_shifts(groups: Positions, periods: Sequence[Positions], reference: Mask) -> list[float]:
     usual = group_shares(groups[reference])
     shares = (group_shares(groups[rows]) for rows in periods)
-    return [(own - usual) @ shifted_groups(own, usual) for own in shares]
+    return [(own - usual)[shifted_groups(own, usual)].sum() for own in shares]
 
 
 def link_history(chain: Chain, time: Bins, faulty: Mask, inputs: Sequence[Bins]) -> Mapping[str, NDArray[Any]]:
@@ -41,7 +41,7 @@ def link_history(chain: Chain, time: Bins, faulty: Mask, inputs: Sequence[Bins])
         "start": time.values[[time.codes[rows].min() for rows in periods]],
         "end": time.values[[time.codes[rows].max() for rows in periods]],
         "n_rows": [len(rows) for rows in periods],
-        "input_shift": np.max([np.zeros(len(periods)), *shifts], axis=0),
+        "input_shift": np.max(shifts, axis=0) if shifts else np.zeros(len(periods)),
         "surrogate_error": [error[rows].mean() for rows in periods],
         "auc": [auc_of(data, rows)[0] for rows in periods],
         "offset": [offset_of(data, rows, rate)[0] for rows in periods],

@@ -92,7 +92,7 @@ def values_measure(groups: Positions, pick: Picker, column: Any) -> Measure:
     def step(rows: Positions, others: Positions) -> Step:
         shares, other_shares = group_shares(groups[rows]), group_shares(groups[others])
         picked = pick(shares, other_shares)
-        return Step(shares @ picked, other_shares @ picked, math.sqrt(1 / len(rows) + 1 / len(others)) / 2)
+        return Step(shares[picked].sum(), other_shares[picked].sum(), math.sqrt(1 / len(rows) + 1 / len(others)) / 2)
 
     return Measure("inputs", step, lambda step, large: "changed" if _is_large_share(step, large) else None, column)
 

@@ -117,7 +117,7 @@ class SearchData:
         time = None if self.time is None or self.time.name in names else self.time
         return replace(self, columns=[bins for bins in self.columns if bins.name not in names], time=time)
 
-    def take(self, rows: Mask) -> SearchData:
+    def take(self, rows: Mask | Positions) -> SearchData:
         """Return the data of some of the rows."""
         columns = [bins.take(rows) for bins in self.columns]
         time = next((bins for bins in columns if self.time and bins.name == self.time.name), None)

@@ -371,8 +371,8 @@ def confidence_score(table: CountTable) -> Finding | None:
         "confidence_score",
         "The score seems to be the confidence in the predicted class",
         f"Every score is from {show_score(low, 3)} to {show_score(high, 3)}. The higher half of them average "
-        f"{show_share(mean_score)}, but only {show_share(rate)} of those cases are positive. Confident negatives seem to "
-        "score as high as confident positives, so the AUC says little about the model.",
+        f"{show_share(mean_score)}, but only {show_share(rate)} of those cases are positive. "
+        "Confident negatives seem to score as high as confident positives, so the AUC says little about the model.",
         f"Use the probability of the positive class: the confidence where the model predicts positive, and {unit} "
         "minus the confidence elsewhere. Reversing the score will not help.",
         lowest=low,

@@ -43,7 +43,8 @@ def _draw_series(search: Search, values: Floats, ax: Axes) -> None:
     else:
         start, end = start.astype(float), end.astype(float)
         ax.xaxis.set_major_locator(MaxNLocator(5, integer=True))
-    ax.plot(start + (end - start) / 2, values, **{"marker": "."} | line_style(ax, 0))
+    style: dict[str, Any] = {"marker": ".", **line_style(ax, 0)}
+    ax.plot(start + (end - start) / 2, values, **style)
     borders = np.r_[start[:1], end[:-1] + (start[1:] - end[:-1]) / 2, end[-1:]]
     runs = np.flatnonzero(np.diff(periods["faulty"], prepend=False, append=False)).reshape(-1, 2)
     for first, last in runs:
