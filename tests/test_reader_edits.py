@@ -65,6 +65,7 @@ MISTAKES = [
     ("06_curve_family", "published_auc = 0.9", "published_auc = 1", "`auc` is 1"),
     ("07_real_models", 'outcome = "deny"', 'outcome = "denny"', "denny"),
     ("08_trade_off", "miss_cost = 10", "miss_cost = -1", "`cost_fn` is -1"),
+    ("09_shape_to_cause", 'broken_input = "hour"', 'broken_input = "huor"', "huor"),
     ("10_other_views", 'draw("log")', 'draw("lgo")', "'lgo'.*log"),
     ("10_other_views", "prevalence = 0.01", "prevalence = 5", "`prevalence` is 5"),
     ("11_counting", "abnormal_scans = [3,", "abnormal_scans = [-3,", "-3"),
