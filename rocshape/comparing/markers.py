@@ -267,10 +267,10 @@ class MarkerTable(_Exports):
         return json_safe({"markers": self._rows} | {name: getattr(self, name) for name in names})
 
     def _paper_blocks(self) -> list[Block]:
-        return _describe(self)
+        return _paper_blocks(self)
 
     def _blocks(self) -> list[Block]:
-        return [Paragraph(self.verdict, "lead"), *_describe(self)]
+        return [Paragraph(self.verdict, "lead"), *self._paper_blocks()]
 
     __repr__ = Result.__str__
 
@@ -345,9 +345,8 @@ def _pairs_table(table: MarkerTable) -> Table:
 # %% ../../nbs/lib/comparing/markers.ipynb #bfc437c1
 def _cutoff_rule(aim: Aim) -> str:
     if aim.has_costs:
-        return "minimizes the cost, if a false positive costs {:,.12g} and a false negative {:,.12g}".format(
-            *aim.stakes
-        )
+        cost_fp, cost_fn, _ = aim.stakes
+        return f"minimizes the cost, if a false positive costs {cost_fp:,.12g} and a false negative {cost_fn:,.12g}"
     if aim.flag_rate is not None:
         return f"gives a positive result in at most {show_percent(aim.flag_rate)} of the cases"
     if aim.rates:
@@ -403,7 +402,7 @@ def _methods(table: MarkerTable) -> dict[str, str]:
     return methods | design_methods(next(iter(table.curves.values())).table)
 
 
-def _describe(table: MarkerTable) -> list[Block]:
+def _paper_blocks(table: MarkerTable) -> list[Block]:
     blocks: list[Block] = [*_marker_tables(table), Paragraph(_notes(table), "aside")]
     blocks.append(Paragraph(" ".join(f"{what}: {name}." for what, name in table.methods.items()), "aside"))
     if inverted := [row["marker"] for row in table._rows if row["auc"].high < 0.5]:
@@ -414,10 +413,14 @@ def _describe(table: MarkerTable) -> list[Block]:
     return blocks
 
 # %% ../../nbs/lib/comparing/markers.ipynb #e7e11792
+def _options_for(markers: Mapping[Any, Any], options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with the directions of these markers alone."""
+    return {**options, "direction": {name: options["direction"][name] for name in markers}}
+
+
 def _curves(y: Any, markers: Mapping[Any, Any], options: Mapping[str, Any]) -> dict[Any, EmpiricalCurve]:
     """The markers' curves, on the rows that they all have."""
-    direction = {name: options["direction"][name] for name in markers}
-    cases = check_models(y, markers, "markers", 1, math.inf, **{**options, "direction": direction})
+    cases = check_models(y, markers, "markers", 1, math.inf, **_options_for(markers, options))
     return {name: curve_of(cases, name) for name in markers}
 
 
@@ -434,16 +437,14 @@ _PAIR_KEYS = ["first", "second", "n_pos", "n_neg", "difference", "p_value"]
 def _tests(y: Any, markers: Mapping[Any, Any], options: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The test of each pair of `markers`, on the rows that they all have."""
     try:
-        comparison = compare(
-            y, markers, **{**options, "direction": {key: options["direction"][key] for key in markers}}
-        )
+        comparison = compare(y, markers, **_options_for(markers, options))
     except InputError:  # Each marker is valid alone, so the rows that they share must lack a class.
         unknown = Interval(math.nan, math.nan, math.nan, options["confidence_level"], "none")
-        return [dict(zip(_PAIR_KEYS, [*markers, 0, 0, unknown, math.nan], strict=True))]
-    curve = next(iter(comparison.curves.values()))
-    rows = (
-        (pair.first, pair.second, curve.n_pos, curve.n_neg, pair.interval, pair.p_value) for pair in comparison.pairs
-    )
+        rows = [(*markers, 0, 0, unknown, math.nan)]
+    else:
+        curve = next(iter(comparison.curves.values()))
+        sizes = curve.n_pos, curve.n_neg
+        rows = [(pair.first, pair.second, *sizes, pair.interval, pair.p_value) for pair in comparison.pairs]
     return [dict(zip(_PAIR_KEYS, row, strict=True)) for row in rows]
 
 

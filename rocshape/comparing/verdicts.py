@@ -68,7 +68,7 @@ def _setting(ranked: _Ranked, standing: Standing) -> str:
     return f"{costs}, at a prevalence of {show_share(prevalence)}{f' and {where}' if where else ''}"
 
 
-def _target_words(ranked: _Ranked, standing: Standing) -> str:
+def _standing_words(ranked: _Ranked, standing: Standing) -> str:
     best = ranked.points[standing.best]
     if standing.measure == "cost" and saves_nothing(best):
         return f"{_setting(ranked, standing)}, no model is cheaper than flagging {best.without_model}."
@@ -92,7 +92,7 @@ def verdict_words(ranked: _Ranked, recommendation: Recommendation) -> str:
     """Any model that needs checking, then the answer, then the evidence."""
     *at_target, by_auc = ranked.standings.values()
     sentences = [] if recommendation.reason == "no_target" else [answer_words(ranked, recommendation)]
-    sentences += [_target_words(ranked, standing) for standing in at_target]
+    sentences += [_standing_words(ranked, standing) for standing in at_target]
     if not at_target:
         sentences += _curve_evidence(ranked)
     elif ranked.leader not in (by_auc.best, *by_auc.close):

@@ -89,12 +89,9 @@ def _draw_gap(comparison: Comparison, ax: Axes) -> None:
     ax.plot(fpr, gap, color=ink(ax, 0.7), linestyle="-", linewidth=line_width(0.7))
     for sign, start, end in pair.gap.leads:
         name = pair._name(sign)
-        style: dict[str, Any] = {"linewidth": line_width(1.7), "marker": "." if start == end else ""} | _style(
-            comparison, name, ax
-        )
-        ax.plot(
-            fpr[start + 1 : end + 2], gap[start + 1 : end + 2], label=_once(f"{labels[name]} is higher", ax), **style
-        )
+        style = {"linewidth": line_width(1.7), "marker": "." if start == end else "", **_style(comparison, name, ax)}
+        stretch = slice(start + 1, end + 2)
+        ax.plot(fpr[stretch], gap[stretch], label=_once(f"{labels[name]} is higher", ax), **style)
     if is_rare(comparison.prevalence):
         log_scale(ax, fpr[fpr > 0].min(initial=0.01))
     else:
@@ -198,9 +195,8 @@ def plot_comparison(
     comparison = comparison.given(prevalence=prevalence)
     draw = partial(draw_models, comparison)
     if view is not None:
-        draw = partial(
-            draw, view=view, prevalence=comparison._shared_aim.prevalence, threshold=comparison.points or None
-        )
+        points = comparison.points or None
+        draw = partial(draw, view=view, prevalence=comparison._shared_aim.prevalence, threshold=points)
         return plot_panels([Panel(draw, "The models' curves.", width=4.6, height=4.4)], **line)
     panels = model_panels(comparison)
     if is_rare(comparison.prevalence) or comparison.max_fpr:
