@@ -20,13 +20,9 @@ from ..table.counts import CountTable
 from ..table.sampling import Members, member_variances, student_quantile
 
 TestMethod = Literal["welch", "delong"]
-TEST_NAMES = {
-    "welch": "DeLong's test with a small-sample correction (a rocshape method, not published)",
-    "delong": "DeLong's test",
-}
 
 # %% auto #0
-__all__ = ['TestMethod', 'TEST_NAMES', 'same_order', 'is_unchanged', 'AreaTest', 'area_test', 'holm']
+__all__ = ['TestMethod', 'same_order', 'is_unchanged', 'AreaTest', 'area_test', 'holm']
 
 # %% ../../nbs/lib/comparing/area_tests.ipynb #ff0ea6b8
 class _Component(NamedTuple):

@@ -80,7 +80,7 @@ class _Answered(_Ranked):
 
     @property
     def methods(self) -> Mapping[str, str]:
-        """The name of each test and confidence interval that the comparison uses, under what it is for."""
+        """A mapping from each result to the name of the test or confidence interval behind it."""
         return FrozenDict(comparison_methods(self))
 
     def pair(
@@ -286,7 +286,7 @@ class Comparison(_Shown):
     paired
         True for scores of the same cases, and False for separate samples
     confidence_level
-        Of each interval, and of all the claims about curves and costs together
+        For each interval alone, and for all curve and cost claims jointly
     prevalence
         As given, or else the positives' share of the cases or of their weight
     aim
@@ -307,7 +307,7 @@ class Comparison(_Shown):
 
     pairs: tuple[Pair, ...]  # Each model with each later one, in the order given
     paired: bool  # True for scores of the same cases, and False for separate samples
-    confidence_level: float  # Of each interval, and of all the claims about curves and costs together
+    confidence_level: float  # For each interval alone, and for all curve and cost claims jointly
     prevalence: float  # As given, or else the positives' share of the cases or of their weight
     aim: Aim  # The target and the costs. Each of its fields is None unless it was given
     method: TestMethod  # The method for the AUCs' intervals and tests
@@ -320,7 +320,7 @@ class Comparison(_Shown):
         cost_fn: float | None = None,  # The cost of a miss
         prevalence: float | None = None,  # The share of positives where the model will be used
         max_fpr: float | None = None,  # A false positive rate up to which to rank the models
-        threshold: Any = None,  # A threshold in use, for all models or by name. It replaces any of the next four
+        threshold: Any = None,  # A threshold in use: one for all the models, or one for each name
         sensitivity: float | None = None,  # Or the lowest acceptable sensitivity
         specificity: float | None = None,  # Or the lowest acceptable specificity
         ppv: float | None = None,  # Or the lowest acceptable precision
@@ -340,7 +340,7 @@ class Comparison(_Shown):
         max_fpr
             A false positive rate up to which to rank the models
         threshold
-            A threshold in use, for all models or by name. It replaces any of the next four
+            A threshold in use: one for all the models, or one for each name
         sensitivity
             Or the lowest acceptable sensitivity
         specificity
@@ -376,7 +376,7 @@ class Comparison(_Shown):
     def gate(
         self,
         baseline: Any,  # The name of the model in use
-        margin: float,  # How much worse another model may be: in the target's measure, or in AUC if there is no target
+        margin: float,  # How much worse a challenger may be, in AUC or in the measure that ranks models at the target
     ) -> Gate:
         """Test whether every other model is no worse than the baseline by the margin (a non-inferiority test).
 
@@ -388,7 +388,7 @@ class Comparison(_Shown):
         baseline
             The name of the model in use
         margin
-            How much worse another model may be: in the target's measure, or in AUC if there is no target
+            How much worse a challenger may be, in AUC or in the measure that ranks models at the target
 
         Returns
         -------
@@ -499,7 +499,7 @@ def compare(
     flag_rate: float | None = None,  # Or rank them by precision, each flagging at most this share of the cases
     all_pairs: bool = False,  # Also show a table of every pair
     method: TestMethod = "welch",  # The default suits small samples too. "delong" gives pROC's intervals and test
-    confidence_level: float = 0.95,  # Of each interval, and of all the claims about curves and costs together
+    confidence_level: float = 0.95,  # For each interval alone, and for all curve and cost claims jointly
     rng: Any = None,  # A seed or generator for resampling. By default, the result is the same on every run
 ) -> Comparison:
     """Compare 2 to 20 models: their AUCs, their whole ROC curves, and how they do at a target.
@@ -543,7 +543,7 @@ def compare(
     method
         The default suits small samples too. "delong" gives pROC's intervals and test
     confidence_level
-        Of each interval, and of all the claims about curves and costs together
+        For each interval alone, and for all curve and cost claims jointly
     rng
         A seed or generator for resampling. By default, the result is the same on every run
 

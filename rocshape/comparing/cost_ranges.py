@@ -219,7 +219,7 @@ def _describe(cheaper: CheaperRanges) -> str:
     places: dict[str, list[str]] = {}
     for model, than, low, high in cheaper.ranges:
         if cheaper.over == "miss_cost":
-            place = f"when a miss costs as much as {_round_inwards(low, high)} false alarms"
+            place = f"when a miss costs {_round_inwards(low, high)} times as much as a false alarm"
         else:
             place = f"at a prevalence of {_round_inwards(100 * low, 100 * high, ceiling=100)}%"
         places.setdefault(f"{quoted(model)} is cheaper than {quoted(than)}", []).append(place)
@@ -231,5 +231,5 @@ def _describe(cheaper: CheaperRanges) -> str:
     unknown = "cost" if cheaper.over == "miss_cost" else "prevalence"
     return (
         f"{given}, {claims or f'no model is significantly cheaper over any range of {unknown}s'}. "
-        f"This tests every {unknown} at once, so a test at one known {unknown} may find more."
+        f"This test covers every {unknown} at once. A test at one known {unknown} has more power."
     )

@@ -32,7 +32,7 @@ from ..table.counts import CountTable
 from ..table.sampling import Tally
 
 # %% auto #0
-__all__ = ['NEGLIGIBLE_GAP', 'CURVE_TEST', 'Gap', 'measure_gap', 'Shortfall', 'tie_shortfall', 'area_between', 'PermutationGrid',
+__all__ = ['NEGLIGIBLE_GAP', 'Gap', 'measure_gap', 'Shortfall', 'tie_shortfall', 'area_between', 'PermutationGrid',
            'permutation_grid', 'signed_rates', 'pooled_differences', 'whole_curve_p_value']
 
 # %% ../../nbs/lib/comparing/curve_tests.ipynb #e14cf057
@@ -172,9 +172,6 @@ def area_between(first: CountTable, second: CountTable) -> float:
     return float(heights @ np.diff(points))
 
 # %% ../../nbs/lib/comparing/curve_tests.ipynb #21d86920
-CURVE_TEST = "Venkatraman's permutation test, approximated on blocks of cases"
-
-
 class PermutationGrid(NamedTuple):
     """The points at which the permutation test reads the curves.
 

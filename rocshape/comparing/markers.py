@@ -6,7 +6,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -55,7 +55,7 @@ __all__ = ['MarkerTable', 'marker_table']
 # %% ../../nbs/lib/comparing/markers.ipynb #76c5db4d
 _RATES = {"sensitivity": "Sensitivity", "specificity": "Specificity", "ppv": "PPV", "npv": "NPV"}
 _RATIOS = {"lr_positive": "LR+", "lr_negative": "LR−"}
-_COUNTS = {"tp": "True positives", "fn": "False negatives", "fp": "False positives", "tn": "True negatives"}
+_COUNTS = ("tp", "fn", "fp", "tn")
 _AUC_METHODS: dict[str, Any] = {"welch": "score", "delong": "delong"}  # The interval that goes with each test
 
 
@@ -223,7 +223,7 @@ class MarkerTable(_Exports):
     pairs
         With `all_pairs`, the rows of `pairs_frame`
     confidence_level
-        Of each interval on its own
+        Of each interval, with no adjustment for the number of markers
     method
         The method for the AUCs' intervals and tests
 
@@ -239,7 +239,7 @@ class MarkerTable(_Exports):
     curves: Mapping[Any, EmpiricalCurve]  # Each marker's curve, in the order given
     points: Mapping[Any, OperatingPoint]  # Each marker's cut-off
     pairs: tuple[Mapping[str, Any], ...]  # With `all_pairs`, the rows of `pairs_frame`
-    confidence_level: float  # Of each interval on its own
+    confidence_level: float  # Of each interval, with no adjustment for the number of markers
     method: TestMethod  # The method for the AUCs' intervals and tests
     _aim: Aim  # The rule for the cut-offs that were not given
 
@@ -252,7 +252,7 @@ class MarkerTable(_Exports):
 
     @property
     def methods(self) -> Mapping[str, str]:
-        """The name of each test and confidence interval that the table shows, under what it is for."""
+        """A mapping from each result to the name of the test or confidence interval behind it."""
         return FrozenDict(_methods(self))
 
     @property
@@ -290,31 +290,36 @@ def _is_optimistic(table: MarkerTable) -> bool:
     return table._aim.flag_rate is None and any(point.given_threshold is None for point in table.points.values())
 
 # %% ../../nbs/lib/comparing/markers.ipynb #003d8edc
-def _figure_groups(table: MarkerTable) -> list[dict[str, Sequence[str]]]:
-    """Groups of figures. Each figure has a heading, and a cell for each marker."""
+def _statistics(table: MarkerTable) -> dict[str, dict[str, list[str]]]:
+    """The groups of statistics, by name. Each statistic has a heading, and a cell for each marker."""
     rows = table._rows
     column = {key: [row[key] for row in rows] for key in rows[0]}
-    sample: dict[str, Sequence[str]] = {}
-    sample["Cases / with the outcome"] = [f"{row['n_pos'] + row['n_neg']:,} / {row['n_pos']:,}" for row in rows]
+    sample = {"Cases (with outcome)": [f"{row['n_pos'] + row['n_neg']:,} ({row['n_pos']:,})" for row in rows]}
     if "n_clusters" in column:
-        sample["Patients / with the outcome"] = [f"{row['n_clusters']:,} / {row['n_pos_clusters']:,}" for row in rows]
+        sample["Patients (with outcome)"] = [f"{row['n_clusters']:,} ({row['n_pos_clusters']:,})" for row in rows]
     for key, heading in [("n_censored", "Censored"), ("n_dropped", "Missing")]:
         if any(column.get(key, ())):
             sample[heading] = show_count_column(column[key])
     sample["AUC"] = show_intervals(column["auc"])
 
-    rates = {heading: show_intervals(column[key], percent=True) for key, heading in _RATES.items()}
-    accuracy = {"Cut-off": list(map(_cutoff_cell, table.points.values(), column["threshold"]))}
-    accuracy |= {heading: rates.pop(heading) for heading in ("Sensitivity", "Specificity")}
-    if _is_optimistic(table):
-        rates |= {f"Corrected {key}": show_column(column[f"corrected_{key}"], True) for key in list(_RATES)[:2]}
+    cut_offs = {"Cut-off": list(map(_cutoff_cell, table.points.values(), column["threshold"]))}
     if table._aim.flag_rate is not None:
-        rates["Positive results"] = show_column((point.flag_rate for point in table.points.values()), percent=True)
+        cut_offs["Positive results"] = show_column((point.flag_rate for point in table.points.values()), percent=True)
+    counts = show_count_column(row[key] for row in rows for key in _COUNTS)
+    cut_offs |= {key.upper(): counts[place :: len(_COUNTS)] for place, key in enumerate(_COUNTS)}
 
-    cells = show_count_column(row[key] for row in rows for key in _COUNTS)
-    ratios = {heading: show_ratios(column[key]) for key, heading in _RATIOS.items()}
-    ratios |= {heading: cells[place :: len(_COUNTS)] for place, heading in enumerate(_COUNTS.values())}
-    return [sample, {**accuracy}, {**rates}, {**ratios}]
+    rates = {heading: show_intervals(column[key], percent=True) for key, heading in _RATES.items()}
+    predictive = {heading: rates.pop(heading) for heading in ("PPV", "NPV")}
+    if _is_optimistic(table):
+        for key in ("sensitivity", "specificity"):
+            rates[f"Corrected {key}"] = show_column(column[f"corrected_{key}"], percent=True)
+    return {
+        "markers": sample,
+        "cut-offs": cut_offs,
+        "accuracy": rates,
+        "predictive-values": predictive,
+        "likelihood-ratios": {heading: show_ratios(column[key]) for key, heading in _RATIOS.items()},
+    }
 
 # %% ../../nbs/lib/comparing/markers.ipynb #6fb6182e
 _SIDE_BY_SIDE = 4  # The most markers whose intervals fit across an A4 page
@@ -322,12 +327,11 @@ _SIDE_BY_SIDE = 4  # The most markers whose intervals fit across an A4 page
 
 def _marker_tables(table: MarkerTable) -> list[Table]:
     names = list(distinct_names(table.curves).values())
-    groups = _figure_groups(table)
+    groups = _statistics(table)
     if len(names) <= _SIDE_BY_SIDE:
-        rows = [(heading, *cells) for group in groups for heading, cells in group.items()]
+        rows = [(heading, *cells) for group in groups.values() for heading, cells in group.items()]
         return [Table(rows, ["Marker", *names], "markers")]
-    titles = ["markers", "cut-offs", "predictive-values", "likelihood-ratios"]
-    return [Table.of_columns({"Marker": names, **group}, title) for group, title in zip(groups, titles, strict=True)]
+    return [Table.of_columns({"Marker": names, **group}, title) for title, group in groups.items()]
 
 
 def _pairs_table(table: MarkerTable) -> Table:
@@ -350,7 +354,7 @@ def _cutoff_rule(aim: Aim) -> str:
     if aim.flag_rate is not None:
         return f"gives a positive result in at most {show_percent(aim.flag_rate)} of the cases"
     if aim.rates:
-        return f"is the best that has {aim.requirement}"
+        return f"has the highest {aim.judged_by} among those with {aim.requirement}"
     return "maximizes the sum of sensitivity and specificity (the Youden index)"
 
 
@@ -359,24 +363,22 @@ def _notes(table: MarkerTable) -> str:
     shares = [point.prevalence for point in points]
     prevalence = " to ".join(dict.fromkeys([show_share(min(shares)), show_share(max(shares))]))
     notes = [
-        f"In brackets are {show_percent(table.confidence_level)} confidence intervals. PPV and NPV are the positive "
-        f"and negative predictive values, at a prevalence of {prevalence}. LR+ and LR− are the likelihood ratios "
-        "of a positive and of a negative result."
+        f"Ranges in brackets are {show_percent(table.confidence_level)} confidence intervals. TP, FN, FP and TN count "
+        "the true positives, false negatives, false positives and true negatives. PPV and NPV are the positive and "
+        f"negative predictive values, at a prevalence of {prevalence}. LR+ and LR− are the likelihood ratios."
     ]
     if any(point.given_threshold is None for point in points):
         notes.append(f"Each cut-off that was chosen from these data {_cutoff_rule(table._aim)}.")
     if _is_optimistic(table):
-        notes.append(
-            "That choice makes the rates optimistic, and the corrected rates are those to expect in new cases."
-        )
-    if not all(point.meets_aim for point in points):
-        notes.append("Where the cut-off is “none”, no cut-off meets the requirement.")
+        notes.append("That choice makes the rates optimistic. The corrected rates are those to expect in new cases.")
+    if any(point.flags_nobody and point.given_threshold is None for point in points):
+        notes.append("Where the cut-off is “none”, that rule gives no case a positive result.")
     if tied := [name for name, point in table.points.items() if point.shortfall]:
         notes.append(f"Tied values keep the positive results below the limit for {show_names(tied, len(tied))}.")
     if "n_clusters" in table._rows[0]:
-        notes.append("A patient is one cluster of cases, such as visits, and every interval and test allows for that.")
+        notes.append("Every interval and test allows for a patient having several cases, such as visits.")
     if any(point.counted == "weights" for point in points):
-        notes.append("The rates and the prevalence are weighted, and the four counts are sums of weights.")
+        notes.append("The rates and the prevalence are weighted, and TP, FN, FP and TN are sums of weights.")
         notes.append("“Cases” leaves out any that were censored before the horizon or have a weight of 0.")
     return " ".join(notes)
 
@@ -407,7 +409,9 @@ def _paper_blocks(table: MarkerTable) -> list[Block]:
     blocks.append(Paragraph(" ".join(f"{what}: {name}." for what, name in table.methods.items()), "aside"))
     if inverted := [row["marker"] for row in table._rows if row["auc"].high < 0.5]:
         names = show_names(inverted, len(inverted))
-        blocks.append(Paragraph(f"The AUC is significantly below 0.5 for {names}. Check the direction of the scale."))
+        blocks.append(
+            Paragraph(f"The AUC is significantly below 0.5 for {names}. The direction may be the wrong way round.")
+        )
     if table.pairs:
         blocks += [Heading("Differences between AUCs"), _pairs_table(table)]
     return blocks
@@ -477,9 +481,9 @@ def marker_table(
     direction: Direction | Mapping[Any, Direction] = "higher",  # For all, or by name, such as `{"albumin": "lower"}`
     sample_weight: ArrayLike | None = None,  # Sampling weights, or the censoring weights from `at_horizon`
     cluster: ArrayLike | None = None,  # Each row's patient, if one patient can have several rows
-    nan_policy: Literal["raise", "omit", "pairwise"] = "raise",  # "omit" drops a row for all; "pairwise", where needed
-    threshold: Any = None,  # The cut-off, for all or by name. Others are chosen by the Youden index, or as follows
-    sensitivity: float | None = None,  # The lowest acceptable sensitivity
+    nan_policy: Literal["raise", "omit", "pairwise"] = "raise",  # "pairwise" keeps all of each marker's rows
+    threshold: Any = None,  # Fixed cut-offs: one for all, or by name. By default the Youden index chooses them
+    sensitivity: float | None = None,  # Or choose each cut-off by the lowest acceptable sensitivity
     specificity: float | None = None,  # Or the lowest acceptable specificity
     ppv: float | None = None,  # Or the lowest acceptable positive predictive value
     flag_rate: float | None = None,  # Or the largest acceptable share of positive results
@@ -488,7 +492,7 @@ def marker_table(
     prevalence: float | None = None,  # For predictive values and costs. By default, that of each marker's cases
     all_pairs: bool = False,  # Also test the difference between each pair's AUCs, for up to 20 markers
     method: TestMethod = "welch",  # The default suits small samples too. "delong" gives pROC's intervals and test
-    confidence_level: float = 0.95,  # Of each interval on its own
+    confidence_level: float = 0.95,  # Of each interval, with no adjustment for the number of markers
 ) -> MarkerTable:
     """Tabulate each marker's AUC, cut-off, sensitivity, specificity, predictive values and likelihood ratios.
 
@@ -507,11 +511,11 @@ def marker_table(
     cluster
         Each row's patient, if one patient can have several rows
     nan_policy
-        "omit" drops a row for all; "pairwise", where needed
+        "pairwise" keeps all of each marker's rows
     threshold
-        The cut-off, for all or by name. Others are chosen by the Youden index, or as follows
+        Fixed cut-offs: one for all, or by name. By default the Youden index chooses them
     sensitivity
-        The lowest acceptable sensitivity
+        Or choose each cut-off by the lowest acceptable sensitivity
     specificity
         Or the lowest acceptable specificity
     ppv
@@ -529,7 +533,7 @@ def marker_table(
     method
         The default suits small samples too. "delong" gives pROC's intervals and test
     confidence_level
-        Of each interval on its own
+        Of each interval, with no adjustment for the number of markers
 
     Returns
     -------

@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from ..base.methods import method_name
 from ..base.results import Interval, Result, json_safe
-from .area_tests import TEST_NAMES, is_unchanged, same_order
+from .area_tests import is_unchanged, same_order
 from .bootstrap import FEWEST_RESAMPLED, N_REPLICATES, smallest_class
 from .cost_ranges import CheaperRanges, CostRange, cheaper_ranges, cheaper_ratios
 from rocshape.comparing.curve_tests import (
-    CURVE_TEST,
     NEGLIGIBLE_GAP,
     Gap,
     Shortfall,
@@ -195,7 +195,7 @@ class Stretch(NamedTuple):
     model
         The name of the model that leads
     fpr_low
-        The false positive rate at which the stretch starts, halfway between the two curves
+        The false positive rate at which the stretch starts, averaged over the two curves
     fpr_high
         The false positive rate at which it ends
     tpr_low
@@ -212,7 +212,7 @@ class Stretch(NamedTuple):
     """
 
     model: Any  # The name of the model that leads
-    fpr_low: float  # The false positive rate at which the stretch starts, halfway between the two curves
+    fpr_low: float  # The false positive rate at which the stretch starts, averaged over the two curves
     fpr_high: float  # The false positive rate at which it ends
     tpr_low: float  # The true positive rate at which it starts
     tpr_high: float  # The true positive rate at which it ends
@@ -266,7 +266,7 @@ class _Curves(_Differences):
 
     @property
     def dominant(self) -> Any:
-        """The name of the model that leads somewhere and is shown to be nowhere much worse, or None."""
+        """The name of the model whose curve is significantly higher somewhere and nowhere much lower, or None."""
         return next((self._name(sign) for sign in (1, -1) if self.gap.dominates(sign) and not self._shortfall), None)
 
     @cached_property
@@ -446,8 +446,8 @@ class Pair(_Curves):
 
     def _blocks(self) -> list[Block]:
         rows = [
-            ("Equal AUCs", show_p(self.p_value), TEST_NAMES[self.method]),
-            ("Equal curves", show_p(self.curve_p_value), CURVE_TEST),
+            ("Equal AUCs", show_p(self.p_value), method_name(self.method)),
+            ("Equal curves", show_p(self.curve_p_value), "Venkatraman's permutation test, approximated"),
         ]
         return [Paragraph(self.verdict, "lead"), Table(rows, ["Hypothesis", "p", "Test"])]
 
@@ -474,7 +474,8 @@ def shortfall_words(pair: Pair) -> list[str]:
     sign = pair.gap.leads[0].sign
     return [
         f"But {quoted(pair._name(sign))} has tied scores: within a false positive rate of {_show_rate(fpr)} it "
-        f"catches {show_share(tied_tpr)} of the positives, and {quoted(pair._name(-sign))} {show_share(rival_tpr)}."
+        f"catches {show_share(tied_tpr)} of the positives, "
+        f"while {quoted(pair._name(-sign))} catches {show_share(rival_tpr)}."
     ]
 
 # %% ../../nbs/lib/comparing/pairs.ipynb #2a419070
@@ -482,7 +483,7 @@ def _curve_words(pair: Pair) -> str:
     if pair.relation == "unclear":
         return "Neither ROC curve is significantly higher at any single point."
     if pair.relation == "differ":
-        return f"The ROC curves differ as a whole ({p_in_words(pair.curve_p_value)}), though at no single point."
+        return f"The ROC curves differ as a whole ({p_in_words(pair.curve_p_value)}), but the data cannot show where."
     leader = quoted(pair.leads[0].model)
     places = show_names(pair.crossings, len(pair.crossings), _show_rate)
     if len(pair.crossings) == 1:
@@ -507,7 +508,7 @@ def pair_words(pair: Pair) -> str:
         return f"{names} rank these cases in the same order, so they have the same ROC curve."
     if not pair._is_tested:
         unit = "clusters" if min(pair._tables, key=smallest_class).design.clustered else "cases"
-        return f"A class has an effective size below {FEWEST_RESAMPLED} {unit}, which is too few to compare {names}."
+        return f"There are too few {unit} to compare {names}: each class needs {FEWEST_RESAMPLED} independent {unit}."
     p_value = p_in_words(pair.p_adjusted, "adjusted p" if len(pair._shared.rankings) > 2 else "p")
     if pair.p_adjusted > 1 - pair._shared.level:
         return f"The AUCs of {names} do not differ significantly ({p_value}). {_curve_words(pair)}"
@@ -517,7 +518,7 @@ def pair_words(pair: Pair) -> str:
 
 # %% ../../nbs/lib/comparing/pairs.ipynb #5a16a81d
 def _suspects(diagnoses: Mapping[Any, Diagnosis], most: int | None = None) -> list[dict[Any, Finding]]:
-    """For each serious finding, the worst first, the models that have it among their first `most` findings."""
+    """Group the models by `check` or `problem` finding, the worst first. `most` limits the findings per model."""
     by_title = grave_in({name: diagnosis.findings[:most] for name, diagnosis in diagnoses.items()}, "title")
     return sorted(by_title.values(), key=lambda findings: -LEVELS.index(next(iter(findings.values())).level))
 
@@ -528,7 +529,9 @@ def with_caution(verdict: str, diagnoses: Mapping[Any, Diagnosis]) -> str:
         f"{show_names(list(findings), len(findings))} ({continued(next(iter(findings.values())).title)})"
         for findings in _suspects(diagnoses, 1)
     ]
-    return f"First check {'; and '.join(causes)}. As the scores stand, {continued(verdict)}" if causes else verdict
+    if not causes:
+        return verdict
+    return f"First check {' and '.join(causes)}. If the scores are correct, {continued(verdict)}"
 
 
 def notices(diagnoses: Mapping[Any, Diagnosis]) -> list[Block]:

@@ -40,7 +40,7 @@ _ANSWERS = {
     "keep_baseline": "Keep {}, because the gate failed.",
     "gate_failed": "No model is recommended: the gate failed, and the baseline is not shown to beat chance.",
     "no_target": "No model is shown to be best at every threshold.",
-    "trade_off": "No model is recommended: each is better on one of the two rates. Give costs to choose one.",
+    "trade_off": "No model is recommended: one is more sensitive, and another more specific. Give costs to choose.",
     "no_useful_model": "No model is recommended: none is shown to be better than using no model.",
 }
 
@@ -105,7 +105,7 @@ _RELATIONS = {
     "cross": "crosses",
     "dominates": "dominated",
     "leads": "lower in places",
-    "differ": "differs overall",
+    "differ": "differs somewhere",
     "unclear": "no clear difference",
 }
 
@@ -124,7 +124,7 @@ def models_table(ranked: _Ranked) -> Table:
     del columns["Significant"]
     columns["AUC"] = show_intervals(ranked.diagnoses[name].auc_interval for name in standing.values)
     columns["p" if len(rivals) == 1 else "Adjusted p"] = ["", *(show_p(pair.p_adjusted) for pair in rivals)]
-    columns["ROC curve"] = ["", *map(_second_curve, rivals)]
+    columns["Curve vs. best"] = ["", *map(_second_curve, rivals)]
     if not ranked.paired:
         columns["Positives"] = [f"{ranked.curves[name].n_pos:,}" for name in standing.values]
         columns["Negatives"] = [f"{ranked.curves[name].n_neg:,}" for name in standing.values]
@@ -137,7 +137,7 @@ def pairs_table(ranked: _Ranked) -> Table:
     pairs = [ranked._pairs_of[one][other] for one, other in combinations(labels, 2)]
     columns = {
         "Pair": [f"{labels[pair.first]} - {labels[pair.second]}" for pair in pairs],
-        "Second ROC curve": [_second_curve(pair) for pair in pairs],
+        "Second curve vs. first": [_second_curve(pair) for pair in pairs],
         f"AUC difference ({show_ci(ranked.confidence_level)})": show_intervals(pair.interval for pair in pairs),
     }
     p_values = {"p": "p_value", "Adjusted p": "p_adjusted", "p for equal curves": "curve_p_value"}
@@ -186,19 +186,19 @@ def comparison_notes(ranked: _Ranked) -> list[str]:
     if any(table.cohort for table in tables):
         notes.append("Censored cases are allowed for by inverse probability weights.")
     if ranked.pairs[0].method == "delong" and smallest_class(*tables) < 100:
-        notes.append("A class has an effective size below 100, so DeLong's p-value may be too small.")
+        notes.append("A class has fewer than 100 independent cases, so DeLong's p-value may be too small.")
     if any(table.binned for table in tables):
         notes.append("Some scores were binned. The test of the AUCs allows for that, and the other results do not.")
     if unmet := [name for name, point in ranked._points.items() if not point.meets_aim]:
         notes.append(f"No threshold of {show_names(unmet, len(unmet))} meets the target.")
     if unfilled := [name for name, point in ranked._points.items() if point.shortfall]:
         names = show_names(unfilled, len(unfilled))
-        notes.append(f"{names} cannot fill the budget because of tied scores. Unused places count against precision.")
+        notes.append(f"{names} cannot fill the budget because of tied scores. Unused flags count as false alarms.")
     return notes
 
 # %% ../../nbs/lib/comparing/verdicts.ipynb #8d7ce3c4
 def comparison_methods(ranked: _Ranked) -> dict[str, str]:
-    """The name of each test and confidence interval, under what it is for."""
+    """A mapping from each result to the name of the test or confidence interval behind it."""
     samples = "paired" if ranked.paired else "unpaired"
     bootstrap = "paired Bayesian bootstrap (Rubin, 1981)" if ranked.paired else method_name("bootstrap")
     methods = {

@@ -13,7 +13,7 @@ from ..base.parameters import check_share
 from ..base.results import FrozenDict, Interval, Result
 from .findings import Finding
 from ..display.blocks import Block, Paragraph
-from ..display.words import continued, quoted, show_column, show_estimate
+from ..display.words import continued, quoted, show_column, show_estimate, show_names
 from ..inference.operating_points import OperatingPoint
 
 # %% auto #0
@@ -29,7 +29,8 @@ def _outcome(gate: Gate, name: Any) -> GateOutcome:
     is_tested = name not in gate._untested
     if is_tested and interval.high < gate.limit:
         return "worse"
-    is_empty_match = gate.baseline in gate._flags and interval.low <= 0  # Any model can match an unused baseline.
+    # Any model can match a baseline that flags nobody or everybody, so a match is not enough.
+    is_empty_match = gate.baseline in gate._flags and interval.low <= 0
     if name in gate._problems or name in gate._flags or is_empty_match:
         return "unusable"
     return "passed" if is_tested and interval.low >= gate.limit else "too few"
@@ -79,7 +80,7 @@ class Gate(Result):
 
     @property
     def outcome(self) -> GateOutcome:
-        """The most serious of the outcomes: "worse", "unusable", "too few" (cases to tell) or "passed"."""
+        """The most serious of the outcomes: "worse", "unusable", "too few" (not enough data) or "passed"."""
         return min(self.outcomes.values(), key=get_args(GateOutcome).index)
 
     @property
@@ -89,7 +90,7 @@ class Gate(Result):
 
     @property
     def message(self) -> str:
-        """The outcome, its reason and its numbers, in words."""
+        """The outcome in words, with the numbers of the model that did worst. `to_frame` has every model's."""
         return _message(self)
 
     def __bool__(self) -> bool:
@@ -123,35 +124,41 @@ _HEADLINES = {
 
 
 def _evidence(gate: Gate, name: Any) -> str:
-    """One model's interval, set against the limit."""
+    """One model's confidence interval, set against the limit."""
     interval = gate.intervals[name]
     if gate.baseline is None:
         return f"The AUC is {show_estimate(interval)}, and the whole interval must be at least {gate.limit:g}."
-    best_case, worst_case = show_column([-interval.high, -interval.low])
+    model, baseline = quoted(name), quoted(gate.baseline)
     if name in gate._untested:
-        claim = "has too few independent cases to be tested against"
-    elif interval.high < gate.limit:
+        return f"There are too few independent cases to compare {model} with {baseline} in {gate._quantity}."
+    best_case, worst_case = show_column([-interval.high, -interval.low])
+    if interval.high < gate.limit:
         claim = f"is at least {best_case} worse than"
     elif interval.low < 0:
         claim = f"{'may be up to' if interval.low < gate.limit else 'is at most'} {worst_case} worse than"
     else:
-        claim = "is at least as good as" if interval.high else "gives the same results as"
+        claim = "is at least as good as" if interval.high else "is the same as"
     return (
-        f"{quoted(name)} {claim} {quoted(gate.baseline)} in {gate._quantity}, and the margin is {abs(gate.limit):g}. "
+        f"{model} {claim} {baseline} in {gate._quantity} (allowed margin: {abs(gate.limit):g}). "
         f"The {'saving' if gate.measure == 'cost' else 'difference'} is {show_estimate(interval)}."
     )
 
 
 def _message(gate: Gate) -> str:
+    outcomes = gate.outcomes
+    worst = min(outcomes, key=lambda name: (get_args(GateOutcome).index(outcomes[name]), gate.intervals[name].low))
     sentences = [_HEADLINES[gate.outcome]]
-    for name, problem in gate._problems.items():
-        subject = "The model" if gate.baseline is None else quoted(name)
+    if problem := gate._problems.get(worst):
+        subject = "The model" if gate.baseline is None else quoted(worst)
         sentences.append(f"{subject} has a `problem` finding: {continued(problem.title)}.")
-    if gate._flags and gate.outcome == "unusable":  # A difference between unused models says nothing.
-        flags = " and ".join(f"{quoted(name)} flags {whom}" for name, whom in gate._flags.items())
-        return " ".join([*sentences, f"At this target {flags}. Choose a target at which the models flag some cases."])
-    names = sorted(gate.intervals, key=lambda name: get_args(GateOutcome).index(_outcome(gate, name)))
-    return " ".join(sentences + [_evidence(gate, name) for name in names])
+    flags = [f"{quoted(name)} flags {gate._flags[name]}" for name in (gate.baseline, worst) if name in gate._flags]
+    if flags and gate.outcome == "unusable":
+        sentences.append(f"At this target {' and '.join(flags)}. Choose a target that flags some cases, but not all.")
+    else:
+        sentences.append(_evidence(gate, worst))
+    if alike := [name for name in outcomes if name != worst and (outcomes[name] == "passed") == gate.passed]:
+        sentences.append(f"{show_names(alike)} also {'passed' if gate else 'did not pass'}.")
+    return " ".join(sentences)
 
 # %% ../../nbs/lib/diagnostics/gates.ipynb #cf29c52f
 def first_problems(findings: Mapping[Any, Iterable[Finding]]) -> Mapping[Any, Finding]:

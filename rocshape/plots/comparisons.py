@@ -97,7 +97,8 @@ def _draw_gap(comparison: Comparison, ax: Axes) -> None:
     else:
         root_scale(ax)
     reach = 1.5 * float(np.max(np.abs(gap) + margin)) or 0.01
-    ax.set_title("\nminus ".join(labels.values()), fontsize="small")
+    joint = " minus " if sum(map(len, labels.values())) <= 24 else "\nminus "
+    ax.set_title(joint.join(labels.values()), fontsize="small")
     ax.set(ylim=(-reach, reach), xlabel="False positive rate", ylabel="Gap between the curves", box_aspect=0.9)
     mark_limit(ax, comparison.max_fpr)
     add_legend(tidy(ax), corners=("upper right", "lower right", "lower left", "upper left"))
@@ -113,13 +114,10 @@ def _draw_costs(comparison: Comparison, ax: Axes, prevalence: float, ratios: Any
     if costs:
         draw_faintly(ax, [(miss_costs, cost) for cost in costs.values()], ink(ax), counted(len(costs), "other"))
     for model, _, low, high in _best_pair(comparison).cheaper(prevalence=prevalence).ranges:
-        bar: dict[str, Any] = {"linewidth": line_width(3), "alpha": 0.6, "solid_capstyle": "butt", "marker": ""}
-        ax.plot(
-            [low, high],
-            [1.04, 1.04],
-            label=_once(f"{labels[model]} is cheaper", ax),
-            **_style(comparison, model, ax) | bar,
-        )
+        # Dashes would look like separate ranges, so the two models' bars are solid, and differ in shade.
+        bar: dict[str, Any] = {"linestyle": "-", "linewidth": line_width(3), "solid_capstyle": "butt", "marker": ""}
+        style = _style(comparison, model, ax) | bar | {"alpha": 0.8 if model == comparison.leader else 0.35}
+        ax.plot([low, high], [1.04, 1.04], label=_once(f"{labels[model]} is cheaper", ax), **style)
 
 # %% ../../nbs/lib/plots/comparisons.ipynb #dfc635ee
 def plot_costs(
