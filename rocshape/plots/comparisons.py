@@ -116,7 +116,8 @@ def _draw_costs(comparison: Comparison, ax: Axes, prevalence: float, ratios: Any
     for model, _, low, high in _best_pair(comparison).cheaper(prevalence=prevalence).ranges:
         # Dashes would look like separate ranges, so the two models' bars are solid, and differ in shade.
         bar: dict[str, Any] = {"linestyle": "-", "linewidth": line_width(3), "solid_capstyle": "butt", "marker": ""}
-        style = _style(comparison, model, ax) | bar | {"alpha": 0.8 if model == comparison.leader else 0.35}
+        bar["alpha"] = 0.8 if model == comparison.leader else 0.35
+        style = _style(comparison, model, ax) | bar
         ax.plot([low, high], [1.04, 1.04], label=_once(f"{labels[model]} is cheaper", ax), **style)
 
 # %% ../../nbs/lib/plots/comparisons.ipynb #dfc635ee
