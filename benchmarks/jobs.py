@@ -87,7 +87,7 @@ def periods(rng: np.random.Generator) -> Iterator[Job]:
     yield Job(
         "A table of 24 periods, with its findings: 1,000,000 rows",
         "a pandas groupby with scikit-learn's AUC alone",
-        lambda: rs.diagnose(y, risk, by=month).to_frame(threshold=0.3)["auc"][1:],
+        lambda: rs.diagnose(y, risk, by=month, date=month).to_frame(threshold=0.3)["auc"][1:],
         lambda: [roc_auc_score(rows["y"], rows["risk"]) for _, rows in groups("month")],
     )
 

@@ -60,7 +60,7 @@ class Job:
     count: str | None = _option("COL", "A column that says how many cases each row stands for.")
     cluster: str | None = _option("COL", "A column of patient or user IDs, if a person can have several rows.")
     by: Sequence[str] = _many("COL", "A column of groups. Give it twice to cross two columns.")
-    date: str | None = _option("COL", "A column of dates, to find out when a fault began.")
+    date: str | None = _option("COL", "Dates, to find when a fault began or mark --by as periods.")
     period: str | None = _option("PERIOD", "Group the --date by day, week, month, quarter or year.", type=_PERIOD)
     reference: str | None = _option("GROUP", "Compare each group's scores (PSI) with those of this group or period.")
     time: str | None = _option("COL", "A column of follow-up times. --label is then 1 for an event, 0 if censored.")

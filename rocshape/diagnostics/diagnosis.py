@@ -109,7 +109,7 @@ class _DiagnosisProperties(Result):
 
     @property
     def verdict(self) -> str:
-        """The title of the leading finding, and the AUC, in one line."""
+        """The most severe fault, or else that none was found, and the AUC, in one line."""
         return verdict_of(self.findings, self.auc_interval)
 
     @property
@@ -243,7 +243,7 @@ class Diagnosis(_DiagnosisSummaries):
     skipped_groups: Mapping[Any, str] = field(default_factory=FrozenDict)  # The reason why each other group has none
     search: Search | None = None  # With `columns`: the `slices` found, and the columns `searched` and `skipped`
     skipped_checks: Mapping[str, str] = field(default_factory=FrozenDict)  # Why each untested finding was skipped
-    _grouping: Grouping | None = None
+    _grouping: Grouping | None = None  # Kept so that the groups can be compared again at another threshold
     _explained_codes: frozenset[str] = frozenset()  # Of the findings that the search dropped as side effects
     _healthy_rows: CountTable | None = None  # The rows outside any faulty group or slice, if there is one
 
@@ -379,7 +379,7 @@ def group_blocks(diagnosis: Diagnosis) -> list[Block]:
 
 def _printed_blocks(diagnosis: Diagnosis) -> list[Block]:
     first, *others = diagnosis.findings
-    shown = [first, *(item for item in others if item._subject != "agreement")]
+    explanation = Paragraph(f"{first.seen} {first.advice}") if first.level == "ok" else first._notice
     search = diagnosis.search
     has_search_line = search is not None and bool(search.skipped or search.time_column is not None)
     is_shape_left_out = first.code == "archetypal" or (has_search_line and first.grave)
@@ -387,7 +387,8 @@ def _printed_blocks(diagnosis: Diagnosis) -> list[Block]:
     return [
         Paragraph(headline(diagnosis.findings), "lead"),
         Paragraph(" ".join(_sample_sentences(diagnosis))),
-        *(item._notice for item in shown),
+        explanation,
+        *(item._notice for item in others if item._subject != "agreement"),
         *group_blocks(diagnosis),
         *(search._blocks() if search and has_search_line else []),
         *(Paragraph(sentence, "footnote") for sentence in shape),
@@ -635,13 +636,25 @@ def _groups_to_use(y: Any, by: Any, date: Any, period: Period | None, nan_policy
     return period_column(dates, period, nan_policy)
 
 
-def _diagnose_rows(cases: Cases, name: str, level: float, reference: Any, date: Any) -> Diagnosis:
+def _dates_are_groups(date: Any, cases: Cases) -> bool:
+    import pandas as pd
+
+    rows = cases.all_rows
+    if rows.group is None:
+        return False
+    dates = read_column(date).values[rows.places]
+    names = rows.group.values
+    if dates.dtype.kind in "iuf":  # A file's groups are read as text, even if they spell numbers.
+        names = pd.to_numeric(names, errors="coerce")
+    return np.array_equal(dates, names)
+
+
+def _diagnose_rows(cases: Cases, name: str, level: float, reference: Any, are_dates: bool) -> Diagnosis:
     rows = split_groups(cases)  # First, so that too many groups are refused before any work is done
     pooled = diagnose_curve(curve_of(cases, name=name), cases=cases, confidence_level=level)
     column = cases.all_rows.group
     if column is None:
         return pooled
-    are_dates = date is not None and np.array_equal(read_column(date).values[cases.all_rows.places], column.values)
     groups = {group: group_from_rows(part, pooled.curve) for group, part in rows.items()}
     table = _group_table(pooled, groups, is_ordered(list(rows), column.levels), reference, are_dates)
     return _with_groups(pooled, table, rows)
@@ -692,9 +705,9 @@ def diagnose(
     score: ArrayLike | None = None,  # One score for each case
     *,
     by: Any = None,  # A group for each case, or two columns to cross. With a curve: a mapping from group to curve
-    date: Any = None,  # When each case arose. It gives the search its time order, and `period` its dates.
+    date: Any = None,  # When each case arose, to find faults in time. If it equals `by`, the groups are periods.
     period: Period | None = None,  # Groups the cases by the "day", "week", "month", "quarter" or "year" of `date`
-    reference: Any = None,  # The group that PSI is measured from. Default: the first period, or the remaining cases
+    reference: Any = None,  # The group that PSI is measured from. Default: the first period, or all other groups
     columns: Any = None,  # A data frame or mapping of other columns, which are searched for rows where the score fails
     pos_label: Any = None,  # The positive label. It is not needed for 0/1, -1/1, true/false or yes/no.
     sample_weight: ArrayLike | None = None,  # Sampling weights, or the censoring weights from `at_horizon`
@@ -714,11 +727,11 @@ def diagnose(
     by
         A group for each case, or two columns to cross. With a curve: a mapping from group to curve
     date
-        When each case arose. It gives the search its time order, and `period` its dates.
+        When each case arose, to find faults in time. If it equals `by`, the groups are periods.
     period
         Groups the cases by the "day", "week", "month", "quarter" or "year" of `date`
     reference
-        The group that PSI is measured from. Default: the first period, or the remaining cases
+        The group that PSI is measured from. Default: the first period, or all other groups
     columns
         A data frame or mapping of other columns, which are searched for rows where the score fails
     pos_label
@@ -779,7 +792,8 @@ def diagnose(
         )
     groups = _groups_to_use(y, by, date, period, nan_policy)
     cases = check_cases(y, {"score": score}, by=groups, nan_policy=nan_policy, direction=direction, **options)
-    diagnosis = _diagnose_rows(cases, score_name(score), level, reference, date if by is not None else None)
-    if columns is not None or (date is not None and groups is None):
+    groups_are_dates = date is not None and (period is not None or _dates_are_groups(date, cases))
+    diagnosis = _diagnose_rows(cases, score_name(score), level, reference, groups_are_dates)
+    if columns is not None or (date is not None and not groups_are_dates):
         diagnosis = _with_search(diagnosis, cases, columns, y, date)
     return _with_calibration(replace(diagnosis, _healthy_rows=_count_healthy_rows(diagnosis, cases)))

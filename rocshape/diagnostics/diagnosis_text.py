@@ -21,11 +21,16 @@ from ..table.counts import CountTable, design_methods
 # %% auto #0
 __all__ = ['headline', 'auc_in_words', 'verdict_of', 'sample_facts', 'caveats', 'shape_facts', 'methods_of', 'methods_line']
 
-# %% ../../nbs/lib/diagnostics/diagnosis_text.ipynb #0e19bddb
+# %% ../../nbs/lib/diagnostics/diagnosis_text.ipynb #d62aa339
 def headline(findings: Sequence[Finding]) -> str:
-    """Return the title of the first finding, and that of `miscalibrated` if it is among the findings."""
-    first, *others = findings
-    return " ".join(f"{item.title}." for item in [first, *(item for item in others if item.code == "miscalibrated")])
+    """Name the most severe fault, or say that none was found and name the first note."""
+    sentences = [findings[0].title]
+    if not findings[0].grave:
+        sentences = [next((item.title for item in findings if item._subject == "agreement"), "No fault found")]
+        notes = [item for item in findings if item._subject not in ("agreement", "calibration")]
+        sentences += [f"Note: {item.title}" for item in notes[:1]]
+    sentences += [item.title for item in findings if item.code == "miscalibrated"]
+    return ". ".join(sentences) + "."
 
 # %% ../../nbs/lib/diagnostics/diagnosis_text.ipynb #df74b54a
 def auc_in_words(auc: Interval, findings: Sequence[Finding]) -> str:
@@ -35,13 +40,12 @@ def auc_in_words(auc: Interval, findings: Sequence[Finding]) -> str:
 
 
 def verdict_of(findings: Sequence[Finding], auc: Interval) -> str:
-    """Return the headline and the AUC. The AUC comes first if the headline is only a note on part of the data."""
+    """Return the headline and the AUC of all the cases."""
     first = findings[0]
     is_precise = auc.low > max(0.5, auc.estimate - 0.1)  # The words for strength are 0.1 apart.
     word = f": {strength(auc.estimate)}" if is_precise and not first.grave else ""
-    sentences = [headline(findings), f"{auc_in_words(auc, findings)}{word}."]
-    is_minor = not first.grave and first._subject in ("groups", "columns")
-    return " ".join(reversed(sentences) if is_minor else sentences)
+    scope = "Overall " if "groups" in first.evidence or first._subject == "columns" else ""
+    return f"{headline(findings)} {scope}{auc_in_words(auc, findings)}{word}."
 
 # %% ../../nbs/lib/diagnostics/diagnosis_text.ipynb #6cdea02a
 def _rows_left_out(curve: EmpiricalCurve) -> list[str]:
@@ -92,7 +96,7 @@ def shape_facts(exam: Examination) -> list[str]:
     relation = f"within {exam.shape.distance:.3f} of" if exam.shape else "matched to"
     sentence = f"Shape: {relation} the archetype (the symmetric ROC curve) with s = {archetype.s:.2f}"
     if archetype.auc - exam.table.auc > 0.001:  # A smaller difference may not show in three decimals.
-        sentence += f", which has no ties and so an AUC of {show_area(archetype.auc)}"
+        sentence += f", whose AUC is {show_area(archetype.auc)} because it has no tied scores"
     return [f"{sentence}."]
 
 # %% ../../nbs/lib/diagnostics/diagnosis_text.ipynb #ee31e40f

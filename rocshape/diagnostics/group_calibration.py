@@ -146,7 +146,7 @@ def _describe(table: GroupTable, ratios: dict[Any, float], typical: float) -> Fi
 def are_made_from_label(table: GroupTable) -> bool:
     """Return True if at least half of the labelled groups have only one class."""
     n_classes = [len(group.classes) for group in table.sampled.values()]
-    return 0 < n_classes.count(1) >= n_classes.count(2)
+    return n_classes.count(1) >= max(n_classes.count(2), 1)
 
 
 def calibration_differs(

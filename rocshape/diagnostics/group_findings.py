@@ -89,14 +89,15 @@ def _promoted(by_group: Mapping[Any, Finding]) -> Finding:
     name, *others = by_group
     first = by_group[name]
     rows = [item._rows for item in by_group.values() if item._rows is not None]
+    title = f"{first.title} {_in_groups([name])}"
+    seen = first.seen
+    if others:
+        title = f"{first.title} in {counted(len(by_group), 'group')}"
+        seen = f"In group {show_names([name])}: {first.seen} The same holds {_in_groups(others)}."
     return replace(
         first,
-        title=f"{first.title} in {counted(len(by_group), 'group')}"
-        if others
-        else f"{first.title} {_in_groups([name])}",
-        seen=f"In group {show_names([name])}: {first.seen} The same holds {_in_groups(others)}."
-        if others
-        else first.seen,
+        title=title,
+        seen=seen,
         evidence={**first.evidence, "group": name, "groups": tuple(by_group)},
         where=(),  # A range of scores identifies the cases only within one group.
         _rows=np.concatenate(rows) if rows else None,

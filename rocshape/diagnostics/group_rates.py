@@ -26,8 +26,8 @@ from ..table.sampling import normal_quantile
 __all__ = ['rates_differ']
 
 # %% ../../nbs/lib/diagnostics/group_rates.ipynb #6501186a
-_LARGE_GAP = 0.15
-_GAP_MARGIN = 0.05  # For a rate near 0.2, these two match the limits on the ratio of two groups' O/E.
+_LARGE_GAP = 0.15  # From a rate of 0.2, this is nearly a doubling.
+_GAP_MARGIN = 0.05  # From a rate of 0.2, this is about the factor of 1.2 by which healthy groups differ.
 
 
 def _find_outliers(rates: Floats, sizes: Floats) -> tuple[list[int], list[int]]:

@@ -44,7 +44,7 @@ def _is_pooled_auc_lower(whole: CountTable, tables: Sequence[CountTable], weight
     aucs = np.array([table.auc for table in tables])
     counts = np.array([(table.n_pos, table.n_neg) for table in tables])
     lowest_average = min(aucs @ weights, *(aucs @ counts / counts.sum(axis=0)))
-    margin = whole.design.quantile(0.995) * np.sqrt(_gap_variance(whole, tables, weights))  # 1 false alarm in 400
+    margin = whole.design.quantile(0.995) * np.sqrt(_gap_variance(whole, tables, weights))  # One-sided p < 0.0025
     return bool(aucs @ weights > 0.5 and lowest_average - whole.auc > TOLERANCE + margin)
 
 # %% ../../nbs/lib/diagnostics/group_scales.ipynb #559e2086

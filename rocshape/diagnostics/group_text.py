@@ -15,6 +15,7 @@ from ..base.results import Interval
 from .findings import KINDS, Finding
 from .group_table import RATES, GroupTable
 from .monitoring import is_significant, show_reference
+from .periods import are_numbers
 from .shape import FEWEST_CASES
 from .stability import LARGE_SHIFT
 from ..display.blocks import Block, Heading, Paragraph, Table
@@ -164,9 +165,11 @@ def _notes(table: GroupTable) -> str:
         notes.append("O/E is the ratio of observed positives to those that the scores predict.")
     if table.shifts:
         notes.append(
-            f"PSI (population stability index) is the shift of the scores from {show_reference(table)}: over "
-            f"{LARGE_SHIFT} is large, and n.s. is not significant."
+            f"PSI (population stability index) compares each group's scores with those of {show_reference(table)}. "
+            f"A PSI above {LARGE_SHIFT} is a large shift, and n.s. means not significant."
         )
+    if table.reference is None and len(table.names) > 2 and are_numbers(table.names):
+        notes.append("If the groups' numbers are periods, such as months, also pass them as `date=` or `--date`.")
     if any(group.only is not None for group in groups):
         notes.append("The AUC of a group with one class is measured against all the cases of the other class.")
     if any(len(group.classes) == 2 and not group.judged for group in groups):

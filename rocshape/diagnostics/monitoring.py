@@ -35,7 +35,7 @@ def is_significant(shift: Shift, table: GroupTable) -> bool:
 
 def show_reference(table: GroupTable) -> str:
     """Say what PSI is measured from."""
-    return "the remaining cases" if table.reference is None else quoted(table.reference)
+    return "all the other groups" if table.reference is None else quoted(table.reference)
 
 # %% ../../nbs/lib/diagnostics/monitoring.ipynb #a8eec57e
 def score_shift(table: GroupTable) -> Finding | None:

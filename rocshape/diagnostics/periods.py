@@ -44,6 +44,8 @@ def _local_days(values: Any, period: str) -> Any:
             f" holds values such as {list_values(values[is_unusable][:1].tolist())}. ",
             "Convert them to dates, or to text such as '2024-01-31'. If they already name periods, pass them as ",
             Argument("by"),
+            " too, and leave out ",
+            Argument("period"),
             ".",
         )
     return days
@@ -78,7 +80,6 @@ def period_column(date: Any, period: str, nan_policy: str = "omit") -> Column:
 
 # %% ../../nbs/lib/diagnostics/periods.ipynb #c31312fe
 _CALENDAR_NUMBER = r"(19|20)\d\d((0[1-9]|1[0-2])([0-3]\d)?)?"  # A year, then perhaps a month and a day
-_MOST_WEEKS = 53
 
 
 def are_numbers(names: Sequence[Any]) -> bool:
@@ -94,8 +95,4 @@ def are_periods(names: Sequence[Any]) -> bool:
         return False
     if not are_numbers(names):
         return is_ordered(names) and not isinstance(names[0], pd.Interval)
-    numbers = sorted(float(name) for name in names)
-    if all(re.fullmatch(_CALENDAR_NUMBER, f"{number:.10g}") for number in numbers):
-        return True
-    is_run = len(numbers) >= 3 and bool((np.diff(numbers) == 1).all())
-    return is_run and numbers[0] >= 0 and numbers[-1] <= _MOST_WEEKS
+    return all(re.fullmatch(_CALENDAR_NUMBER, f"{float(name):.10g}") for name in names)

@@ -147,6 +147,7 @@ def _draw_series(table: GroupTable, key: str, marked: Collection[Any], ax: Axes)
         ax.text(1.01, height, name, transform=ax.get_yaxis_transform(), rotation=90, va="center", fontsize="small")
 
 # %% ../../nbs/lib/plots/diagnoses.ipynb #0bf9e67d
+_DIAMOND = " A diamond marks a group that a finding names."
 _MEASURES_OF = {  # The panels in which a finding marks its groups. Any other finding marks the AUC.
     "calibration_differs": ("observed_expected",),
     "scales_differ": ("observed_expected", "psi"),
@@ -180,9 +181,6 @@ def _series_panels(diagnosis: Diagnosis) -> list[Panel]:
         draw = partial(_draw_series, diagnosis._table, key, marked)
         panels.append(Panel(draw, caption + (_DIAMOND if marked else ""), 2.6))
     return panels
-
-
-_DIAMOND = " A diamond marks a group that a finding names."
 
 # %% ../../nbs/lib/plots/diagnoses.ipynb #d55095ab
 _MOST_NAMED_CURVES = 6
