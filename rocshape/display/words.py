@@ -18,8 +18,8 @@ from typing import Any
 # %% auto #0
 __all__ = ['printable', 'inert', 'show_name', 'distinct_names', 'code_parts', 'list_values', 'quoted', 'show_names', 'continued',
            'did_you_mean', 'counted', 'rows_dropped', 'places_for', 'show_area', 'show_share', 'show_percent',
-           'show_ratio', 'show_score', 'show_threshold', 'show_p', 'p_in_words', 'show_column', 'interval_cells',
-           'show_intervals', 'show_ci', 'show_estimate', 'show_amounts', 'show_count_column']
+           'show_ratio', 'show_score', 'show_p', 'p_in_words', 'show_column', 'interval_cells', 'show_intervals',
+           'show_ci', 'show_estimate', 'show_amounts', 'show_count_column']
 
 # %% ../../nbs/lib/display/words.ipynb #e4a24a83
 def printable(text: object) -> str:
@@ -174,11 +174,6 @@ def show_score(score: Any, digits: int = 4) -> str:
         return show_name(score)
     value = float(score) + 0.0  # Adding zero turns -0.0 into 0.0.
     return f"{value:.0f}" if 10**digits - 0.5 <= abs(value) < 1e15 else f"{value:.{digits}g}"
-
-
-def show_threshold(score: Any, direction: str = "higher") -> str:
-    """Write the scores that a threshold flags, such as "≥ 0.2281". Give `score` as text to choose its digits."""
-    return f"{'≤' if direction == 'lower' else '≥'} {show_score(score)}"
 
 # %% ../../nbs/lib/display/words.ipynb #8b4a51cf
 def show_p(p_value: float) -> str:

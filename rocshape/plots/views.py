@@ -21,7 +21,7 @@ from ..base.curves import Curve, View, check_prevalence, to_view
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_choice
 from ..base.results import Floats, Interval
-from ..display.words import interval_cells, show_amounts, show_column, show_share, show_threshold
+from ..display.words import interval_cells, show_amounts, show_column, show_score, show_share
 from ..inference.net_benefit import benefit_of_rates
 from ..inference.operating_points import OperatingPoint, show_cutoff
 from ..measured.empirical import EmpiricalCurve
@@ -46,12 +46,12 @@ def _percent(rate: float, _: Any = None) -> str:
     return np.format_float_positional(100 * rate, precision=10, trim="-") + "%"
 
 
-def root_scale(ax: Axes, axis: str = "x") -> None:
+def root_scale(ax: Axes) -> None:
     """Set a square-root scale, which spreads out low rates and still has a place for 0."""
-    getattr(ax, f"set_{axis}scale")("function", functions=(lambda x: np.sign(x) * abs(x) ** 0.5, lambda x: x * abs(x)))
+    ax.set_xscale("function", functions=(lambda x: np.sign(x) * abs(x) ** 0.5, lambda x: x * abs(x)))
     ticks = [0, 0.01, 0.1, 0.25, 0.5, 1]
-    getattr(ax, f"set_{axis}ticks")(ticks, [f"{tick:g}" for tick in ticks])
-    ax.set(**{f"{axis}lim": (-1e-4, 1.02)})
+    ax.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
+    ax.set_xlim(-1e-4, 1.02)
 
 
 def log_scale(ax: Axes, smallest: float) -> None:
@@ -402,7 +402,7 @@ def _marked(path: Trace, threshold: Any) -> Trace:
         return replace(path, mark=mark, rule="No case is flagged" if point.flags_nobody else f"Threshold {cutoff}")
     score = float(read_threshold(threshold))
     tpr, fpr = (float(scores.sf(score)) for scores in distributions_of(path.curve))
-    return replace(path, mark=path.view.place(path, score, fpr, tpr), rule=f"Threshold {show_threshold(score)}")
+    return replace(path, mark=path.view.place(path, score, fpr, tpr), rule=f"Threshold ≥ {show_score(score)}")
 
 
 def trace(

@@ -194,9 +194,8 @@ def _page(report: Report, closing: Sequence[Section], **fields: str) -> str:
     curve, *parts = (_section(section, drawn, key) for section, drawn in zip(sections, figures, strict=True))
     fields |= {"summary": "".join(_section(section, "", key) for section in report.summary), "curve": curve}
     fields["sections"] = "\n".join(parts)
-    fields["closing"] = "\n".join(
-        _section(part, "", key) for part in [_definitions(" ".join(fields.values())), *closing]
-    )
+    definitions = _definitions(" ".join(fields.values()))
+    fields["closing"] = "\n".join(_section(part, "", key) for part in [definitions, *closing])
     template = Template((files("rocshape") / "data" / "report.html").read_text(encoding="utf-8"))
     page = template.substitute(fields, version=version("rocshape"))
     return page.encode("ascii", "xmlcharrefreplace").decode()  # So that it can be saved in any encoding
@@ -299,23 +298,18 @@ def html_report(
     curve = next(iter(report.curves.values()))
 
     samples = sample_lines(result, report.curves)
-    subject = (
-        []
-        if isinstance(result, ClassDiagnosis)
-        else [_prediction(report.curves, source, horizon or curve.table.horizon)]
-    )
-    subject += samples if len(samples) == 1 else ["Their samples differ, and are described at the end."]
+    subject = samples if len(samples) == 1 else ["Their samples differ, and are described at the end."]
+    if not isinstance(result, ClassDiagnosis):
+        subject = [_prediction(report.curves, source, horizon or curve.table.horizon), *subject]
     if in_use := getattr(result, "aim", aim).prevalence:
-        subject.append(f"Results that depend on the prevalence are given for {show_percent(in_use)}.")
+        subject = [*subject, f"Results that depend on the prevalence are given for {show_percent(in_use)}."]
     data = (samples if len(samples) > 1 else []) + _data_notes(report.curves, source)
     data += notes if isinstance(notes, list | tuple) else [str(notes)]
     methods = {what: how for section in [*report.summary, *report.sections] for what, how in section.methods.items()}
+    data_section = Section("Data", [Paragraph(line) for line in data], name="data")
     return _page(
         report,
-        [
-            Section("Data", [Paragraph(line) for line in data], name="data"),
-            *method_sections(methods, curve, isinstance(result, WithinArea)),
-        ],
+        [data_section, *method_sections(methods, curve, isinstance(result, WithinArea))],
         title=as_html(title or report.title + (f": {source.file}" if source else "")),
         subject=sentence_html(" ".join(subject)),
         verdict=_verdict(result.verdict, report.level, gate),

@@ -114,11 +114,15 @@ def _finding_action(findings: Sequence[Finding], gate: Gate | None) -> list[Bloc
     return [*(Paragraph(lead, "lead") for lead in leads), *(finding._notice for finding in urgent)]
 
 # %% ../../nbs/lib/report/sections.ipynb #4ca2aa07
+def _is_usable(diagnosis: Diagnosis) -> bool:
+    return diagnosis.judged and beats_chance(diagnosis.findings, diagnosis.auc_interval)
+
+
 def _status(diagnosis: Diagnosis, is_miscalibrated: bool) -> tuple[str, str]:
     """Return the verdict's level, and a sentence on the model for a report that has no finding to act on."""
     if urgent := [finding for finding in diagnosis.findings if _needs_action(finding)]:
         return urgent[0].level, ""
-    if not diagnosis.judged or not beats_chance(diagnosis.findings, diagnosis.auc_interval):
+    if not _is_usable(diagnosis):
         return "note", "Collect more data: this sample is too small to judge the model."
     if is_miscalibrated:
         return "note", "Use the scores to rank cases, and recalibrate them before you use them as probabilities."
@@ -127,8 +131,7 @@ def _status(diagnosis: Diagnosis, is_miscalibrated: bool) -> tuple[str, str]:
     return "ok", "No fault was found, so there is nothing to fix."
 
 
-def _what_to_do(diagnosis: Diagnosis, aim: Aim, gate: Gate | None, is_miscalibrated: bool) -> Section:
-    _, status = _status(diagnosis, is_miscalibrated)
+def _what_to_do(diagnosis: Diagnosis, aim: Aim, gate: Gate | None, status: str) -> Section:
     blocks = _finding_action(diagnosis.findings, gate)
     advice = advice_blocks(diagnosis, aim, gate)
     if blocks:
@@ -136,8 +139,9 @@ def _what_to_do(diagnosis: Diagnosis, aim: Aim, gate: Gate | None, is_miscalibra
     elif advice:
         blocks = [*advice, Paragraph(status)]
     else:
-        is_usable = diagnosis.judged and beats_chance(diagnosis.findings, diagnosis.auc_interval)
-        blocks = [Paragraph(status, "lead"), *([Paragraph(_CHOOSE_A_THRESHOLD)] if aim.is_open and is_usable else [])]
+        blocks = [Paragraph(status, "lead")]
+        if aim.is_open and _is_usable(diagnosis):
+            blocks.append(Paragraph(_CHOOSE_A_THRESHOLD))
     return Section("What to do", blocks, name="answer")
 
 # %% ../../nbs/lib/report/sections.ipynb #de9a6a04
@@ -199,11 +203,11 @@ def diagnosis_report(diagnosis: Diagnosis, aim: Aim, gate: Gate | None = None) -
     has_problem = any(finding.level == "problem" for finding in diagnosis.findings)
     point = None if aim.is_open or has_problem and aim.threshold is None else aim.choose(curve)[0]
     calibration = curve.calibration(level, prevalence=aim.prevalence) if _is_risk(curve) else None
-    is_miscalibrated = bool(calibration and calibration.is_off)
+    colour, status = _status(diagnosis, is_miscalibrated=bool(calibration and calibration.is_off))
     plot = partial(plot_roc, curve, threshold=point, confidence_level=level)
     caveats = [Paragraph(fact, "aside") for fact in diagnosis.facts()[1:] if fact not in shape_facts(diagnosis._exam)]
     summary = [
-        _what_to_do(diagnosis, aim, gate, is_miscalibrated),
+        _what_to_do(diagnosis, aim, gate, status),
         Section("At your threshold", given_threshold_blocks(diagnosis, aim), name="given"),
         score_numbers(diagnosis, aim, calibration),
         Section("", caveats, methods={"Confidence band of the ROC curve": method_name(Band.method)}),
@@ -219,7 +223,6 @@ def diagnosis_report(diagnosis: Diagnosis, aim: Aim, gate: Gate | None = None) -
         sections.append(calibration_section(calibration))
         sections.append(net_benefit_section({"The model": curve}, partial(plot, threshold=None), aim, level))
     sections.append(_shape_section(diagnosis, point))
-    colour = _status(diagnosis, is_miscalibrated)[0]
     return Report("ROC diagnosis", {None: curve}, summary, _main_figure(plot), sections, colour)
 
 # %% ../../nbs/lib/report/sections.ipynb #d37f8728
