@@ -134,8 +134,7 @@ def test_report_stands_alone_and_can_be_read(make, count, browser, tmp_path):
         for media, size in [("screen", LAPTOP), ("screen", PHONE), ("print", A4)]:
             page.emulate_media(media=media)
             page.set_viewport_size(size)
-            smallest = 8.5 if media == "print" else 10  # In pixels. 8.5 is 6.4 points, and journals accept 6.
-            assert [text for text in page.evaluate(TEXTS) if text["out"] > 1 or text["size"] < smallest] == [], size
+            assert [text for text in page.evaluate(TEXTS) if text["out"] > 1 or text["size"] < 10] == [], size
             must_fit = "figure, p, .scrolls" if size is PHONE else "figure, p, th, td"
             assert page.evaluate(OFF_THE_PAGE, must_fit) == [], size
             assert page.evaluate(BROKEN_WORDS) == [], size
@@ -219,6 +218,7 @@ def test_a_healthy_model_prints_on_three_pages(make, browser):
         page.set_content(make())
         page.emulate_media(media="print")
         assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 3
+        assert min(text["size"] for text in page.evaluate(TEXTS)) >= 10
 
         assert page.locator("h2").all_inner_texts()[-2:] == ["Methods", "References"]
         assert "DeLong ER" in page.inner_text("#references")

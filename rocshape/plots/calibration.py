@@ -45,7 +45,7 @@ def _draw_histogram(ax: Axes, score: Floats, weight: Floats, low: float, high: f
     """Draw the scores' histogram. Its two end bars include the few scores beyond the axes."""
     counts, edges = np.histogram(score.clip(low, high), 50, (low, high), weights=weight)
     depth = counts / counts.max() * _HISTOGRAM_HEIGHT * (high - low)
-    ax.stairs(low - depth, edges, baseline=low, fill=True, color=ink(ax, 0.3), label="Histogram")
+    ax.stairs(low - depth, edges, baseline=low, fill=True, color=ink(ax, 0.3), label="Histogram of risks")
 
 
 def _frame(ax: Axes, low: float, high: float) -> None:
@@ -68,7 +68,7 @@ def plot_calibration(calibration: Calibration, ax: Axes | None = None, bins: Any
     table = calibration._table
     with using_keywords(line):
         ax = tidy(axes_or_new(ax, height=4.9))
-        style: dict[str, Any] = {"label": "Smoothed"} | next_style(ax)
+        style: dict[str, Any] = {"label": "Smoothed (loess)"} | next_style(ax)
     smooth = smooth_rates(table) if len(table) >= _FEWEST_SMOOTHED else ()
     points = groups["predicted"], groups["observed"]
     tops = groups["high"].clip(max=1.5 * np.max(points))  # A tiny group's wide interval must not set the range.

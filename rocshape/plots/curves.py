@@ -498,7 +498,7 @@ def _draw_log(plot: Callable[..., Axes], max_fpr: float | None, ax: Axes) -> Non
 
 def low_end_panels(plot: Callable[..., Axes], prevalence: float | None, max_fpr: float | None) -> list[Panel]:
     """Return panels for the log view and the precision-recall view, drawn by `plot(ax, view=, prevalence=)`."""
-    log = "The ROC curve on a log scale, which spreads out the low false positive rates."
+    log = "The ROC curve, with the low rates spread out."
     precision = "Precision (the share of flagged cases that are positive) against recall. AP is the average precision."
     return [
         Panel(partial(_draw_log, plot, max_fpr), log),

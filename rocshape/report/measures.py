@@ -71,7 +71,7 @@ def without_footnotes(blocks: Iterable[Block]) -> list[Block]:
 
 def small_panels(panels: Iterable[Panel]) -> list[Panel]:
     """Shrink supporting panels, so that the report on one model prints on three pages."""
-    return [panel._replace(width=3.1, height=2.9) for panel in panels]
+    return [panel._replace(width=3.1, height=2.6) for panel in panels]
 
 
 def _methods_of(intervals: Iterable[Interval]) -> str:
@@ -136,7 +136,7 @@ def _threshold_note(points: Sequence[OperatingPoint], aim: Aim, level: float, pi
     if any(point.counted == "weights" for point in points):
         notes.append("The three counts are sums of weights.")
     if picked:
-        notes.append("A threshold that was picked on these data has optimistic rates, and its CIs allow for that.")
+        notes.append("A threshold chosen on these data may do worse on new cases, so its CIs are widened.")
     return " ".join(notes)
 
 
@@ -164,6 +164,12 @@ def threshold_section(heading: str, named: Mapping[str, OperatingPoint], note: s
     return Section("Thresholds", blocks, (), "thresholds", methods)
 
 # %% ../../nbs/lib/report/measures.ipynb #71a2843b
+_READ_OFF_THE_CURVE = (
+    "The first two CIs are for a fixed specificity or sensitivity, whose threshold is itself uncertain. "
+    "So they differ from the CIs at a fixed threshold."
+)
+
+
 def other_measures(diagnosis: Diagnosis, aim: Aim) -> Section:
     """Make the table of the partial AUC, two points of the curve, the average precision and the equal error rate."""
     curve = diagnosis.curve
@@ -186,6 +192,7 @@ def other_measures(diagnosis: Diagnosis, aim: Aim) -> Section:
     rows = [(name, *show_intervals([interval], name in rates)) for name, interval in (rates | areas).items()]
     ties = coin_toss(curve.table, specificity=specificity), coin_toss(curve.table, sensitivity=sensitivity)
     notes = [Paragraph(f"{name}: {note}", "aside") for name, note in zip(rates, ties, strict=False) if note]
+    notes.append(Paragraph(_READ_OFF_THE_CURVE, "aside"))
     table = Table(rows, ["Measure", f"Estimate ({show_ci(level)})"], "intervals")
     methods = {"Rates read off the curve": _methods_of(rates.values())}
     methods["Partial AUC"] = f"standardized as in McClish (1989); {method_name(partial_auc.method)}"
@@ -193,14 +200,14 @@ def other_measures(diagnosis: Diagnosis, aim: Aim) -> Section:
     return Section("Other measures", [table, *notes], (), "intervals", methods)
 
 # %% ../../nbs/lib/report/measures.ipynb #df6e266a
-CALIBRATION_CAPTION = "Calibration plot. Well-calibrated probabilities follow the diagonal."
+CALIBRATION_CAPTION = "Calibration plot. The diagonal is ideal."
 
 
 def calibration_section(calibration: Calibration, title: str = "Calibration", position: int = 0) -> Section:
     """Make the section on one model's calibration. `position` is the model's place among others, for its colour."""
-    note = "This section and the next matter only if the scores are used as probabilities, and not just for ranking."
-    panel = Panel(lambda ax: calibration.plot(ax, **line_style(ax, position)), CALIBRATION_CAPTION, 3.6)
-    blocks = [*without_footnotes(calibration._blocks()), Paragraph(note, "aside")]
+    note = "Calibration and net benefit matter only if the scores are used as probabilities, and not just for ranking."
+    panel = Panel(lambda ax: calibration.plot(ax, **line_style(ax, position)), CALIBRATION_CAPTION, 3.2, 3.2)
+    blocks = [Paragraph(note, "aside"), *without_footnotes(calibration._blocks())]
     return Section(title, blocks, [panel], "calibration", calibration.methods)
 
 # %% ../../nbs/lib/report/measures.ipynb #1c6a77d9
@@ -246,8 +253,11 @@ def net_benefit_section(
         gaps = [pair.net_benefit_difference(cut) for cut in cuts]
         rows.append([f"{quoted(pair.first)} minus {quoted(pair.second)}", *(cell(gap.estimate, *gap) for gap in gaps)])
         methods["Difference in net benefit"] = _methods_of(gaps)
-    table = Table(rows, ["Net benefit", *(f"At a risk of {show_score(100 * cut)}%" for cut in cuts)], "net-benefit")
-    note = f"Flagging no case has a net benefit of 0. Brackets hold {show_ci(level)}s."
-    caption = "Decision curve. A model is worth using at the thresholds where it is above both grey lines."
+    table = Table(rows, ["Net benefit", *(f"Threshold {show_score(100 * cut)}%" for cut in cuts)], "net-benefit")
+    note = (
+        "A model is worth using at the thresholds where its net benefit is above that of flagging all cases, and above "
+        f"0, which is that of flagging none. Brackets hold {show_ci(level)}s."
+    )
+    caption = "Decision curve. Higher is better."
     panel = Panel(partial(plot, view="benefit", prevalence=aim.prevalence), caption)
     return Section("Net benefit", [table, Paragraph(note, "aside")], small_panels([panel]), "net-benefit", methods)

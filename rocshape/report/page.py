@@ -98,8 +98,8 @@ def method_sections(methods: Mapping[str, str], curve: EmpiricalCurve, in_groups
     uses: dict[str, list[str]] = {}
     for measure, method in methods.items():
         uses.setdefault(method, []).append(measure)
-    rows = [("; ".join(measures) + ":", method) for method, measures in uses.items()]
-    assumptions = "Tied scores count one half in the AUC. The direction of a score is never chosen from the data."
+    rows = [("; ".join(sorted(measures)) + ":", method) for method, measures in uses.items()]
+    assumptions = "In the AUC, a tied pair counts as half right. A score is never reversed to make its AUC higher."
     if not in_groups:  # That result states the scope of its own interval.
         unit = "clusters" if curve.table.design.clustered else "cases"
         assumptions += f" Intervals and tests assume independent {unit}."
@@ -114,15 +114,17 @@ _TERMS = {
     "Archetype": "The symmetric ROC curve that matches the AUC. Its s is 1 for guessing, and grows with the AUC.",
     "AUC": "The area under the ROC curve. It is the chance that a positive is ranked ahead of a negative.",
     "Average precision": "The mean of the PPV at each positive's score. Guessing gives the prevalence.",
+    "Brier score": "The mean squared difference between the predicted risk and the label (0 or 1). Lower is better.",
+    "Calibration intercept": "0 for well-calibrated risks, above 0 if they are too low, below 0 if too high.",
     "Calibration slope": "1 for well-calibrated risks, below 1 if they are overconfident, above 1 if underconfident.",
-    "Confidence interval": "A range that is computed so as to hold the true value in the stated share of samples.",
+    "Confidence interval": "A range around an estimate. In the stated share of samples, it holds the true value.",
     "Dominates": "A model's ROC curve is significantly higher than another's in places, and nowhere much lower.",
     "Equal error rate": "The error rate at the threshold that misjudges the same share of each class.",
     "False positive rate": "The share of negatives that are predicted positive. It is 1 minus the specificity.",
     "Flag rate": "The share of all cases that are flagged, that is, predicted to be positive.",
     "Gini": "Twice the AUC, minus 1.",
     "KS": "The Kolmogorov-Smirnov statistic: the largest gap between the true and the false positive rate.",
-    "Net benefit": "True positives per case, minus false positives per case times the odds of the threshold.",
+    "Net benefit": "(True positives − w × false positives) / cases, where w = threshold / (1 − threshold).",
     "NPV": "Negative predictive value: the share of negative predictions that are right.",
     "O/E": "The observed number of positives, divided by the number that the scores predict. It should be 1.",
     "Partial AUC": "The AUC over low false positive rates only, rescaled so that 0.5 is guessing and 1 is perfect.",

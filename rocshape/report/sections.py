@@ -94,9 +94,13 @@ _ACTIONS = {
     "check": "Investigate this finding before you rely on the scores.",
     "note": "The scores can be used to rank cases, but take note of this finding.",
 }
+_GIVE_A_TARGET = (
+    "make this report again with the costs of a false alarm and a miss, a required sensitivity or specificity, "
+    "or the share of cases that can be flagged"
+)
 _CHOOSE_A_THRESHOLD = (
-    "To make decisions with the scores, you need a threshold. The table of thresholds shows some options. "
-    "To have one recommended, give the costs of the two errors, a rate to reach, or a budget."
+    "To act on the scores, choose a threshold from the table below, and flag the cases that reach it. For a "
+    f"recommended threshold, {_GIVE_A_TARGET}."
 )
 
 
@@ -128,7 +132,7 @@ def _status(diagnosis: Diagnosis, is_miscalibrated: bool) -> tuple[str, str]:
         return "note", "Use the scores to rank cases, and recalibrate them before you use them as probabilities."
     if diagnosis.skipped_checks or any(finding.code == "inconclusive" for finding in diagnosis.findings):
         return "note", "No fault was found, but these data cannot rule one out."
-    return "ok", "No fault was found, so there is nothing to fix."
+    return "ok", "The checks found nothing to fix. They assume that the model was not trained on these cases."
 
 
 def _what_to_do(diagnosis: Diagnosis, aim: Aim, gate: Gate | None, status: str) -> Section:
@@ -161,29 +165,26 @@ def _findings_section(diagnosis: Diagnosis) -> Section:
 
 
 def _shape_section(diagnosis: Diagnosis, threshold: Any) -> Section:
-    blocks: list[Block] = [finding._notice for finding in diagnosis.findings if _is_about_shape(finding)]
-    facts = shape_facts(diagnosis._exam)
+    findings = list(filter(_is_about_shape, diagnosis.findings))
+    is_archetypal = any(finding.code == "archetypal" for finding in findings)
+    facts = [] if is_archetypal else shape_facts(diagnosis._exam)
     if diagnosis.archetype:
         level = diagnosis.auc_interval.confidence_level
         low, high = diagnosis.curve.s_interval(level)
         facts.append(f"The {show_ci(level)} of s is {show_ratio(low)} to {show_ratio(high)}.")
     scores, _, gap = shape_panels(diagnosis, threshold)
     methods = {"Archetype": _ARCHETYPE} if diagnosis.archetype else {}
-    return Section(
-        "Shape of the curve",
-        [*blocks, Paragraph(" ".join(facts), "aside")],
-        small_panels([scores, gap]),
-        "shape",
-        methods,
-    )
+    blocks: list[Block] = [*(finding._notice for finding in findings), Paragraph(" ".join(facts), "aside")]
+    panels = small_panels([scores] if is_archetypal else [scores, gap])
+    return Section("Shape of the curve", blocks, panels, "shape", methods)
 
 # %% ../../nbs/lib/report/sections.ipynb #fd618a9a
 def _main_figure(draw: Callable[[Any], object]) -> Panel:
     caption = (
-        "A ROC curve shows, for every threshold, the share of positives that is caught (up) and the share of "
-        "negatives that is wrongly flagged (across). The top left corner is perfect, and the diagonal is guessing."
+        "Each point of a ROC curve is one threshold. Higher up, more positives are caught. Further right, more "
+        "negatives are wrongly flagged. The top left corner is perfect, and the diagonal is guessing."
     )
-    return Panel(draw, caption, height=3.8, width=3.9)
+    return Panel(draw, caption, height=3.5, width=3.6)
 
 
 def _is_risk(curve: EmpiricalCurve) -> bool:
@@ -266,9 +267,6 @@ def _model_risks(comparison: Comparison) -> list[Section]:
     return [*([together] if others else []), alone, net_benefit_section(risks, plot, aim, level, pair)]
 
 # %% ../../nbs/lib/report/sections.ipynb #3e7513e2
-_CHOOSE_A_MODEL = "To choose a model, give the costs of the two errors, a rate to reach, or a budget."
-
-
 def _top_aucs(intervals: Mapping[Any, Interval], methods: Mapping[str, str]) -> Section:
     labels = distinct_names(intervals)
     top = list(intervals)[:4]
@@ -282,7 +280,7 @@ def comparison_report(comparison: Comparison) -> Report:
     aim = comparison.aim
     advice = advice_blocks(comparison, aim) or [Paragraph(comparison._answer, "lead")]
     if comparison._recommendation.reason == "no_target":
-        advice.append(Paragraph(_CHOOSE_A_MODEL))
+        advice.append(Paragraph(f"To choose a model, {_GIVE_A_TARGET}."))
     if comparison._gate is not None and comparison._gate.outcome == "too few":
         advice.append(Paragraph("The data cannot show whether the change is safe. Run the gate again on more cases."))
     grave = [name for name, each in comparison.diagnoses.items() if any(item.grave for item in each.findings)]
@@ -307,7 +305,7 @@ def _class_action(diagnosis: ClassDiagnosis) -> list[Block]:
         return action
     if diagnosis.metrics()["classes_needing_a_look"]:
         return [Paragraph("Investigate the classes at the top of the table below.", "lead")]
-    return [Paragraph("No fault was found in any class, so there is nothing to fix.", "lead")]
+    return [Paragraph("The checks found nothing to fix in any class.", "lead")]
 
 
 def class_report(diagnosis: ClassDiagnosis) -> Report:
