@@ -151,8 +151,8 @@ def are_made_from_label(table: GroupTable) -> bool:
 
 def calibration_differs(
     table: GroupTable,
-    copies: float = 1,  # How many times each row is repeated
-    are_bands: bool = False,  # Whether the groups were cut from the score itself
+    copies: float,  # How many times each row is repeated
+    are_bands: bool,  # Whether the groups were cut from the score itself
 ) -> Finding | None:
     """Return the finding if the same probability means very different risks in different groups.
 

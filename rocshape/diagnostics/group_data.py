@@ -79,10 +79,6 @@ def count_one_class(cases: Cases) -> OneClass:
     return OneClass(bool(cases.positive[0]), score, tally)
 
 # %% ../../nbs/lib/diagnostics/group_data.ipynb #03866472
-def _with_squared_weights(tally: Tally) -> Tally:
-    return replace(tally, squared_weights=tally.total if tally.squared_weights is None else tally.squared_weights)
-
-
 def against_other_class(whole: CountTable, group: OneClass) -> CountTable:
     """Return the count table of a one-class group together with every case of the other class."""
     rows_in_whole = count_flagged(whole, group.score, strictly=True)
@@ -97,9 +93,9 @@ def against_other_class(whole: CountTable, group: OneClass) -> CountTable:
         members=tally.members and replace(tally.members, row=rows[tally.members.row]),
     )
     tallies = [own, merged.design.neg] if group.positive else [merged.design.pos, own]
-    if whole.design.weighted:
-        tallies = [_with_squared_weights(tally) for tally in tallies]
     pos, neg = (replace(tally, effect=1.0) for tally in tallies)
+    if whole.design.weighted:
+        pos, neg = (replace(tally, squared_weights=tally.squares) for tally in (pos, neg))
     table = replace(merged, design=Design(pos, neg), every_row=None, cohort=None)
     return with_clusters(table, pos.members, neg.members) if pos.members and neg.members else table
 

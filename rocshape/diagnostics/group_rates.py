@@ -115,7 +115,7 @@ def _has_one_class_by_design(group: Group, prevalence: float) -> bool:
     return absent_share * group.classes[group.only].units >= _FEWEST_ABSENT
 
 
-def rates_differ(table: GroupTable, copies: tuple[float, float] = (1, 1)) -> Finding | None:
+def rates_differ(table: GroupTable, copies: tuple[float, float]) -> Finding | None:
     """Return the finding if one threshold makes far more or far fewer errors in some groups than in the others."""
     if table.curve.auc <= 0.5:
         return None

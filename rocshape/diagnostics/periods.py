@@ -91,8 +91,6 @@ def are_periods(names: Sequence[Any]) -> bool:
     """Return True if the names of the groups denote periods of time."""
     import pandas as pd
 
-    if not len(names):
-        return False
     if not are_numbers(names):
         return is_ordered(names) and not isinstance(names[0], pd.Interval)
     return all(re.fullmatch(_CALENDAR_NUMBER, f"{float(name):.10g}") for name in names)
