@@ -194,10 +194,11 @@ def assert_unlabelled_rows_count(count, labels):
     whole, groups = count(pa.table({"y": pa.array(y, mask=unknown).cast(labels), "p": p, "w": w, "month": month}))
     assert whole.auc == pytest.approx(roc_auc_score(y[~unknown], p[~unknown], sample_weight=w[~unknown]))
     assert whole.n_dropped == unknown.sum()
-    table = rs.diagnose(whole, by=groups).to_frame(threshold=1)
+    table = rs.diagnose(whole, by=groups, reference=0).to_frame(threshold=1)
     parts = [month >= 0, *(month == number for number in range(4))]
     assert_allclose(table["flag_rate"], [np.average(p[rows] >= 1, weights=w[rows]) for rows in parts])
-    from_arrays = rs.diagnose(np.where(unknown, NAN, y), p, by=month, sample_weight=w, nan_policy="omit").to_frame()
+    known = np.where(unknown, NAN, y)
+    from_arrays = rs.diagnose(known, p, by=month, date=month, sample_weight=w, nan_policy="omit").to_frame()
     assert_allclose(table[["psi", "psi_p_value"]], from_arrays[["psi", "psi_p_value"]])
 
 

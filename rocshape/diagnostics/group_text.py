@@ -169,7 +169,7 @@ def _notes(table: GroupTable) -> str:
             f"A PSI above {LARGE_SHIFT} is a large shift, and n.s. means not significant."
         )
     if table.reference is None and len(table.names) > 2 and are_numbers(table.names):
-        notes.append("If the groups' numbers are periods, such as months, also pass them as `date=` or `--date`.")
+        notes.append("If these groups are periods, pass them as `date=` (`--date`) too, or give a `reference=`.")
     if any(group.only is not None for group in groups):
         notes.append("The AUC of a group with one class is measured against all the cases of the other class.")
     if any(len(group.classes) == 2 and not group.judged for group in groups):
