@@ -156,7 +156,7 @@ def plot_roc(
     add_legend(ax, VIEWS[view].corners)
     return ax
 
-# %% ../../nbs/lib/plots/curves.ipynb #ef38478d
+# %% ../../nbs/lib/plots/curves.ipynb #ddfa04b9
 _MOST_NAMED = 20  # A longer legend is taller than the axes.
 
 
@@ -169,7 +169,7 @@ def _names_to_show(curves: Any, named: Iterable[Any] | None, threshold: Any) -> 
     if named is None:
         ranked = sorted(curves, key=lambda name: -curves[name].auc)
         named = curves if len(curves) <= _MOST_NAMED else ranked[:4] + ranked[-4:]
-    named = list(named)
+    named = [named] if isinstance(named, str) else list(named)
     if not named:
         raise InputError("`named` is empty. Name at least one of the curves.")
     with_threshold = threshold if isinstance(threshold, Mapping) else ()

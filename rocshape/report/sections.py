@@ -99,8 +99,7 @@ _GIVE_A_TARGET = (
     "or the share of cases that can be flagged"
 )
 _CHOOSE_A_THRESHOLD = (
-    "To act on the scores, choose a threshold from the table below, and flag the cases that reach it. For a "
-    f"recommended threshold, {_GIVE_A_TARGET}."
+    f"To act on the scores, choose a threshold from the table below. For a recommended threshold, {_GIVE_A_TARGET}."
 )
 
 
