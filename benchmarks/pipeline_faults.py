@@ -261,3 +261,61 @@ def leaking_version(run: Deployment) -> Log:
 
     leaking = train(run.family, with_leak(run.past))
     return run.break_scores(run.from_a_date(), predict(leaking, with_leak(run.future)))
+
+
+@fault("inputs", held_out=True)
+def null_in_segment(run: Deployment) -> Log:
+    """An input is missing in a segment"""
+    return run.break_inputs(run.in_a_segment(), {run.numbers[0]: np.nan})
+
+
+@fault("inputs", held_out=True)
+def stale_input(run: Deployment) -> Log:
+    """An input keeps its last value in each category, as from a stale cache"""
+    name, rows = run.numbers[0], run.from_a_date()
+    last = run.future[~rows].groupby(run.categories[0])[name].last()
+    return run.break_inputs(rows, {name: run.future[run.categories[0]].map(last)})
+
+
+@fault("inputs", held_out=True)
+def offset_input(run: Deployment) -> Log:
+    """An input is shifted by two standard deviations from a date on"""
+    name = run.numbers[0]
+    return run.break_inputs(run.from_a_date(), {name: run.future[name] + 2 * run.past[name].std()})
+
+
+@fault("inputs", held_out=True)
+def default_category(run: Deployment) -> Log:
+    """A category takes its most common value for a period"""
+    name = run.categories[0]
+    return run.break_inputs(run.for_a_period(), {name: run.past[name].mode()[0]})
+
+
+@fault("model", held_out=True)
+def default_score(run: Deployment) -> Log:
+    """A default score is served for a period"""
+    return run.break_scores(run.for_a_period(), run.past.y.mean())
+
+
+@fault("model", held_out=True)
+def other_class(run: Deployment) -> Log:
+    """The other class's probability is served for a period"""
+    return run.break_scores(run.for_a_period(), 1 - run.score)
+
+
+@fault("labels", held_out=True)
+def flipped_labels(run: Deployment) -> Log:
+    """Labels are coded the other way round in a segment"""
+    return run.break_labels(run.in_a_segment(), ~run.future.y)
+
+
+@fault("labels", held_out=True)
+def misjoined_labels(run: Deployment) -> Log:
+    """Labels are joined to the wrong rows for a period"""
+    return run.break_labels(run.for_a_period(), run.rng.permutation(run.future.y.to_numpy()))
+
+
+@fault("labels", held_out=True)
+def loosened_label(run: Deployment) -> Log:
+    """A wider definition makes 40% of the negatives positive from a date on"""
+    return run.break_labels(run.from_a_date(), run.future.y | (run.rng.random(len(run.future)) < 0.4))

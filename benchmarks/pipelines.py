@@ -1,7 +1,8 @@
 """How often `diagnose` locates a fault in a real dated pipeline, and how often it accuses a healthy one.
 
-Run `python benchmarks/pipelines.py`. It writes `results/pipelines.csv`, with one row for each trial. To change a rule
-of the search, run it with `--tuning`, which leaves out the held-out tables and kinds of fault and writes nothing.
+Run `python benchmarks/pipelines.py`. It writes `results/pipelines.csv`, with one row for each trial, and a summary of
+the held-out tables. While you change a rule of the search, run it with `--tuning`, which leaves out the held-out
+tables and kinds of fault and writes nothing. After the change, hold out new tables.
 
 Each model is trained on the first half of a table, in time order, and scores the second half. Each kind of fault is
 planted in two families of model on each table. A fault in the scores counts only if it moves the faulty rows' ranks
@@ -126,7 +127,8 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
         "The first check points at other rows": faulty.first_elsewhere,
         "A healthy pipeline raises a check": healthy.first_elsewhere,
     }
-    return pd.DataFrame({name: hits.agg(["sum", "size", "mean"]) for name, hits in outcomes.items()}).T
+    rows = [(name, hits.sum(), len(hits)) for name, hits in outcomes.items()]
+    return pd.DataFrame(rows, columns=["outcome", "hits", "trials"])
 
 
 if __name__ == "__main__":
@@ -135,4 +137,4 @@ if __name__ == "__main__":
     else:
         results = pd.DataFrame(judge(trial) for table in TABLES for trial in trials_of(table))
         results.to_csv(HERE / "results" / "pipelines.csv", index=False)
-        print(summary(results[results.held_out_table]))
+        summary(results[results.held_out_table]).to_csv(HERE / "results" / "pipelines_summary.csv", index=False)
