@@ -16,7 +16,8 @@ import numpy as np
 
 import rocshape as rs
 from .terminal import GateFailed, Job, progress, show, warn
-from ..base.cases import MAX_MODELS, check_directions
+from ..base.arrays import MAX_MODELS
+from ..base.cases import check_directions
 from ..base.errors import Argument, InputError
 from ..base.results import json_safe
 from ..diagnostics.diagnosis import diagnose, diagnosis_at

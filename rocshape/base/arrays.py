@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 from .columns import Column, read_column
 from .errors import InputError
 from .results import Floats, Mask, Positions
-from .validation import MAX_LABELS, Sighting, Summary, bad_weights
+from .validation import MAX_LABELS, SeenValue, Summary, bad_weights
 from ..display.words import counted, list_values
 
 # %% auto #0
-__all__ = ['MAX_MODELS', 'as_numbers', 'read_aligned', 'sighting', 'label_rows', 'read_weights', 'summarize', 'safe_weights',
+__all__ = ['MAX_MODELS', 'as_numbers', 'read_aligned', 'seen_value', 'label_rows', 'read_weights', 'summarize', 'safe_weights',
            'is_named', 'named_models']
 
 # %% ../../nbs/lib/base/arrays.ipynb #c5826c04
@@ -176,10 +176,10 @@ def read_aligned(
     return columns
 
 # %% ../../nbs/lib/base/arrays.ipynb #b49e5d8d
-def sighting(value: Any, rows: Mask, kept: Positions | None = None) -> Sighting:
+def seen_value(value: Any, rows: Mask, kept: Positions | None = None) -> SeenValue:
     """Count the rows that hold a value. `kept` maps them back to their positions in the user's arrays."""
     first = rows.argmax()
-    return Sighting(value, int(np.count_nonzero(rows)), f"at position {first if kept is None else kept[first]}")
+    return SeenValue(value, int(np.count_nonzero(rows)), f"at position {first if kept is None else kept[first]}")
 
 
 def label_rows(labels: NDArray[Any]) -> dict[Any, Mask]:
@@ -214,12 +214,12 @@ def summarize(columns: Mapping[str, Column]) -> tuple[Summary, Positions | None,
         if it.missing is not None
     }
     kept = np.flatnonzero(~np.logical_or.reduce(list(gaps.values()))) if gaps else None
-    summary = Summary("y", [], {name: sighting(None, rows) for name, rows in gaps.items()}, "sample_weight")
+    summary = Summary("y", [], {name: seen_value(None, rows) for name, rows in gaps.items()}, "sample_weight")
     if "sample_weight" not in columns:
         return summary, kept, None
     weight = read_weights(columns["sample_weight"], "sample_weight")
     if (bad := bad_weights(weight)).any():
-        return summary._replace(bad_weight=sighting(weight[bad.argmax()], bad)), kept, None
+        return summary._replace(bad_weight=seen_value(weight[bad.argmax()], bad)), kept, None
     return summary, kept, weight if kept is None else weight[kept]
 
 

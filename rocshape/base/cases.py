@@ -11,14 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import MAX_MODELS as MAX_MODELS
-from .arrays import as_numbers as as_numbers
-from .arrays import is_named as is_named
-from .arrays import label_rows, read_weights, sighting
-from .arrays import named_models as named_models
-from .arrays import read_aligned as read_aligned
-from .arrays import safe_weights as safe_weights
-from .arrays import summarize as summarize
+from rocshape.base.arrays import (
+    MAX_MODELS,
+    as_numbers,
+    is_named,
+    label_rows,
+    named_models,
+    read_aligned,
+    read_weights,
+    safe_weights,
+    seen_value,
+    summarize,
+)
 from .columns import PERIOD_ADVICE, Column, crossed, numbered, series_name
 from .errors import Argument, InputError
 from rocshape.base.follow_up import (
@@ -33,17 +37,7 @@ from rocshape.base.follow_up import (
 )
 from .parameters import by_name
 from .results import Direction, Floats, Mask, Positions
-from .validation import MAX_LABELS as MAX_LABELS
-from .validation import PAIRS as PAIRS
-from .validation import NanPolicy as NanPolicy
-from .validation import Sighting as Sighting
-from .validation import Summary as Summary
-from .validation import bad_weights as bad_weights
-from .validation import check_classes as check_classes
-from .validation import check_nan_policy as check_nan_policy
-from .validation import check_rows as check_rows
-from .validation import label_key as label_key
-from .validation import validate as validate
+from .validation import validate
 from ..display.words import list_values
 
 # %% auto #0
@@ -233,7 +227,7 @@ def _read_labels(
     labels = label_rows(columns["y"].values[selection])
     used = None if weight is None or weight.all() else weight > 0
     summary = summary._replace(
-        labels=[sighting(label, rows, kept) for label, rows in labels.items()],
+        labels=[seen_value(label, rows, kept) for label, rows in labels.items()],
         weightless=[label for label, rows in labels.items() if used is not None and not (rows & used).any()],
     )
     if len(labels) > 2:

@@ -16,7 +16,7 @@ from .errors import Argument, InputError
 from .follow_up import FollowUp, attach_follow_up, fit_weights
 from .parameters import check_number
 from .results import Floats, Mask, Positions
-from .validation import MAX_LABELS, NanPolicy, Sighting, Summary, check_rows, label_key, validate
+from .validation import MAX_LABELS, NanPolicy, SeenValue, Summary, check_rows, label_key, validate
 from ..display.words import list_values
 
 # %% auto #0
@@ -56,7 +56,7 @@ def _read_events(column: Column, pos_label: Any) -> tuple[Mask, Mask]:
     if len(codes) == 1 and keys[0] in (1, "true", "yes", label_key(pos_label)):
         events = codes if pos_label is None or keys[0] == label_key(pos_label) else []
     else:
-        events = validate(Summary("event", [Sighting(code) for code in codes]), pos_label).positive
+        events = validate(Summary("event", [SeenValue(code) for code in codes]), pos_label).positive
     ended = np.array([code in events for code in codes])[code_of_row]
     return ended, ended
 
@@ -141,7 +141,7 @@ def at_horizon(
     summary, kept, _ = summarize(columns)
     n_given = len(columns["time"].values)
     rows = np.arange(n_given) if kept is None else kept
-    check_rows(summary._replace(label="event", labels=[Sighting(None)] if len(rows) else []), nan_policy)
+    check_rows(summary._replace(label="event", labels=[SeenValue(None)] if len(rows) else []), nan_policy)
 
     times = np.full(n_given, np.nan)
     times[rows] = _read_times(columns["time"], rows)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .methods import method_name as method_name
+from .methods import method_name
 from ..display.blocks import Block, Table, to_markup, to_text
 from ..display.words import printable, show_ci
 

@@ -19,7 +19,7 @@ from .results import FrozenDict, Mask
 from ..display.words import counted, list_values, printable
 
 # %% auto #0
-__all__ = ['NanPolicy', 'MAX_LABELS', 'PAIRS', 'Sighting', 'Summary', 'Sides', 'label_key', 'check_classes', 'check_nan_policy',
+__all__ = ['NanPolicy', 'MAX_LABELS', 'PAIRS', 'SeenValue', 'Summary', 'Sides', 'label_key', 'check_classes', 'check_nan_policy',
            'bad_weights', 'check_rows', 'validate']
 
 # %% ../../nbs/lib/base/validation.ipynb #188c290a
@@ -27,7 +27,7 @@ NanPolicy = Literal["raise", "omit"]
 MAX_LABELS = 30  # A route may stop after this many distinct labels, which leaves room for many spellings of two.
 
 
-class Sighting(NamedTuple):
+class SeenValue(NamedTuple):
     """A value that was seen in a column, and how often.
 
     Attributes
@@ -67,10 +67,10 @@ class Summary(NamedTuple):
     """
 
     label: str  # The name of the label argument or column
-    labels: Sequence[Sighting]  # Each distinct label in the rows that have no missing value
-    gaps: Mapping[str, Sighting] = FrozenDict()  # Missing values by column; `value` is how one was written, or None
+    labels: Sequence[SeenValue]  # Each distinct label in the rows that have no missing value
+    gaps: Mapping[str, SeenValue] = FrozenDict()  # Missing values by column; `value` is how one was written, or None
     weight: str = ""  # The name of the argument or column of weights or counts
-    bad_weight: Sighting | None = None  # The first weight that `bad_weights` marks
+    bad_weight: SeenValue | None = None  # The first weight that `bad_weights` marks
     weightless: Collection[Any] = ()  # The labels whose rows all have a weight of zero
     counts: bool = False  # Whether the weights are counts of rows
     in_file: bool = False  # Whether the rows come from a file, whose reader can be given a code for missing
@@ -100,7 +100,7 @@ def _listed(labels: Sequence[Any]) -> str:
     return list_values(sorted(labels) if in_order else labels)
 
 
-def _rarest(classes: Sequence[Sequence[Sighting]]) -> Sighting:
+def _rarest(classes: Sequence[Sequence[SeenValue]]) -> SeenValue:
     """The label with the fewest rows. Ties are broken by name, so that every route picks the same label."""
     ordered = sorted(classes, key=lambda spellings: str(spellings[0].value), reverse=True)
     return min(ordered, key=lambda spellings: sum(seen.rows for seen in spellings))[0]
@@ -113,7 +113,7 @@ _SWAPPED = {
 }
 
 
-def _too_many_classes(summary: Summary, by_key: Mapping[Any, list[Sighting]]) -> InputError:
+def _too_many_classes(summary: Summary, by_key: Mapping[Any, list[SeenValue]]) -> InputError:
     values = _listed([seen.value for seen in summary.labels])
     problem = f"`{printable(summary.label)}` has more than two classes: {values}. "
     rows = {key: sum(seen.rows for seen in spellings) for key, spellings in by_key.items()}
@@ -141,9 +141,9 @@ def _too_many_classes(summary: Summary, by_key: Mapping[Any, list[Sighting]]) ->
     )
 
 
-def check_classes(summary: Summary) -> list[list[Sighting]]:
+def check_classes(summary: Summary) -> list[list[SeenValue]]:
     """Group the labels into classes, and refuse more than two. A route may call this before it has read every row."""
-    by_key: dict[Any, list[Sighting]] = {}
+    by_key: dict[Any, list[SeenValue]] = {}
     for seen in summary.labels:
         by_key.setdefault(label_key(seen.value) if len(summary.labels) > 2 else seen.value, []).append(seen)
     if len(by_key) > 2 or len(summary.labels) >= MAX_LABELS:
@@ -155,7 +155,7 @@ PAIRS = [(1, 0), (1, -1), ("true", "false"), ("yes", "no"), ("y", "n"), ("t", "f
 PAIRS += [("positive", "negative"), ("pos", "neg")]
 
 
-def _positive_class(classes: list[list[Sighting]], pos_label: Any, name: str) -> int:
+def _positive_class(classes: list[list[SeenValue]], pos_label: Any, name: str) -> int:
     """The position of the positive class among one or two classes."""
     labels = [spellings[0].value for spellings in classes]
     keys = [label_key(label) for label in labels]

@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from numpy.typing import ArrayLike
 
-from ..base.cases import NanPolicy, check_models, check_nan_policy, named_models
+from ..base.arrays import named_models
+from ..base.cases import check_models
 from ..base.curves import Curve, check_max_fpr
 from ..base.errors import InputError
 from ..base.parameters import by_name, check_choice, check_flag, check_level, check_no_rows, steady_rng
 from ..base.results import Direction, FrozenDict, Result, json_safe
+from ..base.validation import NanPolicy, check_nan_policy
 from .area_tests import TestMethod, area_test, holm
 from .cost_ranges import CheaperRanges, cheaper_ranges
 from .decisions import Recommendation, baseline_gate, recommend

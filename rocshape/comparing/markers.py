@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.cases import MAX_MODELS, check_directions, check_models, is_named, named_models
+from ..base.arrays import MAX_MODELS, is_named, named_models
+from ..base.cases import check_directions, check_models
 from ..base.errors import Argument, InputError
 from ..base.methods import method_name
 from ..base.parameters import by_name, check_choice, check_flag, check_level

@@ -38,7 +38,7 @@ from rocshape.comparing.measures import (
 )
 from .models import ComparedModel, SharedSetting
 from ..diagnostics.diagnosis import Diagnosis
-from ..diagnostics.findings import LEVELS, Finding, grave_in
+from ..diagnostics.findings import LEVELS, Finding, serious_findings_by
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import continued, p_in_words, quoted, show_estimate, show_names, show_p, show_share
 from ..inference.thresholds import Stakes, check_stakes
@@ -519,7 +519,7 @@ def pair_words(pair: Pair) -> str:
 # %% ../../nbs/lib/comparing/pairs.ipynb #5a16a81d
 def _suspects(diagnoses: Mapping[Any, Diagnosis], most: int | None = None) -> list[dict[Any, Finding]]:
     """Group the models by `check` or `problem` finding, the worst first. `most` limits the findings per model."""
-    by_title = grave_in({name: diagnosis.findings[:most] for name, diagnosis in diagnoses.items()}, "title")
+    by_title = serious_findings_by({name: diagnosis.findings[:most] for name, diagnosis in diagnoses.items()}, "title")
     return sorted(by_title.values(), key=lambda findings: -LEVELS.index(next(iter(findings.values())).level))
 
 

@@ -16,9 +16,10 @@ from typing import Any, NamedTuple
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from ..base.cases import MAX_LABELS, Sighting, Summary, as_numbers, check_classes, check_nan_policy, validate
+from ..base.arrays import as_numbers
 from ..base.columns import Column, check_group_count, read_column
 from ..base.errors import Argument, InputError
+from ..base.validation import MAX_LABELS, SeenValue, Summary, check_classes, check_nan_policy, validate
 from ..display.words import did_you_mean, list_values, printable
 
 # %% auto #0
@@ -173,7 +174,7 @@ def _check_variety(patterns: _Patterns, label: str) -> None:
     cut_short = len(patterns) == _MAX_PATTERNS
     labels = dict.fromkeys(it["label"] for it in patterns if it["complete"] or (cut_short and not it["no_label"]))
     if len(labels) >= MAX_LABELS:
-        check_classes(Summary(label, [Sighting(value) for value in labels]))
+        check_classes(Summary(label, [SeenValue(value) for value in labels]))
     groups = {pattern.get("by") for pattern in patterns if pattern["used"] or cut_short}
     check_group_count(len(groups), next(iter(groups), None))
 
@@ -211,17 +212,17 @@ def _summary(patterns: _Patterns, rows: Rows, in_memory: bool, names: Mapping[st
     gaps = {}
     for role, dtype in rows.collect_schema().items():
         if count := sum(pattern["rows"] for pattern in patterns if pattern[f"no_{role}"]):
-            gaps[names[role]] = Sighting(None, count, where(_is_missing(role, dtype)) if nan_policy == "raise" else "")
+            gaps[names[role]] = SeenValue(None, count, where(_is_missing(role, dtype)) if nan_policy == "raise" else "")
     counts = Counter[Any]()
     for pattern in patterns:
         counts.update({pattern["label"]: pattern["rows"]} if pattern["complete"] else {})
     first = {label: where(nw.col("label") == nw.lit(label)) for label in counts if len(counts) > 2}
-    labels = [Sighting(label, count, first.get(label, "")) for label, count in counts.items()]
+    labels = [SeenValue(label, count, first.get(label, "")) for label, count in counts.items()]
     amounts = [role for role in _AMOUNTS if role in names]
     summary = Summary(names["label"], labels, gaps, "` times `".join(names[role] for role in amounts))
     for role in amounts:
         if any(pattern[f"bad_{role}"] for pattern in patterns):
-            bad = Sighting(fetch(rows.filter(_is_bad(role)), 1)[role][0], 1, where(_is_bad(role)))
+            bad = SeenValue(fetch(rows.filter(_is_bad(role)), 1)[role][0], 1, where(_is_bad(role)))
             return summary._replace(weight=names[role], bad_weight=bad, counts=role == "count")
     weightless = counts.keys() - {pattern["label"] for pattern in patterns if pattern["used"] and pattern["complete"]}
     return summary._replace(weightless=weightless, counts=amounts == ["count"])

@@ -12,10 +12,12 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 
-from ..base.cases import NanPolicy, as_numbers, check_direction
+from ..base.arrays import as_numbers
+from ..base.cases import check_direction
 from ..base.columns import Column, group_rows, is_ordered, read_column
 from ..base.errors import Argument, InputError
 from ..base.results import Direction
+from ..base.validation import NanPolicy
 from .bins import Buckets, disjoint, finer_grids, first_key, into_bins, into_same_bins
 from .engines import Profile, Rows, fetch, first_rows, profile_frame
 from ..diagnostics.group_data import GroupCurves, OneClass

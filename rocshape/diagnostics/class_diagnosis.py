@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..base.methods import OURS, method_name
 from ..base.results import FrozenDict, Interval, Result
-from .findings import Finding, as_note, finding, grave_in, gravest_first
+from .findings import Finding, as_note, finding, most_severe_first, serious_findings_by
 from .rules import PERFECT, examine, skipped_checks
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     continued,
     distinct_names,
     quoted,
-    show_area,
+    show_auc,
     show_ci,
     show_estimate,
     show_intervals,
@@ -71,7 +71,7 @@ def _excuse_easy_classes(results: dict[Any, _ClassResult]) -> dict[Any, _ClassRe
 
     def excused(result: _ClassResult) -> _ClassResult:
         findings = (as_note(item, advice) if _suggests_leakage(item) else item for item in result.findings)
-        return result._replace(findings=gravest_first(findings))
+        return result._replace(findings=most_severe_first(findings))
 
     return {label: excused(result) for label, result in results.items()}
 
@@ -107,7 +107,7 @@ def _absent(reasons: Mapping[Any, str]) -> Finding:
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #c58e2058
 def _overall_findings(classes: ClassCurves, results: Mapping[Any, _ClassResult]) -> tuple[Finding, ...]:
     findings = [_misordered(classes.labels, classes.likely_labels)] if classes.likely_labels else []
-    by_code = grave_in({label: result.findings for label, result in results.items() if not result.misplaced})
+    by_code = serious_findings_by({label: result.findings for label, result in results.items() if not result.misplaced})
     for by_label in by_code.values():
         label, *others = by_label
         first = by_label[label]
@@ -115,7 +115,7 @@ def _overall_findings(classes: ClassCurves, results: Mapping[Any, _ClassResult])
         if others:
             seen += f" The same finding applies to {show_names(others, 5)}."
         findings.append(replace(first, seen=seen, evidence={**first.evidence, "classes": tuple(by_label)}))
-    return gravest_first(findings + ([_absent(classes.absent)] if classes.absent else []))
+    return most_severe_first(findings + ([_absent(classes.absent)] if classes.absent else []))
 
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #a3dfe0a1
 def _headline(results: Mapping[Any, _ClassResult]) -> str:
@@ -128,7 +128,7 @@ def _headline(results: Mapping[Any, _ClassResult]) -> str:
         return "No class has enough cases to judge"
     label, weakest = next(iter(results.items()))
     scope = f" among the {n_judged:,} of {len(results):,} with enough cases" if n_judged < len(results) else ""
-    auc = show_area(weakest.interval.estimate)
+    auc = show_auc(weakest.interval.estimate)
     return f"No class needs a look{scope}. The weakest is {quoted(label)}, with an AUC of {auc}"
 
 

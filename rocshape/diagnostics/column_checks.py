@@ -20,7 +20,7 @@ from .search_data import SearchData
 from .shape import FEWEST_CASES
 from .slice_tests import placement_errors
 from .steps import MOST_SLICES, SMALLEST_SHARE
-from ..display.words import show_area, show_ci, show_names
+from ..display.words import show_auc, show_ci, show_names
 from ..inference.area_intervals import auc_interval
 from ..table.counting import count_cases, sums
 
@@ -121,8 +121,8 @@ def id_finding(cases: Cases, clustered: Cases, bins: Bins) -> Finding:
         "repeated_id",
         f"Rows with the same {name} are not independent",
         f"The {len(bins.codes):,} rows have {bins.size:,} values of {name}, and rows that share a value tend to share "
-        f"their label. Allowing for this, the AUC's {show_ci(wide.confidence_level)} is {show_area(wide.low)} to "
-        f"{show_area(wide.high)}, and not {show_area(narrow.low)} to {show_area(narrow.high)}.",
+        f"their label. Allowing for this, the AUC's {show_ci(wide.confidence_level)} is {show_auc(wide.low)} to "
+        f"{show_auc(wide.high)}, and not {show_auc(narrow.low)} to {show_auc(narrow.high)}.",
         f"Pass {name} as `cluster=` (`--cluster`), so that every interval and test allows for it. "
         "Also check that no ID is in both the training data and these rows.",
         columns=(bins.name,),
@@ -184,7 +184,7 @@ def leak_finding(aucs: Mapping[Any, float]) -> Finding:
     names = sorted(aucs, key=lambda name: -aucs[name])
     first = column_name(names[0])
     seen = (
-        f"With no model, {first} alone has an AUC of {show_area(aucs[names[0]])}, from its values or from being "
+        f"With no model, {first} alone has an AUC of {show_auc(aucs[names[0]])}, from its values or from being "
         "missing. It hardly ever ranks a negative above a positive."
     )
     if others := names[1:]:

@@ -14,7 +14,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.cases import Cases, as_numbers, named_models, read_aligned
+from ..base.arrays import as_numbers, named_models, read_aligned
+from ..base.cases import Cases
 from ..base.columns import Column
 from ..base.errors import Argument, InputError
 from ..base.results import Mask, Positions

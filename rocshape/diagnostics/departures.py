@@ -13,7 +13,7 @@ from .dents import find_dent, find_hooks, not_concave, positive_share, rows_in_w
 from .findings import Finding, between, finding
 from .shape import ShapeTest
 from .walls import LEAK_ADVICE, find_walls, high_or_low, separable
-from ..display.words import show_area, show_ratio, show_share
+from ..display.words import show_auc, show_ratio, show_share
 from ..inference.fits import Fit
 from ..table.counts import CountTable
 from ..table.sampling import Design
@@ -102,7 +102,7 @@ def informative_tail(table: CountTable, among: int = 1) -> Finding | None:
     return finding(
         "separable",
         f"Only the {side}est scores are informative",
-        f"The AUC is {show_area(table.auc)}. But in the {side}est-scoring {rows_in_words(table, rows)}, "
+        f"The AUC is {show_auc(table.auc)}. But in the {side}est-scoring {rows_in_words(table, rows)}, "
         f"{positive_share(table, rows)} are positive, against {show_share(table.prevalence)} overall.",
         LEAK_ADVICE,
         [scores],

@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.cases import Cases, NanPolicy, check_cases, check_nan_policy, read_aligned
+from ..base.arrays import read_aligned
+from ..base.cases import Cases, check_cases
 from ..base.columns import check_group_count, is_ordered, read_column
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_level, check_no_rows, check_share
 from ..base.results import Direction, FrozenDict, Interval, Result
+from ..base.validation import NanPolicy, check_nan_policy
 from .class_diagnosis import ClassDiagnosis, diagnose_classes
 from rocshape.diagnostics.diagnosis_text import (
     caveats,
@@ -28,7 +30,7 @@ from rocshape.diagnostics.diagnosis_text import (
     shape_facts,
     verdict_of,
 )
-from .findings import Finding, gravest_first
+from .findings import Finding, most_severe_first
 from .gates import Gate, area_gate
 from .group_data import ONE_CLASS, Group, GroupCurves, group_from_counts, group_from_rows
 from .group_findings import TABLE_CODES, Grouping, compare_curves, findings_with_groups
@@ -576,7 +578,7 @@ def _with_calibration(diagnosis: Diagnosis) -> Diagnosis:
     healthy = diagnosis._healthy_rows
     if note and (healthy is None or miscalibrated(at_prevalence(healthy, prevalence, whole))):
         findings = sorted([*findings, note], key=lambda item: item._subject == "agreement")
-    return replace(diagnosis, findings=gravest_first(findings))
+    return replace(diagnosis, findings=most_severe_first(findings))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #1953da7a
 def _renewed_findings(diagnosis: Diagnosis, table: GroupTable) -> tuple[Finding, ...]:
@@ -588,7 +590,7 @@ def _renewed_findings(diagnosis: Diagnosis, table: GroupTable) -> tuple[Finding,
     findings = [item for item in diagnosis.findings if item.code not in (*TABLE_CODES, "miscalibrated")]
     findings += [item for item in renewed if item.code in TABLE_CODES and item.code not in diagnosis._explained_codes]
     old_order = [item.code for item in [*diagnosis.findings, *findings]]
-    return gravest_first(sorted(findings, key=lambda item: old_order.index(item.code))) or renewed
+    return most_severe_first(sorted(findings, key=lambda item: old_order.index(item.code))) or renewed
 
 
 def _with_table(diagnosis: Diagnosis, table: GroupTable) -> Diagnosis:

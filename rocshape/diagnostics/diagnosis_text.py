@@ -14,7 +14,7 @@ from ..base.results import Interval
 from .findings import KINDS, Finding, sample_in_words, strength
 from .group_table import GroupTable
 from .rules import Examination
-from ..display.words import continued, counted, rows_dropped, show_area, show_estimate, show_names, show_percent
+from ..display.words import continued, counted, rows_dropped, show_auc, show_estimate, show_names, show_percent
 from ..measured.empirical import EmpiricalCurve
 from ..table.counts import CountTable, design_methods
 
@@ -36,7 +36,7 @@ def headline(findings: Sequence[Finding]) -> str:
 def auc_in_words(auc: Interval, findings: Sequence[Finding]) -> str:
     """Write the AUC, with its confidence interval unless a finding shows that the interval is too narrow."""
     is_too_narrow = any(item.code == "repeated_id" for item in findings)
-    return f"AUC {show_area(auc.estimate) if is_too_narrow else show_estimate(auc)}"
+    return f"AUC {show_auc(auc.estimate) if is_too_narrow else show_estimate(auc)}"
 
 
 def verdict_of(findings: Sequence[Finding], auc: Interval) -> str:
@@ -96,7 +96,7 @@ def shape_facts(exam: Examination) -> list[str]:
     relation = f"within {exam.shape.distance:.3f} of" if exam.shape else "matched to"
     sentence = f"Shape: {relation} the archetype (the symmetric ROC curve) with s = {archetype.s:.2f}"
     if archetype.auc - exam.table.auc > 0.001:  # A smaller difference may not show in three decimals.
-        sentence += f", whose AUC is {show_area(archetype.auc)} because it has no tied scores"
+        sentence += f", whose AUC is {show_auc(archetype.auc)} because it has no tied scores"
     return [f"{sentence}."]
 
 # %% ../../nbs/lib/diagnostics/diagnosis_text.ipynb #ee31e40f

@@ -15,14 +15,13 @@ from numpy.typing import NDArray
 from ..base.cases import Cases
 from ..base.results import FrozenDict, Mask, Positions, Result, json_safe, read_only
 from ..display.blocks import Block, Notice
-from ..display.words import counted, quoted, show_share
-from ..display.words import show_score as show_score
+from ..display.words import counted, quoted, show_score, show_share
 from ..table.counts import CountTable
 
 # %% auto #0
 __all__ = ['LEVEL_MEANINGS', 'LEVELS', 'KINDS', 'LEVEL_OF', 'Class', 'Kind', 'codes_about', 'ScoreRange', 'score_at', 'between',
-           'Finding', 'finding', 'as_note', 'located', 'gravest_first', 'grave_in', 'strength', 'share_of',
-           'sample_in_words']
+           'Finding', 'finding', 'as_note', 'located', 'most_severe_first', 'serious_findings_by', 'strength',
+           'share_of', 'sample_in_words']
 
 # %% ../../nbs/lib/diagnostics/findings.ipynb #b0e3c584
 LEVEL_MEANINGS = {
@@ -276,13 +275,15 @@ def located(original: Finding, cases: Cases, picked: NDArray[Any]) -> Finding:
     return replace(original, _rows=read_only(cases.places[picked]), _n_given=cases.n_given)
 
 # %% ../../nbs/lib/diagnostics/findings.ipynb #426bdf28
-def gravest_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+def most_severe_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Sort findings by level. `archetypal` says that no fault shows, so it is dropped beside a check or a problem."""
     ranked = sorted(findings, key=lambda item: -LEVELS.index(item.level))
     return tuple(item for item in ranked if item.code != "archetypal" or not ranked[0].grave)
 
 
-def grave_in(findings_of: Mapping[Any, Iterable[Finding]], key: str = "code") -> dict[str, dict[Any, Finding]]:
+def serious_findings_by(
+    findings_of: Mapping[Any, Iterable[Finding]], key: str = "code"
+) -> dict[str, dict[Any, Finding]]:
     """Collect the checks and problems of some groups, classes or models, by code or title and then by owner."""
     collected: dict[str, dict[Any, Finding]] = {}
     for name, findings in findings_of.items():

@@ -27,7 +27,7 @@ from rocshape.diagnostics.outliers import (
     weighted_median,
 )
 from ..display.words import counted, quoted, show_ratio, show_share
-from ..inference.calibration import observed_expected
+from ..inference.calibration_fit import observed_expected
 
 # %% auto #0
 __all__ = ['are_made_from_label', 'calibration_differs']

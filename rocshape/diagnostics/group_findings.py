@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..base.results import Positions, read_only
-from .findings import Finding, grave_in, gravest_first
+from .findings import Finding, most_severe_first, serious_findings_by
 from .group_calibration import are_made_from_label, calibration_differs
 from .group_rates import rates_differ
 from .group_scales import scales_differ
@@ -109,7 +109,7 @@ def _merge_own_findings(grouping: Grouping) -> tuple[list[Finding], list[Finding
     kept = {item.code: item for item in grouping.pooled}
     promoted = []
     curves_differ = any(item.code == "group_differs" for item in grouping.between)
-    for code, by_group in grave_in(grouping.own).items():
+    for code, by_group in serious_findings_by(grouping.own).items():
         pooled = kept.get(code)
         in_some_only = curves_differ and len(by_group) < len(grouping.own)
         if not pooled or not pooled.grave or (pooled._subject == "area" and in_some_only):
@@ -177,4 +177,4 @@ def findings_with_groups(grouping: Grouping, table: GroupTable) -> tuple[Finding
     causes = [*_unexplained_comparisons(grouping, table, [*pooled, *promoted]), *promoted]
     findings = [*causes, *_without_side_effects(pooled, causes, grouping)]
     findings.sort(key=lambda item: not (item._subject == "ties" and item.grave))
-    return gravest_first(_with_rows(item, grouping) for item in findings)
+    return most_severe_first(_with_rows(item, grouping) for item in findings)

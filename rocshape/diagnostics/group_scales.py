@@ -16,7 +16,7 @@ from ..base.results import Floats, Positions
 from .causes import CAUSES
 from .findings import Finding, as_note, finding, score_at
 from .shape import TOLERANCE
-from ..display.words import quoted, show_area, show_score
+from ..display.words import quoted, show_auc, show_score
 from ..table.counts import CountTable
 from ..table.formulas import running_share
 
@@ -86,7 +86,7 @@ def scales_differ(whole: CountTable, tables: Mapping[Any, CountTable]) -> Findin
     return finding(
         "scales_differ",
         "The groups are scored on different scales",
-        f"AUC is {show_area(auc_within)} on average within groups, but {show_area(whole.auc)} when they are pooled. "
+        f"AUC is {show_auc(auc_within)} on average within groups, but {show_auc(whole.auc)} when they are pooled. "
         f"The middle 80% of scores run {_middle_scores(outlier, tables[outlier])}, and "
         f"{_middle_scores(other, tables[other])}.",
         f"{CAUSES['rescaled'].advice} Put the scores on one scale, or choose a threshold for each group.",

@@ -15,10 +15,8 @@ import numpy as np
 
 from ..base.results import Interval
 from .group_data import Group, group_at_prevalence, group_from_counts
-from .group_data import GroupCurves as GroupCurves
-from .group_data import OneClass as OneClass
 from .stability import Shift, score_shifts
-from ..inference.calibration import is_probability, observed_expected
+from ..inference.calibration_fit import is_probability, observed_expected
 from ..inference.operating_points import OperatingPoint
 from ..inference.rate_intervals import positive_share_limits, share_limits
 from ..inference.thresholds import share_flagged

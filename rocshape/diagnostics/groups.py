@@ -15,10 +15,9 @@ from ..base.results import Floats
 from .causes import CAUSES, ranking_fault
 from .findings import Finding, as_note, finding
 from .group_scales import group_weight
-from .group_scales import scales_differ as scales_differ
 from .outliers import other_outliers
 from .shape import FALSE_ALARMS, FEWEST_CASES, TOLERANCE, discounted, p_value, simulate_like
-from ..display.words import counted, quoted, show_area
+from ..display.words import counted, quoted, show_auc
 from ..table.counts import CountTable
 from ..table.geometry import read_curves, turn
 
@@ -94,13 +93,13 @@ def _describe(outliers: Sequence[_Outlier], rest: Sequence[Any], auc_of_rest: fl
     ranked = sorted(outliers, key=lambda group: (not faults[group.name], -abs(group.auc - auc_of_rest)))
     first, *others = ranked
     elsewhere = f"in {quoted(rest[0])}" if len(rest) == 1 else f"on average in {counted(len(rest), 'other group')}"
-    also = other_outliers([f"{quoted(group.name)} ({show_area(group.auc)})" for group in others])
+    also = other_outliers([f"{quoted(group.name)} ({show_auc(group.auc)})" for group in others])
     fault = faults[first.name]
     result = finding(
         "group_differs",
         _title(first, auc_of_rest, bool(fault)),
-        f"This group's curve differs significantly from the others. Its AUC is {show_area(first.auc)}, "
-        f"against {show_area(auc_of_rest)} {elsewhere}.{also}",
+        f"This group's curve differs significantly from the others. Its AUC is {show_auc(first.auc)}, "
+        f"against {show_auc(auc_of_rest)} {elsewhere}.{also}",
         CAUSES[fault].advice if fault else "",
         group=first.name,
         groups=tuple(group.name for group in ranked),

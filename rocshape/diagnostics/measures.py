@@ -19,7 +19,7 @@ from .columns import N_BINS, Bins
 from .search_data import SearchData
 from .steps import Measure, Step
 from ..table.counting import area_of_rows, score_rows, sums
-from ..table.counts import run_starts
+from ..table.formulas import run_starts
 
 # %% auto #0
 __all__ = ['NEARLY_ALL', 'RARER', 'Picker', 'ERROR_RATIO', 'NEGLIGIBLE_ERROR', 'CLEAR_AGREEMENT', 'share_measure', 'value_groups',

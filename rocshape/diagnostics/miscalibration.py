@@ -15,7 +15,7 @@ from .findings import Finding, finding
 from .group_data import bin_edges
 from .shape import FEWEST_CASES
 from ..display.words import show_ratio, show_score, show_share
-from ..inference.calibration import is_probability
+from ..inference.calibration_fit import is_probability
 from ..inference.rate_intervals import positive_share_limits
 from ..table.counting import sums
 from ..table.counts import CountTable

@@ -14,7 +14,7 @@ import numpy as np
 from ..base.cases import Cases
 from ..base.results import Interval
 from .departures import informative_tail, shape_findings
-from .findings import Finding, codes_about, gravest_first, located
+from .findings import Finding, codes_about, located, most_severe_first
 from .shape import FEWEST_CASES, TOLERANCE, ShapeTest, discounted, judge_shape
 from rocshape.diagnostics.ties import (
     LARGEST_REGULAR_TIE,
@@ -224,7 +224,7 @@ def apply_rules(exam: Examination) -> tuple[Finding, ...]:
         findings = [item for item in findings if item.code != "archetypal"]
     if exam.among > 1 or exam.whole is not None:
         findings = [replace(item, level="note") if _could_be_luck(exam, item) else item for item in findings]
-    return gravest_first(findings)
+    return most_severe_first(findings)
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #65006935
 def skipped_checks(exam: Examination) -> dict[str, str]:

@@ -22,7 +22,7 @@ from .slice_scan import SliceRule
 from .steps import Break
 from .surrogate import follows_time
 from .weak_spots import LEAST_GAIN, Effect, WeakSpot, measure_slice
-from ..display.words import continued, counted, show_area, show_names, show_score, show_share
+from ..display.words import continued, counted, show_auc, show_names, show_score, show_share
 from ..table.counting import sums
 
 # %% auto #0
@@ -113,7 +113,7 @@ def _kind(chain: Chain, found: Break, effect: Effect) -> str:
 def _aucs(effect: Effect) -> str:
     if math.isnan(effect.auc + effect.auc_elsewhere):
         return ""
-    return f"The AUC is {show_area(effect.auc)}, against {show_area(effect.auc_elsewhere)} in the other rows."
+    return f"The AUC is {show_auc(effect.auc)}, against {show_auc(effect.auc_elsewhere)} in the other rows."
 
 
 def _rates(effect: Effect) -> str:
@@ -231,8 +231,8 @@ def weak_spot_finding(chain: Chain, spot: WeakSpot) -> Finding:
     seen += [_describe_change(bins, rule.mask, NEARLY_ALL)[1] for bins in changed[:1]]
     if effect.gain >= LEAST_GAIN:
         seen.append(
-            f"Recalibrating these rows separately would raise the overall AUC from {show_area(effect.auc_overall)} to "
-            f"about {show_area(effect.auc_rescaled)} (cross-validated)."
+            f"Recalibrating these rows separately would raise the overall AUC from {show_auc(effect.auc_overall)} to "
+            f"about {show_auc(effect.auc_rescaled)} (cross-validated)."
         )
     advice = _weak_spot_advice(chain, rule, changed[:1])
     evidence = _evidence(rule, kind, effect, changed)

@@ -16,7 +16,7 @@ from ..base.results import Floats, Mask, Positions
 from .columns import FEWEST_ROWS
 from .search_data import SearchData
 from ..table.counting import sums
-from ..table.counts import running_share
+from ..table.formulas import running_share
 
 # %% auto #0
 __all__ = ['TINY', 'SliceTest', 'mean_test', 'offset_test', 'slope_test', 'flip_test', 'shuffle_test', 'placement_errors',

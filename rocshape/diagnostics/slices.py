@@ -28,7 +28,7 @@ from rocshape.diagnostics.column_checks import (
     repeated_id,
 )
 from .columns import N_BINS, Bins, bin_columns, column_name, declared_time, find_time
-from .findings import Finding, gravest_first
+from .findings import Finding, most_severe_first
 from .link_history import link_history
 from .links import find_breaks
 from .rules import examine
@@ -301,4 +301,4 @@ def one_story(
         for item in findings
         if item.code == "repeated_rows" or (item.code == "spike" and item.grave and not faults)
     ]
-    return gravest_first([*first, *search.findings, *(item for item in findings if item not in first)]), search
+    return most_severe_first([*first, *search.findings, *(item for item in findings if item not in first)]), search

@@ -14,9 +14,9 @@ import numpy as np
 
 from ..base.results import Floats, Mask
 from .causes import CLEAR_AUC, LARGE_ACROSS_SEGMENTS, LARGE_SHARE, MARGIN, SMALLEST_SHARE
-from .findings import Finding, ScoreRange, as_note, finding, score_at, share_of, show_score
+from .findings import Finding, ScoreRange, as_note, finding, score_at, share_of
 from .shape import FEWEST_CASES, TOLERANCE
-from ..display.words import show_area, show_share
+from ..display.words import show_auc, show_score, show_share
 from ..table.counting import sums
 from ..table.counts import CountTable
 from ..table.sampling import Design, Members, Tally
@@ -254,7 +254,7 @@ def _spike_in_words(table: CountTable, facts: dict[str, Any]) -> str:
     return (
         f"{share_of(table, facts['share'])} score exactly {show_score(facts['value'])}, and "
         f"{show_share(facts['positive_rate'])} of them are positive, against {show_share(table.prevalence)} overall. "
-        + ("Without them, one class is left." if auc is None else f"Without them, the AUC is {show_area(auc)}.")
+        + ("Without them, one class is left." if auc is None else f"Without them, the AUC is {show_auc(auc)}.")
     )
 
 
@@ -389,7 +389,7 @@ def hard_labels(table: CountTable) -> Finding:
         "hard_labels",
         "Two scores only",
         f"Every score is {low} or {high}, so the ROC curve has one corner, "
-        f"and its AUC of {show_area(table.auc)} is only the balanced accuracy.",
+        f"and its AUC of {show_auc(table.auc)} is only the balanced accuracy.",
         "If these came from `predict()`, use `predict_proba()` or `decision_function()`.",
         sensitivity=float(table.tpr[1]),
         specificity=float(1 - table.fpr[1]),

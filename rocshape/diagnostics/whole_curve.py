@@ -10,7 +10,7 @@ from dataclasses import replace
 from ..base.results import Interval
 from .findings import Finding, finding, sample_in_words, strength
 from .shape import FEWEST_CASES, ShapeTest
-from ..display.words import show_area, show_estimate, show_share
+from ..display.words import show_auc, show_estimate, show_share
 from ..table.counts import CountTable
 from ..table.sampling import Design
 
@@ -28,7 +28,7 @@ def inverted(table: CountTable, interval: Interval, alone: bool) -> Finding:
         "inverted",
         "Scores are inverted",
         f"The AUC is {show_estimate(interval)}, so positives tend to have the {other} scores. "
-        f"With the scores reversed, the AUC would be {show_area(1 - interval.estimate)}.",
+        f"With the scores reversed, the AUC would be {show_auc(1 - interval.estimate)}.",
         advice,
         auc=interval.estimate,
         auc_if_reversed=1 - interval.estimate,
@@ -51,11 +51,11 @@ def no_signal(interval: Interval, constant: bool) -> Finding:
 def perfect(table: CountTable, interval: Interval) -> Finding:
     """Return the finding for classes that do not overlap, or hardly overlap."""
     side = "above" if table.direction == "higher" else "below"
-    seen = f"Every positive scores {side} every negative" if table.auc == 1 else f"The AUC is {show_area(table.auc)}"
+    seen = f"Every positive scores {side} every negative" if table.auc == 1 else f"The AUC is {show_auc(table.auc)}"
     return finding(
         "perfect",
         f"The classes {'do not' if table.auc == 1 else 'barely'} overlap",
-        f"{seen}. With {sample_in_words(table)}, the true AUC could be as low as {show_area(interval.low)}.",
+        f"{seen}. With {sample_in_words(table)}, the true AUC could be as low as {show_auc(interval.low)}.",
         "Unless the task is easy or the sample is small, look for leakage: a feature that reveals the label, "
         "rows that the model was trained on, or labels that are the model's own predictions.",
         auc_low=interval.low,

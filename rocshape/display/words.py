@@ -17,7 +17,7 @@ from typing import Any
 
 # %% auto #0
 __all__ = ['printable', 'inert', 'show_name', 'distinct_names', 'code_parts', 'list_values', 'quoted', 'show_names', 'continued',
-           'did_you_mean', 'counted', 'rows_dropped', 'places_for', 'show_area', 'show_share', 'show_percent',
+           'did_you_mean', 'counted', 'rows_dropped', 'places_for', 'show_auc', 'show_share', 'show_percent',
            'show_ratio', 'show_score', 'show_p', 'p_in_words', 'show_column', 'interval_cells', 'show_intervals',
            'show_ci', 'show_estimate', 'show_amounts', 'show_count_column']
 
@@ -135,7 +135,7 @@ def places_for(share: float, least: int = 3) -> int:
     return next((places for places in range(least, 17) if round(share, places) not in (0, 1)), least)
 
 
-def show_area(area: float) -> str:
+def show_auc(area: float) -> str:
     """Write an AUC, or another measure from 0 to 1, to at least three decimal places."""
     return f"{area:.{places_for(area)}f}"
 

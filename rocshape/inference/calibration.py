@@ -29,11 +29,14 @@ from rocshape.display.words import (
     show_share,
 )
 from .area_intervals import auc_interval
-from .calibration_fit import check_probabilities, fit_p_value, last_coefficient, logistic_fit
-from .calibration_fit import is_probability as is_probability
-from .calibration_fit import observed_expected as observed_expected
+from rocshape.inference.calibration_fit import (
+    check_probabilities,
+    fit_p_value,
+    last_coefficient,
+    logistic_fit,
+    observed_expected,
+)
 from .calibration_groups import grouped_rates, is_graded
-from .calibration_groups import smooth_rates as smooth_rates
 from rocshape.inference.calibration_tests import (
     FIT_SHARE,
     CalibrationEvidence,

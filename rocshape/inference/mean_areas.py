@@ -14,7 +14,7 @@ from ..base.columns import numbered
 from ..base.results import Floats, Mask, Positions
 from .area_intervals import equivalent_trials, wilson
 from ..table.counting import ordered_class
-from ..table.counts import run_starts
+from ..table.formulas import run_starts
 from ..table.sampling import normal_quantile, student_quantile
 
 # %% auto #0

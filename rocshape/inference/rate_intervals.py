@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from ..base.parameters import check_level
 from ..base.results import Floats, Interval, Positions, Result, read_only
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import show_area, show_percent
+from ..display.words import show_auc, show_percent
 from .area_intervals import unseen_weights, wilson
 from ..table.counts import CountTable
 from ..table.geometry import height, telling_corners
@@ -379,7 +379,7 @@ class Band(Result):
     def _blocks(self) -> list[Block]:
         shown = [0.01, 0.05, 0.1, 0.2, 0.5]
         edges = zip(shown, np.interp(shown, self.fpr, self.low), np.interp(shown, self.fpr, self.high), strict=True)
-        rows = [(f"{fpr:.2f}", f"{show_area(low)} to {show_area(high)}") for fpr, low, high in edges]
+        rows = [(f"{fpr:.2f}", f"{show_auc(low)} to {show_auc(high)}") for fpr, low, high in edges]
         title = f"A {show_percent(self.confidence_level)} confidence band for the whole ROC curve."
         return [Paragraph(title, "lead"), Table(rows, ["False positive rate", "True positive rate"])]
 

@@ -14,8 +14,9 @@ import numpy as np
 from scipy import special
 
 from ..base.errors import InputError
+from ..base.methods import method_name
 from ..base.parameters import check_number, check_share
-from ..base.results import Result, method_name
+from ..base.results import Result
 from ..display.blocks import Block, Table
 from .area_intervals import equivalent_trials, wilson
 

@@ -17,7 +17,7 @@ from ..base.curves import check_prevalence, flagged_share
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_costs
 from ..base.results import Floats, Mask, Positions
-from ..display.words import list_values, printable, show_area
+from ..display.words import list_values, printable, show_auc
 from .rate_intervals import local_size
 from ..table.all_rows import ScoreCounts
 from ..table.counts import CountTable
@@ -334,8 +334,8 @@ def coin_toss(table: CountTable, *, specificity: float | None = None, sensitivit
     else:
         rate, other = specificity, "sensitivity"
     on_curve = height(table.fpr, table.tpr, np.array([1 - rate]), table.design.rounding)[0]
-    reached = show_area(table.tpr[chosen_corner(table, Rule("specificity", rate))])
-    if reached == show_area(on_curve):
+    reached = show_auc(table.tpr[chosen_corner(table, Rule("specificity", rate))])
+    if reached == show_auc(on_curve):
         return ""
     needs = "a threshold inside a bin" if table.binned else "a coin toss among cases with tied scores"
     return f"Reaching that {other} would take {needs}. The best available threshold has a {other} of {reached}."

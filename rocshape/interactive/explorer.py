@@ -30,7 +30,7 @@ from ..base.errors import InputError
 from ..base.parameters import check_number
 from ..diagnostics.diagnosis import diagnose
 from ..display.blocks import Block, Paragraph, Table, to_markup
-from ..display.words import list_values, places_for, show_area
+from ..display.words import list_values, places_for, show_auc
 from ..inference.thresholds import Stakes
 from ..measured.empirical import EmpiricalCurve
 from ..plots.style import ink, line_style
@@ -246,7 +246,7 @@ def expected_matrix(fpr: float, tpr: float, prevalence: float) -> Table:
 
 def rate_rows(fpr: float, tpr: float) -> list[tuple[str, str]]:
     """Return the true and false positive rates as rows of a table."""
-    return [("True positive rate", show_area(tpr)), ("False positive rate", show_area(fpr))]
+    return [("True positive rate", show_auc(tpr)), ("False positive rate", show_auc(fpr))]
 
 # %% ../../nbs/lib/interactive/explorer.ipynb #2d59b977
 class Scene(NamedTuple):

@@ -17,7 +17,7 @@ from scipy import special
 
 from ..base.curves import Curve
 from ..display.blocks import Paragraph, Table
-from ..display.words import show_area
+from ..display.words import show_auc
 from ..inference.fits import signed_distance
 from ..inference.thresholds import Stakes
 from rocshape.interactive.explorer import (
@@ -171,7 +171,7 @@ def family_scene(s: float, auc: float, **costs: float) -> Scene:
     line = Mark("equal cost", *equal_cost(Stakes(**costs), best.fpr, best.tpr), ":", weight=1)
     point = Mark("point", best.fpr, best.tpr, "o", weight=9)
     facts = [
-        ("Archetype", f"s = {s:.2f}, AUC {show_area(auc)}"),
+        ("Archetype", f"s = {s:.2f}, AUC {show_auc(auc)}"),
         ("Cheapest threshold", f"{best.threshold:.3f}, costing {best.cost:.3g} per case"),
     ]
     readout = [expected_matrix(best.fpr, best.tpr, costs["prevalence"]), Table(facts + rate_rows(best.fpr, best.tpr))]
@@ -347,7 +347,7 @@ def shapes_scene(auc: float = 0.85, **damage: Any) -> Scene:
         for heights, (side, color, *_) in zip(np.sqrt(counts / counts.max()), _SIDES, strict=True)
     ]
     curves = [Mark("curve", *curve.points(), color=0, weight=2.2), Mark("healthy", *healthy.points(), color=1)]
-    readout = [Table([("AUC", show_area(curve.auc))]), Table([("Distinct scores", f"{len(curve.table):,}")])]
+    readout = [Table([("AUC", show_auc(curve.auc))]), Table([("Distinct scores", f"{len(curve.table):,}")])]
     return Scene({_COUNTED_SCORES: bars, _DAMAGED_CURVES: curves}, readout, curve)
 
 # %% ../../nbs/lib/interactive/lessons.ipynb #ce6c4400

@@ -17,13 +17,15 @@ import traitlets
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from ..base.cases import NanPolicy, check_models, check_nan_policy, is_named, named_models
+from ..base.arrays import is_named, named_models
+from ..base.cases import check_models
 from ..base.curves import to_view
 from ..base.errors import InputError
 from ..base.parameters import check_no_rows
 from ..base.results import Direction
+from ..base.validation import NanPolicy, check_nan_policy
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import distinct_names, printable, quoted, show_amounts, show_area, show_share
+from ..display.words import distinct_names, printable, quoted, show_amounts, show_auc, show_share
 from ..inference.operating_points import OperatingPoint, show_counts, show_cutoff, show_move
 from ..inference.thresholds import Stakes, threshold_of, typed_threshold
 from rocshape.interactive.explorer import (
@@ -125,7 +127,7 @@ def _point_tables(point: OperatingPoint, curve: EmpiricalCurve) -> list[Block]:
     counts = confusion_matrix(heading, show_counts(point))
 
     def outcomes(at: OperatingPoint, where: str) -> list[tuple[str, str]]:
-        precision = "nobody is flagged" if at.flags_nobody else show_area(at.ppv)
+        precision = "nobody is flagged" if at.flags_nobody else show_auc(at.ppv)
         return [(f"Flag rate {where}", show_share(at.flag_rate)), (f"Precision {where}", precision)]
 
     in_sample = [*rate_rows(point.fpr, point.tpr), *outcomes(curve.at_threshold(point.threshold), "in your cases")]
@@ -142,7 +144,7 @@ def _inversion_warning(curve: EmpiricalCurve) -> list[Block]:
     if curve.auc >= 0.5 or curve.auc_interval().high >= 0.5:
         return []
     other = "lower" if curve.table.direction == "higher" else "higher"
-    evidence = f"This score is inverted: its AUC is {show_area(curve.auc)}, so positives tend to have {other} scores."
+    evidence = f"This score is inverted: its AUC is {show_auc(curve.auc)}, so positives tend to have {other} scores."
     return [Paragraph(f'{evidence} If that is intended, pass `direction="{other}"`.', "lead")]
 
 

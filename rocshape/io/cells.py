@@ -17,10 +17,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..base.cases import PAIRS, label_key
 from ..base.columns import MAX_GROUPS, Column
 from ..base.errors import Argument, InputError
 from ..base.results import Mask
+from ..base.validation import PAIRS, label_key
 from ..display.words import list_values
 from .tables import FileTable, cell_text, to_numpy
 

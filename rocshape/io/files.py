@@ -18,11 +18,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..base.cases import NanPolicy, check_nan_policy, label_key
 from ..base.censoring import at_horizon
 from ..base.columns import MAX_GROUPS, Column, Crossed, crossed, in_order, is_ordered, read_column
 from ..base.errors import Argument, InputError
 from ..base.results import Direction, FrozenDict, Record, read_only
+from ..base.validation import NanPolicy, check_nan_policy, label_key
 from ..display.words import list_values
 from .cells import MISSING_WORDS, CategoryColumn, NumberColumn, numbers_or_text
 from .formats import FileSource

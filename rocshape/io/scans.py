@@ -14,9 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rocshape.base.cases import (
+from ..base.columns import Column, check_group_count, look_alikes
+from ..base.errors import Argument, InputError
+from ..base.results import Result
+from rocshape.base.validation import (
     MAX_LABELS,
-    Sighting,
+    SeenValue,
     Summary,
     bad_weights,
     check_classes,
@@ -24,9 +27,6 @@ from rocshape.base.cases import (
     label_key,
     validate,
 )
-from ..base.columns import Column, check_group_count, look_alikes
-from ..base.errors import Argument, InputError
-from ..base.results import Result
 from ..display.blocks import Block, Paragraph
 from ..display.words import counted, list_values
 from .cells import CategoryColumn, NumberColumn, RatingColumn, could_be_score, missing_labels
@@ -200,9 +200,9 @@ class Scan:
 
     file: FileSource
     request: Request
-    labels: dict[str, Sighting] = field(default_factory=dict)  # Among the rows with no missing cell
+    labels: dict[str, SeenValue] = field(default_factory=dict)  # Among the rows with no missing cell
     weightless: Counter[str] = field(default_factory=Counter)  # Each label's rows with a weight or a count of zero
-    gaps: dict[str, Sighting] = field(default_factory=dict)  # Missing values, by column name
+    gaps: dict[str, SeenValue] = field(default_factory=dict)  # Missing values, by column name
     score_values: dict[int, set[Any]] = field(default_factory=dict)  # Up to three values of each score
     ends: dict[str, tuple[int, str | None]] = field(default_factory=dict)  # Number and label of the first and last row
     n_rows: int = 0
@@ -276,10 +276,10 @@ def _reader(scan: Scan, role: Any) -> Any:
     return NumberColumn(*shared, marks=scan.marks)
 
 # %% ../../nbs/lib/io/scans.ipynb #0322ba7b
-def _see(scan: Scan, before: Sighting | None, value: Any, rows: NDArray[np.int64]) -> Sighting:
+def _see(scan: Scan, before: SeenValue | None, value: Any, rows: NDArray[np.int64]) -> SeenValue:
     """Add `rows` to the count of a label, or of a column's missing values."""
-    before = before or Sighting(value, 0, f"in {scan.table.unit} {rows[0]}")
-    return Sighting(value, before.rows + len(rows), before.where)
+    before = before or SeenValue(value, 0, f"in {scan.table.unit} {rows[0]}")
+    return SeenValue(value, before.rows + len(rows), before.where)
 
 
 def _summary(scan: Scan) -> Summary:
@@ -385,8 +385,8 @@ def _label_meanings(scan: Scan) -> dict[str, Any]:
     class_of = {label_key(name): name for name in request.classes}
     for word in missing_labels([text for text in scan.labels if label_key(text) not in class_of], request.pos_label):
         seen = scan.labels.pop(word)
-        before = scan.gaps.get(scan.names["label"], Sighting(None, 0))
-        scan.gaps[scan.names["label"]] = Sighting(word, seen.rows + before.rows, before.where or seen.where)
+        before = scan.gaps.get(scan.names["label"], SeenValue(None, 0))
+        scan.gaps[scan.names["label"]] = SeenValue(word, seen.rows + before.rows, before.where or seen.where)
     nan_policy = request.nan_policy.replace("pairwise", "omit")
     if not request.classes and request.time is None:
         positive = validate(_summary(scan), request.pos_label, nan_policy).positive

@@ -13,15 +13,16 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.cases import Cases, NanPolicy, check_cases, check_nan_policy
+from ..base.cases import Cases, check_cases
 from ..base.columns import MAX_GROUPS, lies_within, numbered
 from ..base.curves import Curve
 from ..base.errors import Argument, InputError
 from ..base.methods import method_name
 from ..base.parameters import check_choice, check_level, check_no_rows
 from ..base.results import Direction, Floats, FrozenDict, Interval, Positions, Result, read_only
+from ..base.validation import NanPolicy, check_nan_policy
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import counted, list_values, rows_dropped, show_area, show_column, show_estimate
+from ..display.words import counted, list_values, rows_dropped, show_auc, show_column, show_estimate
 from ..inference.mean_areas import deviations, mean_auc_limits, placements
 from .empirical import EmpiricalCurve, curve_of, part_curve, score_name
 from ..table.counting import split_groups
@@ -356,7 +357,7 @@ class WithinArea(Interval):
     def _blocks(self) -> list[Block]:
         rows = [
             ("AUC within groups", show_estimate(self)),
-            ("Pooled AUC, ignoring the groups", show_area(self._pooled.auc)),
+            ("Pooled AUC, ignoring the groups", show_auc(self._pooled.auc)),
             ("Groups with both classes", f"{self.n_groups:,} of {self.n_groups + self.n_one_class:,}"),
             ("Cases", f"{counted(self._pooled.n_pos, 'positive')} and {counted(self._pooled.n_neg, 'negative')}"),
         ]

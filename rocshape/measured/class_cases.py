@@ -19,7 +19,7 @@ from ..base.columns import Column, join_pieces, numbered
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_flag
 from ..base.results import Floats, Frozen, Mask, Positions, read_only
-from ..base.validation import Sighting, check_rows
+from ..base.validation import SeenValue, check_rows
 from ..display.words import list_values
 from .class_labels import match_classes, match_label_columns
 from ..table.area import area_of_cases
@@ -221,7 +221,7 @@ def _read_columns(y: Any, scores: Any, sample_weight: Any, cluster: Any, nan_pol
     summary, complete, _ = summarize(columns)
     labels = columns["y"].values
     has_rows = len(labels) and (labels.ndim == 2 or complete is None or len(complete))
-    check_rows(summary._replace(labels=[Sighting(None)] if has_rows else []), nan_policy)
+    check_rows(summary._replace(labels=[SeenValue(None)] if has_rows else []), nan_policy)
     if columns["scores"].values.ndim == 1:
         raise InputError("`scores` has one column. Give one for each class or, for two classes, use `roc(y, score)`.")
     return columns

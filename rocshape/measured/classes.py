@@ -14,12 +14,13 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..base.cases import Cases, NanPolicy
+from ..base.cases import Cases
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_choice, check_level
 from ..base.results import Direction, Floats, FrozenDict, Interval, Positions, Result
+from ..base.validation import NanPolicy
 from ..display.blocks import Block, Paragraph, Table
-from ..display.words import distinct_names, list_values, rows_dropped, show_area, show_column
+from ..display.words import distinct_names, list_values, rows_dropped, show_auc, show_column
 from ..inference.area_intervals import auc_interval
 from ..inference.mean_areas import deviations, mean_auc_limits, placements, shares_of
 from .class_cases import ClassCases, check_class_cases
@@ -162,7 +163,7 @@ def _class_blocks(classes: ClassCurves) -> list[Block]:
     aucs = show_column(row["auc"] for row in rows)
     cells = [(names[row["label"]], auc, f"{row['n_pos']:,}") for row, auc in zip(rows, aucs, strict=True)]
     scope = f"{len(rows):,} of {len(classes.labels):,}" if classes.absent else f"{len(rows):,}"
-    lead = f"Macro AUC {show_area(classes._in_given_order.auc())} over {scope} classes."
+    lead = f"Macro AUC {show_auc(classes._in_given_order.auc())} over {scope} classes."
     if classes.likely_labels:
         lead = f"The columns seem to be in the wrong order: they fit {list_values(classes.likely_labels)}. {lead}"
     notes = input_notes(classes)

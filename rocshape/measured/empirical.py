@@ -23,7 +23,7 @@ from ..base.parameters import check_level, check_number, check_share
 from ..base.results import Direction, Floats, Interval, read_only
 from ..base.validation import NanPolicy, bad_weights
 from ..display.blocks import Block, Table, to_markup
-from ..display.words import show_area, show_estimate
+from ..display.words import show_auc, show_estimate
 from ..inference import summaries
 from rocshape.inference.area_intervals import (
     IntervalMethod,
@@ -1058,7 +1058,7 @@ def _metrics(curve: EmpiricalCurve, level: float, prevalence: float | None) -> d
 
 def _describe(curve: EmpiricalCurve) -> list[Block]:
     table = curve.table
-    rows = {"AUC of the hull": show_area(curve.auc)} if curve.is_hull else {"AUC": show_estimate(curve.auc_interval())}
+    rows = {"AUC of the hull": show_auc(curve.auc)} if curve.is_hull else {"AUC": show_estimate(curve.auc_interval())}
     if table.binned:
         rows["Exact AUC"] = "from {:.6f} to {:.6f}".format(*curve.auc_bounds)
     if curve.direction == "lower":

@@ -13,7 +13,8 @@ from matplotlib.ticker import PercentFormatter
 
 from ..base.results import Floats
 from ..display.words import show_ci
-from ..inference.calibration import Calibration, smooth_rates
+from ..inference.calibration import Calibration
+from ..inference.calibration_groups import smooth_rates
 from rocshape.plots.style import (
     add_legend,
     axes_or_new,

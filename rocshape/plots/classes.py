@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..base.errors import Argument, InputError
-from ..display.words import counted, list_values, quoted, show_area
+from ..display.words import counted, list_values, quoted, show_auc
 from ..measured.averages import WithinArea
 from ..measured.classes import ClassCurves
 from .curves import Panel, plot_panels, plot_roc
@@ -64,8 +64,8 @@ def plot_classes(classes: ClassCurves, labels: Iterable[Any] | None = None, **li
 def _draw_group_aucs(within: WithinArea, ax: Axes) -> None:
     negative, positive = class_colors(ax)
     ax.hist(within._group_aucs, bins=20, range=(0, 1), color=ink(ax, 0.25))
-    ax.axvline(within.estimate, color=negative, label=f"Within groups: {show_area(within.estimate)}")
-    ax.axvline(within._pooled.auc, color=positive, linestyle="--", label=f"Pooled: {show_area(within._pooled.auc)}")
+    ax.axvline(within.estimate, color=negative, label=f"Within groups: {show_auc(within.estimate)}")
+    ax.axvline(within._pooled.auc, color=positive, linestyle="--", label=f"Pooled: {show_auc(within._pooled.auc)}")
     ax.set(xlabel="AUC of a group", ylabel="Number of groups", xlim=(0, 1), ymargin=0.3)
     ax.locator_params(axis="y", integer=True)
     ax.legend(loc="upper left", fontsize="small")

@@ -20,7 +20,7 @@ from ..diagnostics.findings import KINDS, Finding
 from ..diagnostics.gates import Gate, beats_chance
 from ..display.blocks import Block, Heading, Paragraph, Table
 from ..display.words import distinct_names, quoted, show_ci, show_intervals, show_names, show_ratio
-from ..inference.calibration import is_probability
+from ..inference.calibration_fit import is_probability
 from ..inference.rate_intervals import Band
 from ..measured.aims import Aim
 from ..measured.averages import WithinArea

@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..base.cases import Cases, NanPolicy, check_cases, check_direction, check_nan_policy
+from ..base.cases import Cases, check_cases, check_direction
 from ..base.curves import check_max_fpr, standardize_partial_auc
 from ..base.results import Direction, Floats, Mask
+from ..base.validation import NanPolicy, check_nan_policy
 from .counting import BLOCK, count_cases, ordered_class, side_by_side, sorted_class
-from .counts import CountTable, run_starts
+from .counts import CountTable
+from .formulas import run_starts
 from .geometry import height
 
 # %% auto #0

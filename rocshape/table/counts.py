@@ -16,10 +16,7 @@ from numpy.typing import NDArray
 from ..base.errors import InputError
 from ..base.results import Direction, Floats, Frozen, Mask, Positions, read_only
 from .all_rows import Cohort, ScoreCounts
-from .formulas import add_up, delong_variances
-from .formulas import area_of as area_of
-from .formulas import run_starts as run_starts
-from .formulas import running_share as running_share
+from .formulas import add_up, area_of, delong_variances, running_share
 from .sampling import Design, Tally
 
 # %% auto #0
