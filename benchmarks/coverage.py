@@ -198,7 +198,7 @@ def clusters(rng: Rng) -> Rows:
 
 
 def _binormal(areas: list[float], correlation: float, spread: float, plan: Any, rng: Rng) -> tuple[Any, Any]:
-    """Labels, and one row of scores for each area."""
+    """Labels, and one row of scores for each AUC."""
     y = np.arange(plan.n_pos + plan.n_neg) < plan.n_pos
     noise = correlation**0.5 * rng.normal(size=len(y)) + (1 - correlation) ** 0.5 * rng.normal(
         size=(len(areas), len(y))

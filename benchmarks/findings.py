@@ -257,7 +257,7 @@ def altered(fault: str, rng: Generator) -> rs.Diagnosis:
     """Diagnose a healthy score for 1,000 cases, after adding one fault to its values."""
     y, score = rows(*WELL_BEHAVED["normal shift 1"], 1_000, 0.5, rng)
     chance = rng.random(len(y))
-    if fault == "filler":
+    if fault == "default":
         return rs.diagnose(y, np.where(chance < 0.02, 0.5, score))
     if fault == "copies":
         copied = np.repeat(np.arange(len(y)), np.where(chance < 0.15, 2, 1))
@@ -307,7 +307,7 @@ POWER = [
         for make in [partial(intruders, shift)]
     ],
     ("Pure noise, but 0.5% of positives on top, n = 50,000", thin_tail, has("separable", ["no_signal"]), 0.95),
-    ("A default value in 2% of the rows, n = 1,000", partial(altered, "filler"), has("spike"), 0.95),
+    ("A default value in 2% of the rows, n = 1,000", partial(altered, "default"), has("spike"), 0.95),
     ("15% of the rows copied once, n = 1,000", partial(altered, "copies"), has("repeated_rows"), 0.9),
     ("One of two groups shifted by 2, n = 1,000", partial(altered, "scale"), has("scales_differ"), 0.95),
     ("Risks four times too low, n = 1,000", partial(monitored, 1, 1_000, factor=0.25), has("miscalibrated"), 0.95),

@@ -13,7 +13,7 @@ Settings  The richest is gradient boosting on all variables and all training row
             examples   100 rows, then the geometric mean of 100 and all.
 Control   For each task, scores drawn from a true archetype with the richest model's s and the same class sizes.
 Measures  distance  the largest perpendicular distance from the matched archetype, as `diagnose` reports it;
-          departs   whether `diagnose` finds it above 0.01 by more than noise;
+          departs   whether `diagnose` finds it significantly above 0.01;
           real      the root mean square distance with the noise taken out (see `real_distance`).
 Families  For the richest model and the control, five families are fitted by least largest distance. Each is measured
           on the rows that it was fitted to, and, to charge for parameters, on one half after a fit to the other.
@@ -27,9 +27,9 @@ A second question came later. Its rule was fixed before any of its readings was 
 
 Readings  For the richest model and the control: average precision, precision at recalls of 50% and 10%, and
           sensitivity at false positive rates of 10%, 1% and 0.1%, wherever 10 negatives or more lie beyond that rate.
-          Each is predicted from the area and the prevalence alone, by the archetype and by the equal-variance
+          Each is predicted from the AUC and the prevalence alone, by the archetype and by the equal-variance
           binormal curve.
-Verdict   A curve predicts a reading, unless it is outside the reading's 95% interval in more than 5% of the tasks
+Verdict   A curve predicts a reading, unless it is outside the reading's 95% CI in more than 5% of the tasks
           (one-sided binomial test at 0.05).
 """
 
@@ -138,7 +138,7 @@ def score_task(task: Task) -> dict[str, np.ndarray]:
 
 
 def matched(table: CountTable) -> rs.Archetype:
-    """The archetype of the same area: the diagonal below 0.5, and the top left corner, near enough, at 1."""
+    """The archetype of the same AUC: the diagonal below 0.5, and the top left corner, near enough, at 1."""
     return match_archetype(table) or rs.Archetype(1 if table.auc < 0.5 else 20)
 
 
@@ -172,7 +172,7 @@ def compare_families(y: np.ndarray, score: np.ndarray, rng: np.random.Generator)
 
 
 def readings(curve: rs.EmpiricalCurve) -> Iterator[dict]:
-    """Each reading with its interval, and what two symmetric curves of the same area predict for it."""
+    """Each reading with its interval, and what two symmetric curves of the same AUC predict for it."""
     guesses = {"archetype": matched(curve.table), "binormal": rs.BinormalCurve(2**0.5 * ndtri(curve.auc))}
     share = curve.prevalence
 

@@ -85,7 +85,7 @@ SMALL_TASKS = {name: task for name, task in TASKS.items() if name not in LARGE_T
     "cancer recurrence": Task("survival/rotterdam", "recur == 1", "pid rtime dtime death"),
 }
 
-# A third of all the tasks is set aside. They were chosen by their columns alone.
+# A third of all the tasks is held out. They were chosen by their columns alone.
 _LARGE_ASIDE = {
     "free lunch": Task("mlmRev/star", "ses == 'F'", "id sch tch"),
     "once unemployed": Task("wooldridge/happiness", "unem10 == 1"),

@@ -36,7 +36,7 @@ def score_models(features: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
 def main() -> None:
     cancer, election = load_breast_cancer(as_frame=True), anes96.load_pandas().data
     malignant = cancer.target == list(cancer.target_names).index("malignant")
-    # Party identification all but states the vote, so the models do without it.
+    # Party identification predicts the vote almost perfectly, so the models do without it.
     answers = election[["logpopul", "TVnews", "selfLR", "ClinLR", "DoleLR", "age", "educ", "income"]]
     kept = {"age": "age", "educ": "education", "income": "income", "TVnews": "tv_news", "popul": "population"}
     for name, features, y, columns in [

@@ -57,7 +57,7 @@ class Case(NamedTuple):
 
 
 def covering(command):
-    """Cases in which every option meets every other, and every aim."""
+    """Cases in which every option meets every other, and every target."""
     sets = [chosen for chosen in combinations(TAKEN[command], 4) if not any(pair <= set(chosen) for pair in REFUSED)]
     meets = {(chosen, aim): {*combinations(chosen, 2), *product(chosen, [aim])} for chosen, aim in product(sets, AIMS)}
     unmet = set().union(*meets.values())
@@ -68,7 +68,7 @@ def covering(command):
 
 
 def draw_rows(case):
-    """Two models whose curves cross, so that the better one depends on the aim. Scores tie now and then."""
+    """Two models whose curves cross, so that the better one depends on the target. Scores tie now and then."""
     rng, n = np.random.default_rng(case.seed), 400
     y = rng.random(n) < 0.35
     latent = {"steady": rng.normal(1.1 * y, np.where(y, 0.35, 1)), "bold": rng.normal(1.9 * y, np.where(y, 2, 1))}
@@ -149,7 +149,7 @@ class Truth:
         }
 
     def loss(self, threshold):
-        """What the aim wants to be small; infinite where the threshold breaks the aim's limit."""
+        """The quantity to minimize. It is infinite where the threshold breaks the target's limit."""
         point, aim, slack = self.at(threshold), self.aim, 1e-9
         reaches = all(point[rate] >= aim[rate] - slack for rate in aim.keys() & {"sensitivity", "specificity", "ppv"})
         within = point["fpr"] <= aim.get("max_fpr", 1) + slack and point["flag_rate"] <= aim.get("flag_rate", 1) + slack
@@ -236,11 +236,11 @@ def check_tables(rows, truths):
 
 
 def check_choice(truth, threshold, case):
-    """A threshold is the best for the aim. Bins leave fewer to choose from, but the aim's limit still holds."""
+    """A threshold is the best for the target. Bins leave fewer to choose from, but its limit still holds."""
     if "threshold" in truth.aim:
         assert "bins" in case.options or truth.at(threshold)["tp"] == truth.at(truth.aim["threshold"])["tp"]
     elif "bins" in case.options:
-        assert truth.loss(threshold) < np.inf or threshold == truth.nobody, "the aim's limit"
+        assert truth.loss(threshold) < np.inf or threshold == truth.nobody, "the target's limit"
     elif truth.aim:
         assert truth.loss(threshold) == pytest.approx(truth.least_loss), "the best threshold"
 

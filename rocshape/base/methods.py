@@ -6,10 +6,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 # %% auto #0
-__all__ = ['OURS', 'REFERENCES', 'method_name', 'references_in']
+__all__ = ['OURS', 'REFERENCES', 'method_name', 'with_footnote', 'references_in']
 
 # %% ../../nbs/lib/base/methods.ipynb #98cf3e3e
 OURS = "a rocshape method, not published"
@@ -44,6 +44,15 @@ _METHODS = {
 def method_name(method: str) -> str:
     """Describe an interval's `method` in words, with a short citation."""
     return _METHODS.get(method, method)
+
+# %% ../../nbs/lib/base/methods.ipynb #ee504fec
+def with_footnote(methods: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """Mark the unpublished methods with a dagger. Return the marked methods, and the footnote if one is needed."""
+    marked = {}
+    for measure, method in methods.items():
+        method = method.replace(f" ({OURS})", "†")
+        marked[measure] = re.sub(rf"\((the \w+) is {OURS}\)", r"(† applies to \1)", method)
+    return marked, [f"† marks {OURS}."] if marked != methods else []
 
 # %% ../../nbs/lib/base/methods.ipynb #cde3c9f3
 _BIBLIOGRAPHY = """

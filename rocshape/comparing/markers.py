@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from ..base.arrays import MAX_MODELS, is_named, named_models
 from ..base.cases import check_directions, check_models
 from ..base.errors import Argument, InputError
-from ..base.methods import method_name
+from ..base.methods import method_name, with_footnote
 from ..base.parameters import by_name, check_choice, check_flag, check_level
 from ..base.results import Direction, FrozenDict, Interval, Result, json_safe
 from .area_tests import TestMethod, holm
@@ -407,7 +407,9 @@ def _methods(table: MarkerTable) -> dict[str, str]:
 
 def _paper_blocks(table: MarkerTable) -> list[Block]:
     blocks: list[Block] = [*_marker_tables(table), Paragraph(_notes(table), "aside")]
-    blocks.append(Paragraph(" ".join(f"{what}: {name}." for what, name in table.methods.items()), "aside"))
+    methods, footnote = with_footnote(table.methods)
+    sentences = [f"{what}: {name}." for what, name in methods.items()]
+    blocks.append(Paragraph(" ".join([*sentences, *footnote]), "aside"))
     if inverted := [row["marker"] for row in table._rows if row["auc"].high < 0.5]:
         names = show_names(inverted, len(inverted))
         blocks.append(

@@ -616,7 +616,7 @@ def _at_threshold(diagnosis: Diagnosis, threshold: Any) -> Diagnosis:
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #6bdda94e
 def diagnosis_at(diagnosis: Diagnosis, aim: Aim) -> Diagnosis:
-    """Return the diagnosis at the aim's prevalence, and at the threshold or the budget that the aim chooses."""
+    """Return the diagnosis at the prevalence in `aim`, and at the threshold or the budget that `aim` chooses."""
     table = diagnosis._table
     if aim.is_open and aim.prevalence is None:
         return diagnosis

@@ -70,7 +70,7 @@ def draw_gap(diagnosis: Diagnosis, ax: Axes) -> None:
     reach = max(np.abs(gap).max(), 2 * TOLERANCE)
     if shape := diagnosis.shape:
         limit = TOLERANCE + shape.noise
-        ax.axhspan(-limit, limit, color=ink(ax, 0.08), linewidth=0, label="Noise, or too small to matter")
+        ax.axhspan(-limit, limit, color=ink(ax, 0.08), linewidth=0, label=f"Sampling error + {TOLERANCE} tolerance")
         reach = max(reach, limit)
     ax.axhline(0, **_archetype_style(ax) if diagnosis.archetype else chance_style(ax))
     corners: dict[str, Any] = {"marker": "o", "linestyle": ":"} if len(gap) <= _FEW_CORNERS else {}

@@ -16,7 +16,7 @@ from string import Template
 from typing import TYPE_CHECKING, Any
 
 from ..base.errors import Argument, InputError
-from ..base.methods import references_in
+from ..base.methods import references_in, with_footnote
 from ..base.parameters import check_number
 from ..comparing.comparison import Comparison
 from ..comparing.markers import MarkerTable
@@ -94,7 +94,7 @@ def _data_notes(curves: Mapping[Any, EmpiricalCurve], source: Source | None) -> 
 # %% ../../nbs/lib/report/page.ipynb #716d68bd
 def method_sections(methods: Mapping[str, str], curve: EmpiricalCurve, in_groups: bool = False) -> list[Section]:
     """Make the sections of methods and of references, from each measure's method. `in_groups` is for `within_auc`."""
-    methods = {**methods, **design_methods(curve.table)}
+    methods, footnote = with_footnote({**methods, **design_methods(curve.table)})
     uses: dict[str, list[str]] = {}
     for measure, method in methods.items():
         uses.setdefault(method, []).append(measure)
@@ -104,10 +104,8 @@ def method_sections(methods: Mapping[str, str], curve: EmpiricalCurve, in_groups
         unit = "clusters" if curve.table.design.clustered else "cases"
         assumptions += f" Intervals and tests assume independent {unit}."
     references = [Paragraph(reference) for reference in references_in(uses)]
-    return [
-        Section("Methods", [Paragraph(assumptions), Table(rows, name="methods")], name="methods"),
-        Section("References", references, name="references"),
-    ]
+    blocks = [Paragraph(" ".join([assumptions, *footnote])), Table(rows, name="methods")]
+    return [Section("Methods", blocks, name="methods"), Section("References", references, name="references")]
 
 # %% ../../nbs/lib/report/page.ipynb #caf57f59
 _TERMS = {
