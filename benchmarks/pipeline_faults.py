@@ -263,13 +263,13 @@ def leaking_version(run: Deployment) -> Log:
     return run.break_scores(run.from_a_date(), predict(leaking, with_leak(run.future)))
 
 
-@fault("inputs", held_out=True)
+@fault("inputs")
 def null_in_segment(run: Deployment) -> Log:
     """An input is missing in a segment"""
     return run.break_inputs(run.in_a_segment(), {run.numbers[0]: np.nan})
 
 
-@fault("inputs", held_out=True)
+@fault("inputs")
 def stale_input(run: Deployment) -> Log:
     """An input keeps its last value in each category, as from a stale cache"""
     name, rows = run.numbers[0], run.from_a_date()
@@ -277,45 +277,106 @@ def stale_input(run: Deployment) -> Log:
     return run.break_inputs(rows, {name: run.future[run.categories[0]].map(last)})
 
 
-@fault("inputs", held_out=True)
+@fault("inputs")
 def offset_input(run: Deployment) -> Log:
     """An input is shifted by two standard deviations from a date on"""
     name = run.numbers[0]
     return run.break_inputs(run.from_a_date(), {name: run.future[name] + 2 * run.past[name].std()})
 
 
-@fault("inputs", held_out=True)
+@fault("inputs")
 def default_category(run: Deployment) -> Log:
     """A category takes its most common value for a period"""
     name = run.categories[0]
     return run.break_inputs(run.for_a_period(), {name: run.past[name].mode()[0]})
 
 
-@fault("model", held_out=True)
+@fault("model")
 def default_score(run: Deployment) -> Log:
     """A default score is served for a period"""
     return run.break_scores(run.for_a_period(), run.past.y.mean())
 
 
-@fault("model", held_out=True)
+@fault("model")
 def other_class(run: Deployment) -> Log:
     """The other class's probability is served for a period"""
     return run.break_scores(run.for_a_period(), 1 - run.score)
 
 
-@fault("labels", held_out=True)
+@fault("labels")
 def flipped_labels(run: Deployment) -> Log:
     """Labels are coded the other way round in a segment"""
     return run.break_labels(run.in_a_segment(), ~run.future.y)
 
 
-@fault("labels", held_out=True)
+@fault("labels")
 def misjoined_labels(run: Deployment) -> Log:
     """Labels are joined to the wrong rows for a period"""
     return run.break_labels(run.for_a_period(), run.rng.permutation(run.future.y.to_numpy()))
 
 
-@fault("labels", held_out=True)
+@fault("labels")
 def loosened_label(run: Deployment) -> Log:
     """A wider definition makes 40% of the negatives positive from a date on"""
     return run.break_labels(run.from_a_date(), run.future.y | (run.rng.random(len(run.future)) < 0.4))
+
+
+@fault("inputs", held_out=True)
+def negated_input(run: Deployment) -> Log:
+    """An input changes its sign from a date on"""
+    name = run.numbers[0]
+    return run.break_inputs(run.from_a_date(), {name: -run.future[name]})
+
+
+@fault("inputs", held_out=True)
+def missing_code(run: Deployment) -> Log:
+    """The second most important number is -999 for a period"""
+    return run.break_inputs(run.for_a_period(), {run.numbers[1]: -999.0})
+
+
+@fault("inputs", held_out=True)
+def not_backfilled(run: Deployment) -> Log:
+    """Two inputs are missing in the earliest rows"""
+    return run.break_inputs(run.between(0, 0.2), dict.fromkeys(run.numbers[:2], np.nan))
+
+
+@fault("inputs", held_out=True)
+def standardized_twice(run: Deployment) -> Log:
+    """An input arrives already standardized from a date on"""
+    name = run.numbers[0]
+    standardized = (run.future[name] - run.past[name].mean()) / run.past[name].std()
+    return run.break_inputs(run.from_a_date(), {name: standardized})
+
+
+@fault("model", held_out=True)
+def percentages(run: Deployment) -> Log:
+    """Scores are logged as percentages for a period"""
+    return run.break_scores(run.for_a_period(), 100 * run.score)
+
+
+@fault("model", held_out=True)
+def sorted_scores(run: Deployment) -> Log:
+    """A period's scores are sorted apart from their rows"""
+    rows = run.for_a_period()
+    score = run.score.copy()
+    score[rows] = np.sort(score[rows])
+    return run.break_scores(rows, score)
+
+
+@fault("model", held_out=True)
+def lost_in_server(run: Deployment) -> Log:
+    """An input is lost after it is logged"""
+    log = null_input(run)
+    return run.break_scores(log.faulty, log.score)
+
+
+@fault("labels", held_out=True)
+def no_positives(run: Deployment) -> Log:
+    """No positives are recorded in a segment"""
+    return run.break_labels(run.in_a_segment(), np.zeros(len(run.future), bool))
+
+
+@fault("labels", held_out=True)
+def flipped_for_a_period(run: Deployment) -> Log:
+    """Labels are coded the other way round for a period"""
+    return run.break_labels(run.for_a_period(), ~run.future.y)

@@ -159,12 +159,80 @@ def large_pizza_orders() -> pd.DataFrame:
     return dated(table, date, table.groupby("id").id.transform("size") > 4, "hour price", "weekday size type")
 
 
-# The search's design was first tried on these three, so they cannot be held out.
-_FIRST = [late_flights, hotel_requests, strengthening_storms]
-_OTHERS = [
-    police_searches, film_ratings, popular_tweets, covid_tests, rain_next_hour, bird_strikes, bodily_force,
-    female_rodents, home_runs, high_earners, comedy_films, home_wins, county_murders, rising_house_sales,
-    large_pizza_orders,
+def distrust_of_government() -> pd.DataFrame:
+    table = data("stevedata", "anes_partytherms").dropna(subset="distrust_govt")
+    numbers = "therm_dem therm_gop age educat"
+    return dated(table, new_year(table.year), table.distrust_govt >= 3, numbers, "pid7 race4 unemployed")
+
+
+def union_members() -> pd.DataFrame:
+    table = data("sampleSelection", "nlswork").dropna(subset="union")
+    numbers = "ln_wage tenure hours grade"
+    return dated(table, new_year(table.year + 1900), table.union == 1, numbers, "ind_code south race")
+
+
+def busy_stations() -> pd.DataFrame:
+    table = data("modeldata", "Chicago")
+    table["weekday"] = pd.to_datetime(table.date).dt.day_name()
+    busy = table.ridership > table.ridership.rolling(365, min_periods=1).median()
+    return dated(table, table.date, busy, "Austin temp humidity percip", "weekday Cubs_Home")
+
+
+def expensive_computers() -> pd.DataFrame:
+    table = data("Ecdat", "Computers")
+    date = pd.to_datetime(
+        pd.DataFrame({"year": 1993 + (table.trend - 1) // 12, "month": (table.trend - 1) % 12 + 1, "day": 1})
+    )
+    expensive = table.price > table.groupby("trend").price.transform("median")
+    return dated(table, date, expensive, "speed hd ram screen", "cd multi premium")
+
+
+def polluted_hours() -> pd.DataFrame:
+    table = data("robustbase", "NOxEmissions")
+    date = pd.Timestamp("2003-01-01") + pd.to_timedelta(table.julday, unit="D")  # The table counts days only.
+    table["quarter_of_day"] = table.groupby("julday").cumcount() // 6
+    return dated(table, date, table.LNOx > 5, "LNOxEm sqrtWS", "quarter_of_day")
+
+
+def peak_electricity() -> pd.DataFrame:
+    table = data("fpp2", "elecdemand")
+    date = pd.Timestamp("2014-01-01") + pd.to_timedelta(30 * table.index.to_series(), unit="min")
+    table["hour"] = date.dt.hour
+    table["day_before"] = table.Demand.shift(48)
+    return dated(table, date, table.Demand > 5.5, "Temperature hour day_before", "WorkDay")
+
+
+def failed_inspections() -> pd.DataFrame:
+    table = data("causaldata", "restaurant_inspections").sort_values("Year", kind="stable")
+    table["past_score"] = past_mean(table.inspection_score, table.business_name)
+    table["name_length"] = table.business_name.str.len()
+    numbers = "past_score NumberofLocations name_length"
+    return dated(table, new_year(table.Year), table.inspection_score < 90, numbers, "Weekend")
+
+
+def spam_emails() -> pd.DataFrame:
+    table = data("openintro", "email")
+    numbers = "num_char line_breaks dollar exclaim_mess"
+    return dated(table, table.time, table.spam == 1, numbers, "to_multiple format re_subj number")
+
+
+def long_lives() -> pd.DataFrame:
+    table = data("dslabs", "gapminder").dropna(subset="fertility")
+    table["log_population"] = np.log(table.population)
+    table["log_income"] = np.log(table.gdp / table.population)
+    longer = table.life_expectancy > table.groupby("year").life_expectancy.transform("median")
+    return dated(table, new_year(table.year), longer, "fertility log_population log_income", "continent")
+
+
+_TUNING = [
+    late_flights, hotel_requests, strengthening_storms, police_searches, film_ratings, popular_tweets, covid_tests,
+    rain_next_hour, bird_strikes, bodily_force, female_rodents, home_runs, high_earners, comedy_films, home_wins,
+    county_murders, rising_house_sales, large_pizza_orders,
 ]  # fmt: skip
-TABLES = {load.__name__: load for load in _FIRST + _OTHERS}
-HELD_OUT_TABLES = {_OTHERS[at].__name__ for at in np.random.default_rng(0).choice(len(_OTHERS), 6, replace=False)}
+# No rule of the search was chosen or changed after a look at these.
+_HELD_OUT = [
+    distrust_of_government, union_members, busy_stations, expensive_computers, polluted_hours, peak_electricity,
+    failed_inspections, spam_emails, long_lives,
+]  # fmt: skip
+TABLES = {load.__name__: load for load in _TUNING + _HELD_OUT}
+HELD_OUT_TABLES = {load.__name__ for load in _HELD_OUT}

@@ -1,8 +1,9 @@
 """How often `diagnose` locates a fault in a real dated pipeline, and how often it accuses a healthy one.
 
-Run `python benchmarks/pipelines.py`. It writes `results/pipelines.csv`, with one row for each trial, and a summary of
-the held-out tables. While you change a rule of the search, run it with `--tuning`, which leaves out the held-out
-tables and kinds of fault and writes nothing. After the change, hold out new tables.
+Run `python benchmarks/pipelines.py`. It runs the held-out tables, and writes `results/pipelines.csv`, with one row for
+each trial, and `results/pipelines_summary.csv`. While you change a rule of the search, run it with `--tuning`, which
+uses only the other tables and kinds of fault, and writes nothing. If held-out results lead you to change a rule, move
+those tables and kinds to the tuning set, and hold out new ones.
 
 Each model is trained on the first half of a table, in time order, and scores the second half. Each kind of fault is
 planted in two families of model on each table. A fault in the scores counts only if it moves the faulty rows' ranks
@@ -107,7 +108,6 @@ def judge(trial: Trial) -> dict[str, Any]:
         "family": trial.family,
         "kind": trial.kind,
         "link": LINK_OF.get(trial.kind, "healthy"),
-        "held_out_table": trial.table in HELD_OUT_TABLES,
         "held_out_kind": trial.kind in HELD_OUT_FAULTS,
         "auc": round(diagnosis.auc, 3),
         "first_check": checks[0].code if checks else "",
@@ -135,6 +135,6 @@ if __name__ == "__main__":
     if "--tuning" in sys.argv:
         print(summary(pd.DataFrame(map(judge, tuning_trials()))))
     else:
-        results = pd.DataFrame(judge(trial) for table in TABLES for trial in trials_of(table))
+        results = pd.DataFrame(judge(trial) for table in sorted(HELD_OUT_TABLES) for trial in trials_of(table))
         results.to_csv(HERE / "results" / "pipelines.csv", index=False)
-        summary(results[results.held_out_table]).to_csv(HERE / "results" / "pipelines_summary.csv", index=False)
+        summary(results).to_csv(HERE / "results" / "pipelines_summary.csv", index=False)

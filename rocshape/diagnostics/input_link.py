@@ -83,9 +83,10 @@ def _is_blamed(bins: Bins, inside: Mask) -> bool:
 
 def _is_ordinary_loss(bins: Bins, found: Break) -> bool:
     """Return True if a slice only lacks some usual values, as one very active user or a withdrawn product causes."""
-    if found.step.inside > found.step.outside:
+    is_stuck = np.ptp(bins.codes[found.rule.mask]) == 0
+    if is_stuck or found.step.inside > found.step.outside:
         return False
-    return found.step.size < 0.5 or (not bins.ordered and np.ptp(bins.codes[found.rule.mask]) > 0)
+    return found.step.size < 0.5 or not bins.ordered
 
 
 def _breaks_in_time(data: SearchData, time: Bins, bins: Bins) -> Iterator[Break]:

@@ -92,11 +92,11 @@ def model_breaks(chain: Chain) -> Iterator[Break]:
     rules += chain.rules(shuffle_test(data, prediction))
     yield from _breaks(agreement_measure(data.rank, prediction, chain.surrogate.unseen), rules, data.time)
 
-# %% ../../nbs/lib/diagnostics/links.ipynb #b38e6172
+# %% ../../nbs/lib/diagnostics/links.ipynb #e61ccecc
 def _rescaled_break(data: SearchData, rule: SliceRule) -> Break | None:
-    """Return the break, if a segment has a large offset that its rate of positives does not explain."""
+    """Return the break, if a category has a large offset that its rate of positives does not explain."""
     outside = data.weight * ~rule.mask
-    if len(rule.conditions) > 1 or rule.conditions[0].bins is data.time or not outside.any():
+    if len(rule.conditions) > 1 or rule.conditions[0].is_range or not outside.any():
         return None
     found = judge(offset_measure(data, fitted_rates(data.row, data.positive, outside)), rule, None)
     if found is None:
@@ -104,6 +104,27 @@ def _rescaled_break(data: SearchData, rule: SliceRule) -> Break | None:
     in_labels = offset_measure(data, np.full(len(data), 0.5))  # With one expected rate, this compares the plain odds.
     step = in_labels.step(*sides(rule.conditions[0], np.ones(len(data), bool)))
     return found._replace(kind="rescaled") if step.size < found.step.size / 2 else None
+
+
+def _offset_breaks(data: SearchData, rules: Sequence[SliceRule]) -> Iterator[Break]:
+    """Yield the periods and the categories in which the same score means a different risk."""
+    for found in _breaks(offset_measure(data, data.rate), rules, data.time):
+        is_period = found.in_time and len(found.rule.conditions) == 1
+        is_huge = found.step.size >= math.log(LARGE_ACROSS_SEGMENTS**2)
+        if is_period or (is_huge and (found.in_time or not _has_range(found.rule))):
+            yield found
+    smaller = (rule for rule in both_sides(rules) if rule.mask.mean() <= 0.5)
+    yield from filter(None, (_rescaled_break(data, rule) for rule in smaller))
+
+
+def _has_range(rule: SliceRule) -> bool:
+    return any(condition.is_range for condition in rule.conditions)
+
+# %% ../../nbs/lib/diagnostics/links.ipynb #c0482c97
+def _is_hard_category(chain: Chain, found: Break) -> bool:
+    """Return True if the scores only lose their signal, in a category of the model's own inputs."""
+    are_inputs = all(condition.bins.name in chain.surrogate.inputs for condition in found.rule.conditions)
+    return found.kind == "useless" and are_inputs and not _has_range(found.rule)
 
 
 def label_breaks(chain: Chain) -> Iterator[Break]:
@@ -114,13 +135,12 @@ def label_breaks(chain: Chain) -> Iterator[Break]:
         for test, rules in zip(chain.label_tests, chain.misfits, strict=True)
     )
     flip_rules, leak_rules = (chain.rules(test(data, data.weight)) for test in (flip_test, leak_test))
-    yield from _breaks(auc_measure(data), flip_rules + slope_rules, data.time)
-    yield from _breaks(leak_measure(data, chain.surrogate.prediction), leak_rules + slope_rules, data.time)
-    for found in _breaks(offset_measure(data, data.rate), offset_rules, data.time):
-        if (found.in_time and len(found.rule.conditions) == 1) or found.step.size >= math.log(LARGE_ACROSS_SEGMENTS**2):
+    in_auc = _breaks(auc_measure(data), flip_rules + slope_rules, data.time)
+    leaks = _breaks(leak_measure(data, chain.surrogate.prediction), leak_rules + slope_rules, data.time)
+    for found in (*in_auc, *leaks, *_offset_breaks(data, offset_rules)):
+        is_mild = found.in_time and found.kind in ("weaker", "stronger", "shifted")
+        if not _is_hard_category(chain, found) and not (is_mild and _has_other_mix(chain, found)):
             yield found
-    smaller = (rule for rule in both_sides(offset_rules) if rule.mask.mean() <= 0.5)
-    yield from filter(None, (_rescaled_break(data, rule) for rule in smaller))
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #927411b4
 def _edge_shares(condition: Condition, bins: Bins) -> Floats:

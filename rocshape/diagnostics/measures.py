@@ -14,7 +14,14 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from ..base.results import Floats, Mask, Positions
-from .causes import LARGE_ACROSS_SEGMENTS, LARGE_IN_TIME, LARGE_SHARE, MARGIN, ranking_fault
+from rocshape.diagnostics.causes import (
+    CLEAR_AUC,
+    LARGE_ACROSS_SEGMENTS,
+    LARGE_IN_TIME,
+    LARGE_SHARE,
+    MARGIN,
+    ranking_fault,
+)
 from .columns import N_BINS, Bins
 from .search_data import SearchData
 from .steps import Measure, Step
@@ -98,7 +105,7 @@ def values_measure(groups: Positions, pick: Picker, column: Any) -> Measure:
 
 # %% ../../nbs/lib/diagnostics/measures.ipynb #82c7d3f9
 ERROR_RATIO = 1.45  # The smallest that suggests a fault along time. It is low, since this measure needs no labels.
-NEGLIGIBLE_ERROR = 0.03  # In the score's rank. Smaller errors count as this large, so that their ratio stays stable.
+NEGLIGIBLE_ERROR = 0.03  # In the score's rank. A smaller change in the error is ignored, whatever its ratio.
 
 
 def error_measure(residual: Floats) -> Measure:
@@ -110,7 +117,7 @@ def error_measure(residual: Floats) -> Measure:
 
     def fault(step: Step, large: float) -> str | None:
         needed = ERROR_RATIO if large == LARGE_IN_TIME else large
-        return "unexplained" if step.inside >= needed * max(step.outside, NEGLIGIBLE_ERROR) else None
+        return "unexplained" if step.inside >= max(needed * step.outside, step.outside + NEGLIGIBLE_ERROR) else None
 
     return Measure("model", step, fault)
 
@@ -198,7 +205,10 @@ def auc_measure(data: SearchData) -> Measure:
         return Step(inside, outside + wider, math.sqrt(inside_variance + outside_variance))
 
     def fault(step: Step, large: float) -> str | None:
-        return ranking_fault(step.inside, step.error, step.outside, large) if step.inside < step.outside else None
+        is_clear = max(step.outside, 1 - step.inside) >= CLEAR_AUC
+        if step.inside >= step.outside or not (is_clear or large == LARGE_IN_TIME):
+            return None
+        return ranking_fault(step.inside, step.error, step.outside, large)
 
     return Measure("labels", step, fault)
 

@@ -28,7 +28,7 @@ from rocshape.diagnostics.column_checks import (
     repeated_id,
 )
 from .columns import N_BINS, Bins, bin_columns, column_name, declared_time, find_time
-from .findings import Finding, most_severe_first
+from .findings import Finding, as_note, most_severe_first
 from .link_history import link_history
 from .links import find_breaks
 from .rules import examine
@@ -40,7 +40,7 @@ from .slice_tests import offset_test, slope_test
 from .surrogate import fit_surrogate
 from .weak_spots import find_weak_spot
 from ..display.blocks import Block, Paragraph
-from ..measured.empirical import EmpiricalCurve, part_curve
+from ..measured.empirical import EmpiricalCurve, part_curve, roc
 from ..table.counting import count_cases, score_rows
 
 # %% auto #0
@@ -116,6 +116,7 @@ class Search(Result):
     skipped: Mapping[Any, str]  # Why each other column was not searched
     time_column: Any = None  # The name of the column that gave the time order; None if there was none
     periods: Mapping[str, NDArray[Any]] | None = None  # With a time order: the three links' measures in each period
+    _imitation: EmpiricalCurve | None = None  # The ROC curve of the surrogate's predictions
 
     def _items(self) -> dict[str, Any]:
         items = {"slices": self.slices, "searched": self.searched, "skipped": self.skipped}
@@ -194,15 +195,11 @@ def _slice(cases: Cases, found: Finding, mask: Mask) -> Slice:
     return Slice(found.evidence["rule"], found, part_curve(cases.subset(inside)), part_curve(cases.subset(~inside)))
 
 
-def _effect_on_auc(found: Finding) -> float:
-    return float(np.nan_to_num(abs(found.evidence["auc_elsewhere"] - found.evidence["auc_overall"])))
-
-
-def _test_links(data: SearchData) -> tuple[list[Finding], Mapping[str, NDArray[Any]] | None]:
+def _test_links(chain: Chain) -> tuple[list[Finding], Mapping[str, NDArray[Any]] | None]:
     """Return the findings about slices and, if there is a time order, the links' measures in each period."""
-    chain = Chain(data, fit_surrogate(data))
+    data = chain.data
     breaks = find_breaks(chain)
-    findings = sorted((break_finding(chain, found) for found in breaks), key=_effect_on_auc, reverse=True)
+    findings = [break_finding(chain, found) for found in breaks]
     if not breaks and (spot := find_weak_spot(chain)):
         findings = [weak_spot_finding(chain, spot)]
     if data.time is None:
@@ -242,10 +239,15 @@ def search_columns(
     if leaks := {name: auc for name, auc in aucs.items() if auc}:
         about_columns.append(leak_finding(leaks))
     data = data.without(leaks)
-    about_slices, periods = _test_links(data) if data.columns else ([], None)
+    if not data.columns:
+        return Search(tuple(about_columns), (), searched, FrozenDict(skipped))
+    chain = Chain(data, fit_surrogate(data))
+    about_slices, periods = _test_links(chain)
     slices = tuple(_slice(data.cases, item, item.mask) for item in about_slices if item.mask is not None)
     findings = sorted([*about_slices, *about_columns], key=lambda item: not item.grave)
-    return Search(tuple(findings), slices, searched, FrozenDict(skipped), data.time and data.time.name, periods)
+    imitation = roc(data.positive, chain.surrogate.prediction, sample_weight=data.weight, cluster=data.cluster)
+    time_column = data.time and data.time.name
+    return Search(tuple(findings), slices, searched, FrozenDict(skipped), time_column, periods, imitation)
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #3b20a327
 def _is_about_curve(item: Finding) -> bool:
@@ -261,6 +263,17 @@ def _without_side_effects(findings: Sequence[Finding], faults: Sequence[Finding]
         if rest := part_curve(cases.subset(~faulty[cases.all_rows.places])):
             remaining = {item.code for item in examine(rest)[1] if item.grave}
     return [item for item in findings if not _is_about_curve(item) or item.code in remaining]
+
+# %% ../../nbs/lib/diagnostics/slices.ipynb #70d6e988
+def _blame_model(finding: Finding, imitation: EmpiricalCurve | None) -> Finding:
+    """Lower a `not_concave` check to a note if the surrogate's curve is not concave either."""
+    if finding.code != "not_concave" or not finding.grave or not _is_about_curve(finding) or imitation is None:
+        return finding
+    if not any(item.code == "not_concave" for item in examine(imitation)[1]):
+        return finding
+    return as_note(
+        finding, "The inputs explain these scores, so the model itself misranks them. Try a more flexible model."
+    )
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #48da99a8
 def _copies_as_clusters(cases: Cases) -> Cases:
@@ -296,6 +309,8 @@ def one_story(
         findings = [item for item in findings if item._subject != "shape"]
     if faults := [item for item in search.findings if item.code == "slice_differs"]:
         findings = _without_side_effects(findings, faults, cases)
+    else:
+        findings = [_blame_model(item, search._imitation) for item in findings]
     first = [
         item
         for item in findings
