@@ -26,14 +26,14 @@ from ..table.geometry import corners_around, read_curves
 from ..table.sampling import Design
 
 # %% auto #0
-__all__ = ['MeasureName', 'Measure', 'difference_of', 'cost_measure', 'point_measure', 'rate_measure', 'partial_measure',
+__all__ = ['MeasureName', 'MeasuredValue', 'difference_of', 'cost_measure', 'point_measure', 'rate_measure', 'partial_measure',
            'benefit_measure', 'budget_measure', 'measure_at']
 
 # %% ../../nbs/lib/comparing/measures.ipynb #ac0383e8
 MeasureName = Literal["auc", "partial_auc", "cost", "sensitivity", "specificity", "youden", "precision_at_k"]
 
 
-class Measure(NamedTuple):
+class MeasuredValue(NamedTuple):
     """One number from one model's curve, with what its uncertainty depends on.
 
     Attributes
@@ -56,7 +56,7 @@ class Measure(NamedTuple):
     largest: float = 1.0  # The largest possible difference between two models
 
 # %% ../../nbs/lib/comparing/measures.ipynb #e782e9b4
-def difference_of(first: Measure, second: Measure, level: float) -> Interval:
+def difference_of(first: MeasuredValue, second: MeasuredValue, level: float) -> Interval:
     """The first model's measure minus the second's, with its confidence interval."""
     estimate = first.value - second.value
     if not estimate and is_unchanged(first.model.ranking, second.model.ranking):
@@ -73,7 +73,7 @@ def difference_of(first: Measure, second: Measure, level: float) -> Interval:
     return Interval(low, high, estimate, level, "bootstrap se")
 
 # %% ../../nbs/lib/comparing/measures.ipynb #c87871d6
-def cost_measure(model: ComparedModel, stakes: Stakes) -> Measure:
+def cost_measure(model: ComparedModel, stakes: Stakes) -> MeasuredValue:
     """The expected cost per case, at the model's cheapest threshold."""
     design = model.curve.table.design
     all_alarms = stakes.cost(fpr=1, tpr=1)
@@ -82,7 +82,7 @@ def cost_measure(model: ComparedModel, stakes: Stakes) -> Measure:
     value = all_alarms * float(least_cost(model.curve.table, ratio)[0])
     replicates = all_alarms * replicated_costs(model.replicates, ratio)[:, 0]
     one_case = math.hypot(all_alarms / design.neg.size, all_misses / design.pos.size)
-    return Measure(model, value, replicates, design.smallest, one_case, min(all_alarms, all_misses))
+    return MeasuredValue(model, value, replicates, design.smallest, one_case, min(all_alarms, all_misses))
 
 # %% ../../nbs/lib/comparing/measures.ipynb #844a5b85
 def _labelled_budget(point: OperatingPoint, budget: float) -> float:
@@ -104,7 +104,7 @@ def _replicated_rates(model: ComparedModel, point: OperatingPoint) -> tuple[Floa
     return fpr[replicate, chosen], tpr[replicate, chosen]
 
 # %% ../../nbs/lib/comparing/measures.ipynb #a93d754e
-def point_measure(model: ComparedModel, point: OperatingPoint, measure: MeasureName) -> Measure:
+def point_measure(model: ComparedModel, point: OperatingPoint, measure: MeasureName) -> MeasuredValue:
     """The sensitivity, the specificity, the Youden index or the cost per case at an operating point."""
     design = model.curve.table.design
     all_misses = point._stakes.cost(fpr=0, tpr=0)
@@ -121,10 +121,14 @@ def point_measure(model: ComparedModel, point: OperatingPoint, measure: MeasureN
     fpr, tpr = _replicated_rates(model, point)
     value = base + per_fpr * point.fpr + per_tpr * point.tpr
     one_case = math.hypot(per_fpr / design.neg.size, per_tpr / design.pos.size)
-    return Measure(model, value, base + per_fpr * fpr + per_tpr * tpr, cases, one_case, abs(per_fpr) + abs(per_tpr))
+    return MeasuredValue(
+        model, value, base + per_fpr * fpr + per_tpr * tpr, cases, one_case, abs(per_fpr) + abs(per_tpr)
+    )
 
 # %% ../../nbs/lib/comparing/measures.ipynb #a2baa5dc
-def rate_measure(model: ComparedModel, measure: Literal["sensitivity", "specificity"], required: float) -> Measure:
+def rate_measure(
+    model: ComparedModel, measure: Literal["sensitivity", "specificity"], required: float
+) -> MeasuredValue:
     """The sensitivity at a required specificity, or the specificity at a required sensitivity."""
     curve = model.curve
     of_positives = measure == "sensitivity"
@@ -141,7 +145,7 @@ def rate_measure(model: ComparedModel, measure: Literal["sensitivity", "specific
     return at_point._replace(value=value, replicates=read_curves(np.array([errors]), *rates)[:, 0])
 
 # %% ../../nbs/lib/comparing/measures.ipynb #1bc9a7f0
-def partial_measure(model: ComparedModel, max_fpr: float, standardized: bool) -> Measure:
+def partial_measure(model: ComparedModel, max_fpr: float, standardized: bool) -> MeasuredValue:
     """The partial AUC up to a false positive rate."""
     design = model.curve.table.design
     value = model.curve.partial_auc(max_fpr, standardized)
@@ -150,10 +154,10 @@ def partial_measure(model: ComparedModel, max_fpr: float, standardized: bool) ->
     replicates = model.resample(corners_around((model.curve.fpr, reach * np.linspace(0, 1, 41) ** 2)))
     heights = read_curves(max_fpr * np.linspace(0.005, 0.995, 100), *replicates).mean(axis=1)
     cases = min(design.smallest, round(max_fpr * design.neg.size, 9))
-    return Measure(model, value, scale * heights, cases, scale / design.pos.size, scale)
+    return MeasuredValue(model, value, scale * heights, cases, scale / design.pos.size, scale)
 
 # %% ../../nbs/lib/comparing/measures.ipynb #522091e3
-def benefit_measure(model: ComparedModel, threshold: float, prevalence: float | None) -> Measure:
+def benefit_measure(model: ComparedModel, threshold: float, prevalence: float | None) -> MeasuredValue:
     """The net benefit of flagging from a probability, at a given prevalence or else at the sample's."""
     design = model.curve.table.design
     value = model.curve.net_benefit(threshold, prevalence=prevalence).estimate
@@ -161,7 +165,7 @@ def benefit_measure(model: ComparedModel, threshold: float, prevalence: float | 
     shares = replicated_prevalence(model.shared, prevalence)
     replicates = benefit_of_rates(threshold, *_replicated_rates(model, model.curve.at_threshold(threshold)), shares)
     one_case = math.hypot(shares[0] / design.pos.size, odds * (1 - shares[0]) / design.neg.size)
-    return Measure(model, value, replicates, design.smallest, one_case, 1 + odds)
+    return MeasuredValue(model, value, replicates, design.smallest, one_case, 1 + odds)
 
 # %% ../../nbs/lib/comparing/measures.ipynb #88057af0
 def _flagged_units(design: Design, point: OperatingPoint, share: float) -> float:
@@ -176,7 +180,7 @@ def _flagged_units(design: Design, point: OperatingPoint, share: float) -> float
     return round(float(flags.sum() ** 2 / (flags @ flags)), 9)
 
 # %% ../../nbs/lib/comparing/measures.ipynb #f63da578
-def budget_measure(model: ComparedModel, budget: float, prevalence: float | None, at_k: bool = True) -> Measure:
+def budget_measure(model: ComparedModel, budget: float, prevalence: float | None, at_k: bool = True) -> MeasuredValue:
     """Precision at k within a budget or, without `at_k`, the precision of the cases that are flagged."""
     curve = model.curve
     design = curve.table.design
@@ -202,10 +206,10 @@ def budget_measure(model: ComparedModel, budget: float, prevalence: float | None
     value = point.prevalence * point.tpr / places if counts_unused_places else point.ppv
     cases = min(design.smallest, _flagged_units(design, point, min(room, places)))
     replicates = np.take_along_axis(precisions, chosen, axis=1)[:, 0]
-    return Measure(model, value, replicates, cases, min(per_positive / places, 1))
+    return MeasuredValue(model, value, replicates, cases, min(per_positive / places, 1))
 
 # %% ../../nbs/lib/comparing/measures.ipynb #1c145250
-def measure_at(model: ComparedModel, aim: Aim, measure: MeasureName) -> Measure:
+def measure_at(model: ComparedModel, aim: Aim, measure: MeasureName) -> MeasuredValue:
     """A model's measure at the user's target or costs."""
     if measure == "partial_auc" and aim.max_fpr is not None:
         return partial_measure(model, aim.max_fpr, standardized=True)

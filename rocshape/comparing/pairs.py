@@ -28,7 +28,7 @@ from rocshape.comparing.curve_tests import (
     whole_curve_p_value,
 )
 from rocshape.comparing.measures import (
-    Measure,
+    MeasuredValue,
     benefit_measure,
     budget_measure,
     cost_measure,
@@ -54,7 +54,7 @@ class _Differences(Result):
     _stakes: Stakes  # The comparison's costs and prevalence
     _given_prevalence: float | None = None  # The same prevalence, if it is taken as exact
 
-    def _difference(self, measure: Callable[..., Measure], *where: Any) -> Interval:
+    def _difference(self, measure: Callable[..., MeasuredValue], *where: Any) -> Interval:
         first, second = (measure(model, *where) for model in self._models)
         return difference_of(first, second, first.model.shared.level)
 

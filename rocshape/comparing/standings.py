@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, cast
 
 from ..base.results import FrozenDict, Interval, Result
 from .bootstrap import FEWEST_RESAMPLED
-from .measures import Measure, MeasureName, difference_of, measure_at
+from .measures import MeasuredValue, MeasureName, difference_of, measure_at
 from .models import ComparedModel
 from .pairs import Pair, swapped_pair
 from ..diagnostics.diagnosis import Diagnosis, diagnosis_at
@@ -237,7 +237,7 @@ class _Ranked(Result):
         return dict(sorted(points.items(), key=lambda item: item[1].fpr - item[1].tpr))
 
     @cached_property
-    def _measures(self) -> dict[MeasureName, dict[Any, Measure]]:
+    def _measures(self) -> dict[MeasureName, dict[Any, MeasuredValue]]:
         return {
             measure: {name: measure_at(self._models[name], self._shared_aim, measure) for name in self._points}
             for measure in _bootstrap_measures(self.aim)
