@@ -13,15 +13,15 @@ __all__ = ['LARGE_IN_TIME', 'LARGE_ACROSS_SEGMENTS', 'MARGIN', 'CLEAR_AUC', 'LAR
 
 # %% ../../nbs/lib/diagnostics/causes.ipynb #751dcbce
 LARGE_IN_TIME = 2.5  # The smallest ratio that suggests a fault, from one period to the next
-LARGE_ACROSS_SEGMENTS = 5.0  # The same between segments, in which healthy models differ far more
+LARGE_ACROSS_SEGMENTS = 5.0  # The smallest such ratio between segments, where healthy models vary far more
 MARGIN = 2.5  # Standard errors by which an estimate must clear a limit
 CLEAR_AUC = 0.65  # Below this AUC, a loss of signal cannot be told from a hard group of rows.
 LARGE_SHARE = 0.3  # The smallest change in a share of the rows that suggests a fault
-SMALLEST_SHARE = 0.04  # Of the rows. A healthy model may do almost anything in a smaller part of the data.
+SMALLEST_SHARE = 0.04  # In a smaller share of the rows than this, a healthy model may do almost anything.
 
 # %% ../../nbs/lib/diagnostics/causes.ipynb #16790719
 def ranking_fault(
-    auc: float,  # Of the rows that are judged
+    auc: float,  # The AUC of the rows that are tested
     error: float,  # The standard error of `auc`
     reference: float,  # The AUC of the rows that they are compared with
     large: float = LARGE_ACROSS_SEGMENTS,  # The smallest ratio that counts
@@ -31,7 +31,7 @@ def ranking_fault(
     Parameters
     ----------
     auc
-        Of the rows that are judged
+        The AUC of the rows that are tested
     error
         The standard error of `auc`
     reference

@@ -46,7 +46,7 @@ class Chain:
 
     @cached_property
     def misfits(self) -> list[list[SliceRule]]:
-        """The significant rules of each of the `label_tests`."""
+        """For each of the `label_tests`, the slices in which the scores fit the labels significantly badly."""
         return [self.rules(test) for test in self.label_tests]
 
     def rules(self, test: SliceTest) -> list[SliceRule]:
@@ -54,7 +54,7 @@ class Chain:
         return best_rules(self.scanner, test, self.data.time)
 
     def labels_differ(self, rule: SliceRule, cost: float = 0.0) -> bool:
-        """Return True if a slice's labels fit its scores significantly badly, at the `cost` of choosing it by them."""
+        """Return True if a slice's scores fit its labels significantly badly. `cost` is the log Bonferroni factor."""
         inside = rule.mask
         tests = self.label_tests
         if self.data.cases.follow_up is not None:

@@ -51,7 +51,7 @@ def _cuts_scores(bins: Bins, row: Positions, among: Mask) -> bool:
 
 
 def made_from(bins: Bins, data: SearchData) -> str | None:
-    """Return what a column follows from, if that is the score, or the label and the score."""
+    """Return the reason for skipping a column that was computed from the score, or None for any other column."""
     labelled = data.weight > 0
     classes = labelled & data.positive, labelled & ~data.positive
     if not all(_cuts_scores(bins, data.row, side) for side in classes):
@@ -68,7 +68,7 @@ def is_mostly_rare(bins: Bins) -> bool:
 
 # %% ../../nbs/lib/diagnostics/column_checks.ipynb #75910c9b
 ID_CORRELATION = 0.3  # The smallest intraclass correlation of an ID
-DESIGN_EFFECT = 1.5  # From here, a 95% CI that ignores the clusters covers the truth less than 90% of the time.
+DESIGN_EFFECT = 1.5  # At this design effect, a 95% CI that ignores the clusters has a coverage below 90%.
 
 
 def clusters_of(bins: Bins) -> Positions:
@@ -143,7 +143,7 @@ def _pair_shares(pos: Floats, neg: Floats) -> tuple[float, float]:
 
 def _cross_fitted_shares(codes: Positions, data: SearchData) -> tuple[float, float]:
     """Order the codes by their rate of positives in half of the rows, and count the pairs in the other half."""
-    cells = 2 * codes + data.turn % 2
+    cells = 2 * codes + data.fold_key % 2
     pos, mass = (
         sums(cells, part, 2 * codes.max() + 2).reshape(-1, 2).T for part in (data.weight * data.positive, data.weight)
     )
@@ -184,17 +184,17 @@ def leak_finding(aucs: Mapping[Any, float]) -> Finding:
     names = sorted(aucs, key=lambda name: -aucs[name])
     first = column_name(names[0])
     seen = (
-        f"With no model, {first} alone has an AUC of {show_auc(aucs[names[0]])}, from its values or from being "
-        "missing. It hardly ever ranks a negative above a positive."
+        f"With no model, {first} alone has an AUC of {show_auc(aucs[names[0]])}, from its values or from "
+        "whether it is missing."
     )
     if others := names[1:]:
-        seen += f" The same holds for {show_names(others, 6, column_name)}."
+        seen += f" The label can also be nearly predicted from {show_names(others, 6, column_name)}."
     return finding(
         "telling_column",
         f"Possible leakage: {first} nearly predicts the label",
         seen,
         f"If {first} is only known after the outcome, keep it and everything made from it out of the model. "
-        "If it is known in time, compare the model with this column alone.",
+        "If it is known before the outcome, check that the model does better than this column alone.",
         columns=tuple(names),
         auc=aucs[names[0]],
     )

@@ -26,8 +26,8 @@ __all__ = ['FEWEST_ROWS', 'N_BINS', 'MAX_COLUMNS', 'MAX_CELLS', 'Bins', 'bin_col
            'declared_time', 'column_name', 'show_value', 'Condition']
 
 # %% ../../nbs/lib/diagnostics/columns.ipynb #0ee71628
-FEWEST_ROWS = 20  # In a slice, and outside it. With fewer rows, the normal approximations of the tests fail.
-N_BINS = 32  # Bins of a column, and periods of a date: about ten days each in a year
+FEWEST_ROWS = 20  # A slice needs this many rows inside and outside, for the tests' normal approximations.
+N_BINS = 32  # The number of bins of a column. A year of dates gives periods of about 11 days.
 
 
 class Bins(NamedTuple):
@@ -63,7 +63,7 @@ class Bins(NamedTuple):
         return self._replace(codes=self.codes[rows])
 
     def coarse(self, count: int) -> Positions:
-        """Return each row's bin, of `count`. Rare categories share the last bin, and missing values get `count`."""
+        """Put each row in one of `count` bins. Rare categories share the last bin, and missing values get `count`."""
         counts = self.counts
         if not self.ordered:
             bin_of = np.argsort(np.argsort(-counts, kind="stable")).clip(max=count - 1)
@@ -206,7 +206,7 @@ def declared_time(cases: Cases, date: Any, y: Any, columns: Sequence[Bins]) -> t
             "Pass dates, ISO 8601 text such as 2024-01-31, numbers such as years, or an ordered categorical.",
         )
     if any(bins.name == name for bins in columns):
-        name = f"{name} (declared)"  # Unless it is that very column, as the next line finds
+        name = f"{name} (declared)"  # The next line undoes this if the column holds the same dates.
     name = next((bins.name for bins in columns if np.array_equal(bins.codes, time.codes)), name)
     return name, time._replace(name=name, ordered=True)
 
@@ -251,7 +251,7 @@ class Condition(NamedTuple):
 
     @property
     def opposite(self) -> Condition | None:
-        """The other side of a single cut, or None if that is no single condition."""
+        """The condition for the other side of a cut, or None if the other rows need more than one condition."""
         size = self.bins.size
         sides = {(0, size): (size, size + 1), (size, size + 1): (0, size)}
         if self.bins.ordered or size == 2:

@@ -34,7 +34,7 @@ __all__ = ['NEARLY_ALL', 'RARER', 'Picker', 'ERROR_RATIO', 'NEGLIGIBLE_ERROR', '
            'agreement_measure', 'offset_of', 'offset_measure', 'auc_of', 'auc_measure', 'leak_measure']
 
 # %% ../../nbs/lib/diagnostics/measures.ipynb #ef473b69
-NEARLY_ALL = 0.9  # The smallest change in a share that suggests a fault across segments, which differ by nature
+NEARLY_ALL = 0.9  # The smallest change in a share that suggests a fault in a segment. Healthy segments differ a lot.
 RARER = 10.0  # Values count as new if they are this many times rarer in the other rows.
 
 
@@ -51,7 +51,7 @@ def share_measure(link: str, kind: str, marked: Mask, column: Any = None) -> Mea
     """Measure the share of the rows that are marked. It suggests a fault only if the mark is rare elsewhere."""
 
     def fault(step: Step, large: float) -> str | None:
-        # Some log odds lie between 0 and 1, so a slice on another scale is never marked throughout.
+        # Some log odds lie between 0 and 1, so only part of a slice on another scale is marked.
         is_large = step.size >= LARGE_SHARE if kind == "rescaled" else _is_large_share(step, large)
         return kind if is_large and step.inside >= RARER * step.outside else None
 
@@ -104,8 +104,8 @@ def values_measure(groups: Positions, pick: Picker, column: Any) -> Measure:
     return Measure("inputs", step, lambda step, large: "changed" if _is_large_share(step, large) else None, column)
 
 # %% ../../nbs/lib/diagnostics/measures.ipynb #82c7d3f9
-ERROR_RATIO = 1.45  # The smallest that suggests a fault along time. It is low, since this measure needs no labels.
-NEGLIGIBLE_ERROR = 0.03  # In the score's rank. A smaller change in the error is ignored, whatever its ratio.
+ERROR_RATIO = 1.45  # The smallest ratio of errors that suggests a fault in a period. No label adds noise to it.
+NEGLIGIBLE_ERROR = 0.03  # A change in the error of under 3 percentiles is ignored, whatever its ratio.
 
 
 def error_measure(residual: Floats) -> Measure:
@@ -182,7 +182,7 @@ def offset_measure(data: SearchData, rate: Floats) -> Measure:
 def auc_of(
     data: SearchData, rows: Positions, rate: Floats | None = None, score: Floats | None = None
 ) -> tuple[float, float]:
-    """Return some rows' AUC and its variance; or the AUC that a `rate` would give, or that another `score` has."""
+    """Return some rows' AUC and its variance. If given, `rate` replaces the labels and `score` the scores."""
     weight = data.weights_within(rows)
     pos = weight * (data.positive if rate is None else rate)[rows]
     neg = weight - pos

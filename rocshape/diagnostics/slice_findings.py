@@ -29,8 +29,8 @@ from ..table.counting import sums
 __all__ = ['break_finding', 'weak_spot_finding']
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #7867da67
-def _gains(codes: NDArray[Any], inside: Mask) -> NDArray[Any]:
-    """Return each code's share of a slice, less its share of the other rows."""
+def _share_changes(codes: NDArray[Any], inside: Mask) -> NDArray[Any]:
+    """Return each code's share of a slice, minus its share of the other rows."""
     own, others = (sums(codes[side], None, int(codes.max()) + 1) / side.sum() for side in (inside, ~inside))
     return own - others
 
@@ -48,34 +48,34 @@ def _middle_range(values: NDArray[Any]) -> str:
 
 def _describe_change(bins: Bins, inside: Mask, size: float) -> tuple[str, str]:
     """Return a key of `INPUT_ADVICE` and a sentence, for a column in which a share `size` of the values changed."""
-    gains = _gains(bins.codes, inside)
-    top = Condition(bins, int(gains.argmax()), int(gains.argmax()) + 1)
+    changes = _share_changes(bins.codes, inside)
+    top = Condition(bins, int(changes.argmax()), int(changes.argmax()) + 1)
     present = bins.codes < bins.size
-    if gains.max() >= NEARLY_ALL * size or top.start == bins.size or not (present & ~inside).any():
+    if changes.max() >= NEARLY_ALL * size or top.start == bins.size or not (present & ~inside).any():
         return "missing" if top.start == bins.size else "value", f"{top} {_shares(top.mask, inside)}."
     name = column_name(bins.name)
     if not bins.ordered:
-        is_new = gains > NEARLY_ALL * sums(bins.codes[inside], None, len(gains)) / inside.sum()
+        is_new = changes > NEARLY_ALL * sums(bins.codes[inside], None, len(changes)) / inside.sum()
         shares = _shares(is_new[bins.codes], inside)
         return "categories", f"{name} has new values, such as {top.values_in_words}, {shares}."
     own, others = (_middle_range(bins.values[np.sort(bins.codes[side & present])]) for side in (inside, ~inside))
     return "numbers", f"The middle 80% of {name} runs from {own}, against {others} elsewhere."
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #a4cfe387
-def _faulty_rows(data: SearchData, found: Break, column: Bins | None) -> Mask:
+def _faulty_rows(data: SearchData, fault: Break, column: Bins | None) -> Mask:
     """Return a broken slice or, if one value replaces the true values in only some of its rows, those rows."""
-    inside = found.rule.mask
-    if column is None and found.kind != "filled":
+    inside = fault.rule.mask
+    if column is None and fault.kind != "filled":
         return inside
     codes = data.row if column is None else column.codes
-    gains = _gains(codes, inside)
-    marked = codes == gains.argmax()
-    is_partial = marked[inside].mean() < NEARLY_ALL and gains.max() >= NEARLY_ALL * found.step.size
+    changes = _share_changes(codes, inside)
+    marked = codes == changes.argmax()
+    is_partial = marked[inside].mean() < NEARLY_ALL and changes.max() >= NEARLY_ALL * fault.step.size
     return inside & marked if is_partial else inside
 
 
 def _changed_columns(data: SearchData, rule: SliceRule, in_time: bool) -> list[Bins]:
-    """Return the columns outside a rule whose values in the slice are largely new."""
+    """Return the columns that the rule does not name, but whose values in the slice are rare elsewhere."""
     rows, others = np.flatnonzero(rule.mask), np.flatnonzero(~rule.mask)
     own = {condition.bins.name for condition in rule.conditions}
     changed = []
@@ -87,23 +87,23 @@ def _changed_columns(data: SearchData, rule: SliceRule, in_time: bool) -> list[B
     return changed
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #2caaba24
-def _kind(chain: Chain, found: Break, effect: Effect) -> str:
+def _kind(chain: Chain, fault: Break, effect: Effect) -> str:
     """Return the key of `CAUSES` that fits a break and its numbers."""
-    inside = found.rule.mask
-    if found.kind in ("changed", "filled"):
-        return found.kind
+    inside = fault.rule.mask
+    if fault.kind in ("changed", "filled"):
+        return fault.kind
     auc, variance = auc_of(chain.data, np.flatnonzero(inside))
-    large = LARGE_IN_TIME if found.in_time else LARGE_ACROSS_SEGMENTS
+    large = LARGE_IN_TIME if fault.in_time else LARGE_ACROSS_SEGMENTS
     by_auc = ranking_fault(auc, math.sqrt(variance), effect.auc_elsewhere, large)
-    if found.kind == "rescaled":
+    if fault.kind == "rescaled":
         return "backwards" if by_auc == "backwards" else "rescaled"
-    if found.kind == "unexplained":
+    if fault.kind == "unexplained":
         residual = (chain.data.rank - chain.surrogate.prediction)[inside]
         return by_auc or ("rescaled" if abs(residual.mean()) > residual.std() else "unexplained")
-    if found.kind != "shifted":
-        return found.kind
-    (bins, _, stop), *others = found.rule.conditions
-    if found.in_time and not others and stop == bins.size and found.step.inside < found.step.outside:
+    if fault.kind != "shifted":
+        return fault.kind
+    (bins, _, stop), *others = fault.rule.conditions
+    if fault.in_time and not others and stop == bins.size and fault.step.inside < fault.step.outside:
         return "backwards" if by_auc == "backwards" else "late"
     if effect.rate in (0, 1):
         return "one_class"
@@ -138,7 +138,7 @@ def _scores_in_words(chain: Chain, kind: str, inside: Mask) -> str:
     """Describe how the scores themselves differ in a slice, for the kinds of fault in link 2."""
     data = chain.data
     if kind == "filled":
-        tied = data.row == _gains(data.row, inside).argmax()
+        tied = data.row == _share_changes(data.row, inside).argmax()
         return f"The score is exactly {show_score(_shown_scores(data, tied)[0])} {_shares(tied, inside)}."
     if kind == "rescaled":
         own, others = (_middle_range(_shown_scores(data, side)) for side in (inside, ~inside))
@@ -146,13 +146,13 @@ def _scores_in_words(chain: Chain, kind: str, inside: Mask) -> str:
     residual = data.rank - chain.surrogate.prediction
     own, others = (100 * np.abs(residual[side] - np.median(residual[~inside])).mean() for side in (inside, ~inside))
     return (
-        f"The scores are {own:.1f} percentiles on average from what the other columns predict, "
+        f"The scores differ from what the other columns predict by {own:.1f} percentiles on average, "
         f"against {others:.1f} elsewhere."
     )
 
 
-def _in_place(data: SearchData, rule: SliceRule, sentence: str) -> str:
-    """Open a sentence with the rows that a rule picks, and their number."""
+def _with_location(data: SearchData, rule: SliceRule, sentence: str) -> str:
+    """Start a sentence with the slice's conditions and its number of rows."""
     place = f"Where {rule}"
     period, *others = rule.conditions
     if not others and period.bins is data.time and period.is_range and period.stop - period.start > 1:
@@ -172,54 +172,56 @@ def _evidence(rule: SliceRule, kind: str, effect: Effect, changed: list[Bins]) -
     return evidence | {"changed": tuple(bins.name for bins in changed), "p_value": rule.p_value}
 
 
-def break_finding(chain: Chain, found: Break) -> Finding:
+def break_finding(chain: Chain, fault: Break) -> Finding:
     """Return the finding for a broken slice."""
-    data, rule = chain.data, found.rule
-    column = next((bins for bins in chain.inputs if bins.name == found.measure.column), None)
-    rows = _faulty_rows(data, found, column)
+    data, rule = chain.data, fault.rule
+    column = next((bins for bins in chain.inputs if bins.name == fault.measure.column), None)
+    rows = _faulty_rows(data, fault, column)
     effect = measure_slice(data, rows)
-    kind = _kind(chain, found, effect)
+    kind = _kind(chain, fault, effect)
     title, advice = CAUSES[kind]
-    changed = [bins for bins in _changed_columns(data, rule, found.in_time) if bins is not column]
+    changed = [bins for bins in _changed_columns(data, rule, fault.in_time) if bins is not column]
     if column is not None:
         title = f"The input {column_name(column.name)} changes"
-        change, sentence = _describe_change(column, rule.mask, found.step.size)
+        change, sentence = _describe_change(column, rule.mask, fault.step.size)
         advice = INPUT_ADVICE[change]
         seen = [sentence]
     elif kind in ("filled", "rescaled", "unexplained"):
         seen = [_scores_in_words(chain, kind, rule.mask)]
     else:
         seen = [_rates(effect) if kind in ("late", "shifted", "one_class") else _aucs(effect) or _rates(effect)]
-    if kind in ("changed", "rescaled") and found.measure.link != "model" and rows.sum() == rule.mask.sum():
+    if kind in ("changed", "rescaled") and fault.measure.link != "model" and rows.sum() == rule.mask.sum():
         seen.append(_aucs(effect) if column else _rates(effect))
     if changed:
         seen.append(
-            f"These rows also have unusual values of {show_names([it.name for it in changed], 4, column_name)}."
+            f"These rows also have unusual values of {show_names([bins.name for bins in changed], 4, column_name)}."
         )
     if kind in ("perfect", "stronger"):
         effect = effect._replace(gain=effect.auc_elsewhere - effect.auc_overall)  # What the leak adds, as a loss
     evidence = _evidence(rule, kind, effect, [column, *changed] if column else changed)
-    evidence |= {"link": found.measure.link, "column": found.measure.column, "in_time": found.in_time}
-    evidence |= {"step": float(found.step.size), "usual_step": found.usual}
-    title += " in one period" if found.in_time else " in part of the data"
-    result = finding("slice_differs", title, _in_place(data, rule, " ".join(filter(None, seen))), advice, **evidence)
+    evidence |= {"link": fault.measure.link, "column": fault.measure.column, "in_time": fault.in_time}
+    evidence |= {"step": float(fault.step.size), "usual_step": fault.usual}
+    title += " in one period" if fault.in_time else " in part of the data"
+    result = finding(
+        "slice_differs", title, _with_location(data, rule, " ".join(filter(None, seen))), advice, **evidence
+    )
     return _with_rows(result, data, rows)
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #cf18a94c
 def _weak_spot_advice(chain: Chain, rule: SliceRule, changed: list[Bins]) -> str:
     if changed:
-        return f"Check that {show_names([bins.name for bins in changed], 2, column_name)} is recorded correctly here."
+        return f"Check how {show_names([bins.name for bins in changed], 2, column_name)} is recorded in these rows."
     columns = [condition.bins for condition in rule.conditions]
     if any(follows_time(bins, chain.data.time) for bins in columns):
-        return "Seasons and drift can do this, and so can a small fault. Ask what changed, and consider recalibrating."
+        return "The cause may be a season, drift or a small fault. Ask what changed, and consider recalibrating."
     unused = [bins.name for bins in columns if bins.name not in chain.surrogate.inputs]
     if unused:
         return (
-            f"The scores hardly depend on {show_names(unused, 2, column_name)}. Try that as an input, but only if it "
-            "is known before the outcome. Otherwise it would leak the label."
+            f"The scores hardly depend on {show_names(unused, 2, column_name)}. If this information is known before "
+            "the outcome, try adding it to the model. Otherwise it would leak the label."
         )
     names = show_names([bins.name for bins in columns], 2, column_name)
-    return f"Check how the model uses {names}, and that the data in these rows are right."
+    return f"Check how the model uses {names}, and whether the data in these rows are correct."
 
 
 def weak_spot_finding(chain: Chain, spot: WeakSpot) -> Finding:
@@ -237,6 +239,6 @@ def weak_spot_finding(chain: Chain, spot: WeakSpot) -> Finding:
     advice = _weak_spot_advice(chain, rule, changed[:1])
     evidence = _evidence(rule, kind, effect, changed)
     result = finding(
-        "weak_spot", "The model has a weak spot", _in_place(data, rule, " ".join(seen)), advice, **evidence
+        "weak_spot", "The model has a weak spot", _with_location(data, rule, " ".join(seen)), advice, **evidence
     )
     return _with_rows(result, data, rule.mask)

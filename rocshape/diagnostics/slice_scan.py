@@ -64,7 +64,7 @@ def conditions_of(bins: Bins) -> ColumnConditions:
     return ColumnConditions(bins, edges, starts, stops, np.repeat(np.log(len(sizes) * sizes), sizes))
 
 # %% ../../nbs/lib/diagnostics/slice_scan.ipynb #882c81e5
-_SCANS = 20  # That share the false alarm rate: ten tests, each with rules of one condition and of two
+_SCANS = 20  # The scans that share the significance level: ten tests, each with rules of one and two conditions
 
 
 class SliceRule(NamedTuple):
@@ -73,12 +73,12 @@ class SliceRule(NamedTuple):
     Attributes
     ----------
     cost
-        Of choosing its columns and their conditions
+        The log of the Bonferroni factor for choosing its columns and conditions
     """
 
     conditions: tuple[Condition, ...]
     statistic: float = 0.0
-    cost: float = 0.0  # Of choosing its columns and their conditions
+    cost: float = 0.0  # The log of the Bonferroni factor for choosing its columns and conditions
 
     @property
     def mask(self) -> Mask:
@@ -87,7 +87,7 @@ class SliceRule(NamedTuple):
 
     @property
     def evidence(self) -> float:
-        """The statistic less the cost."""
+        """The statistic minus the cost. Rules are ranked by this."""
         return round(self.statistic - self.cost, 6)  # So that rounding errors never choose between equal columns
 
     @property
@@ -141,7 +141,7 @@ class Scanner:
         return rules
 
 # %% ../../nbs/lib/diagnostics/slice_scan.ipynb #b940bc4c
-BEAM_WIDTH = 3  # Conditions that are tried with a second condition
+BEAM_WIDTH = 3  # How many of the best single conditions are tried with a second condition
 _EVIDENCE = attrgetter("evidence")
 
 
@@ -181,7 +181,7 @@ def sharpened(rule: SliceRule, test: SliceTest) -> SliceRule:
     return rule._replace(conditions=tuple(conditions))
 
 # %% ../../nbs/lib/diagnostics/slice_scan.ipynb #3b62c0ac
-MOST_RULES = 5  # That one test passes on to be judged
+MOST_RULES = 5  # One scan keeps this many rules of one condition, and as many of two.
 
 
 def best_rules(scanner: Scanner, test: SliceTest, time: Bins | None = None) -> list[SliceRule]:

@@ -33,15 +33,15 @@ class SliceTest:
     Attributes
     ----------
     terms
-        A row for each sum, and a column for each row of the data. The first sum counts the rows.
+        The values to sum, with shape (sums, rows of the data). The first sum counts the rows.
     formula
-        From the other sums to the statistic, for independent rows
+        Computes the statistic from the other sums, assuming independent rows
     errors
         What each row adds to the statistic's sampling error
     """
 
-    terms: Floats  # A row for each sum, and a column for each row of the data. The first sum counts the rows.
-    formula: Callable[[Floats], Floats]  # From the other sums to the statistic, for independent rows
+    terms: Floats  # The values to sum, with shape (sums, rows of the data). The first sum counts the rows.
+    formula: Callable[[Floats], Floats]  # Computes the statistic from the other sums, assuming independent rows
     errors: Floats  # What each row adds to the statistic's sampling error
     cluster: Positions | None
 
@@ -86,7 +86,7 @@ def _sum_test(used: Mask, errors: Floats, variance: Floats, cluster: Positions |
 
 
 def mean_test(values: Floats | Mask, cluster: Positions | None) -> SliceTest:
-    """Test whether some values have another mean in a slice."""
+    """Test whether some values have a different mean in a slice."""
     errors = values - values.mean()
     return _sum_test(np.ones(len(values), bool), errors, (2 * errors.var() + errors**2) / 3, cluster)
 
@@ -118,7 +118,7 @@ def slope_test(data: SearchData, weight: Floats) -> SliceTest:
 # %% ../../nbs/lib/diagnostics/slice_tests.ipynb #fe0c78e8
 def flip_test(data: SearchData, weight: Floats) -> SliceTest:
     """Test whether a slice's labels are swapped: the log likelihood ratio against their following the scores."""
-    resolution = len(data) ** -0.5  # No rate is known more closely, so that no single row decides the test.
+    resolution = len(data) ** -0.5  # Keep the rates this far from 0 and 1, so that no single row decides the test.
     log_odds = logit(data.rate.clip(resolution, 1 - resolution))
     effective = weight * weight.sum() / (weight @ weight)  # These add up to Kish's effective sample size.
     terms = np.array([weight > 0, effective * np.where(data.positive, -log_odds, log_odds)])

@@ -46,12 +46,12 @@ def _feature(bins: Bins, rank: Floats) -> Floats:
     return np.where(bins.codes < bins.size, bins.codes, np.nan) if bins.ordered else _mean_rank(bins, rank)
 
 # %% ../../nbs/lib/diagnostics/surrogate.ipynb #97529174
-SURROGATE_ROWS = 6000  # That the surrogate is fitted to
-SURROGATE_COLUMNS = 20  # That it may use
+SURROGATE_ROWS = 6000  # The most rows that the surrogate is fitted to
+SURROGATE_COLUMNS = 20  # The most columns that it uses
 SURROGATE_TREES = 30  # Fewer trees fit too loosely to show a small change in the model.
 SURROGATE_LEAVES = 16  # In each tree: enough for an interaction of four inputs
 LEARNING_RATE = 0.3  # High enough for so few trees to converge
-LEAST_IMPORTANCE = 0.02  # In the score's rank. A column that moves it less is not treated as an input.
+LEAST_IMPORTANCE = 0.02  # A column is an input if shuffling it moves the predicted rank by this much.
 
 
 class Surrogate(NamedTuple):
@@ -60,16 +60,16 @@ class Surrogate(NamedTuple):
     Attributes
     ----------
     prediction
-        Of each row's rank
+        The predicted rank of each row's score, from 0 to 1
     inputs
         The names of the columns that the scores depend on, the most important first
     unseen
-        The rows that it was not fitted to
+        The rows that the surrogate was not fitted to
     """
 
-    prediction: Floats  # Of each row's rank
+    prediction: Floats  # The predicted rank of each row's score, from 0 to 1
     inputs: tuple[Any, ...]  # The names of the columns that the scores depend on, the most important first
-    unseen: Mask  # The rows that it was not fitted to
+    unseen: Mask  # The rows that the surrogate was not fitted to
 
 
 def _importance(model: Any, features: Floats) -> list[float]:
@@ -94,7 +94,7 @@ def fit_surrogate(data: SearchData) -> Surrogate:
         learning_rate=LEARNING_RATE, max_iter=SURROGATE_TREES, max_leaf_nodes=SURROGATE_LEAVES, early_stopping=False
     )
     model.fit(features[sample], data.rank[sample])
-    importance = _importance(model, features[sample[:: len(columns)]])  # In all, one pass over the sample
+    importance = _importance(model, features[sample[:: len(columns)]])  # Fewer rows if there are more columns
     ranked = sorted(zip(importance, columns, strict=True), key=lambda pair: -pair[0])
     inputs = tuple(bins.name for moved, bins in ranked if moved >= LEAST_IMPORTANCE)
     return Surrogate(model.predict(features), inputs, np.bincount(sample, minlength=len(data)) == 0)

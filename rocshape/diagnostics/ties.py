@@ -78,7 +78,7 @@ def without(table: CountTable, rows: list[int]) -> CountTable | None:
     return replace(table, score=table.score[kept], design=design)
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #ee75ad7d
-MINOR_SHARE = 0.1  # A part of the scores, or of a class, that is too small to characterise the whole
+MINOR_SHARE = 0.1  # A share of the scores, or of a class, that counts as a small minority
 
 
 def _log_odds_z(table: CountTable, row: int, others: slice) -> float:
@@ -93,7 +93,7 @@ def _log_odds_z(table: CountTable, row: int, others: slice) -> float:
 
 
 def _is_round(table: CountTable, row: int) -> bool:
-    """Return True if a score has at most two digits, while most scores have more."""
+    """Return True if a score has at most two significant digits, while most scores have more."""
     sample = table.score[:: max(len(table) // FEW_LEVELS, 1)].tolist()
     own, *others = (score == float(f"{score:.2g}") for score in (table.score[row], *sample))
     return bool(own and np.mean(others) < 0.5)
@@ -165,7 +165,7 @@ def _spike_cause(table: CountTable, row: int, draws: Floats, costly: bool) -> Sp
     return "filler" if (has_both_classes or costly) and _is_default(table, row, at_limit) else None
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #ddb5b054
-SPIKE_SHARE = 0.004  # Of the cases. A default in one case of 200 reaches this, with room for chance.
+SPIKE_SHARE = 0.004  # A spike's smallest share of the cases. A default in 1 case of 200 usually reaches it.
 _MOST_SPIKES = 3
 
 
@@ -235,7 +235,10 @@ _SPIKE_ADVICE = {
     "filler": "This looks like a default value. Find where it comes from, and give these cases real scores.",
     "cap": "This looks like a cap or a floor. Find where the scores are cut off, and save them before that step.",
     "underflow": "This looks like underflow or saturation. Save log odds, in float64, in place of probabilities.",
-    None: "Unanimous votes, a large leaf or identical inputs can do this. If none fits, look for a default value.",
+    None: (
+        "Healthy models give such ties if a forest votes unanimously, a tree has a large leaf, or many cases have the "
+        "same inputs. If none of these applies, look for a default value."
+    ),
 }
 
 
@@ -254,7 +257,7 @@ def _spike_in_words(table: CountTable, facts: dict[str, Any]) -> str:
     return (
         f"{share_of(table, facts['share'])} score exactly {show_score(facts['value'])}, and "
         f"{show_share(facts['positive_rate'])} of them are positive, against {show_share(table.prevalence)} overall. "
-        + ("Without them, one class is left." if auc is None else f"Without them, the AUC is {show_auc(auc)}.")
+        + ("Without them, only one class is left." if auc is None else f"Without them, the AUC is {show_auc(auc)}.")
     )
 
 
@@ -271,7 +274,7 @@ def spike_finding(table: CountTable, spikes: Sequence[Spike]) -> Finding:
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #eb95a453
 def within_whole(spike: Spike, table: CountTable, whole: CountTable, spikes: Sequence[Spike]) -> Spike:
-    """Return a group's spike, without its cause unless the pooled table `whole` and its `spikes` support it."""
+    """Return a group's spike, with its cause set to None unless the pooled table `whole` supports that cause."""
     value = table.score[spike.row]
     if not spike.cause or any(other.cause and whole.score[other.row] == value for other in spikes):
         return spike
@@ -340,8 +343,8 @@ def repeated_rows(table: CountTable, repeats: Repeats) -> Finding:
         "repeated_rows",
         "Rows seem to be repeated",
         f"Cases with the same score have different labels in {show_share(repeats.mixed)} of pairs, against "
-        f"{show_share(repeats.expected)} for neighbouring scores. Ties of one class hold {show_share(of_pos)} of the "
-        f"positives and {show_share(of_neg)} of the negatives.",
+        f"{show_share(repeats.expected)} for neighbouring scores. The apparent copies make up {show_share(of_pos)} of "
+        f"the positives and {show_share(of_neg)} of the negatives.",
         "Look for oversampling, a join that copied rows, or several rows for each person. "
         "Drop any copies, or pass the ID as `cluster=` (`--cluster`).",
         positives_share=of_pos,
@@ -396,9 +399,9 @@ def hard_labels(table: CountTable) -> Finding:
     )
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #f9989298
-LARGE_TIE = 0.005  # Of the pairs of a positive and a negative: a straight segment that shows on a plot
+LARGE_TIE = 0.005  # A tie with this share of the positive-negative pairs shows on a plot as a straight segment.
 LARGEST_REGULAR_TIE = 0.5  # With most of the cases in one tie, too little of the curve is left to judge its shape.
-_LAST_DIGIT = 0.001  # Of an AUC, as it is shown
+_LAST_DIGIT = 0.001  # AUCs are shown to three decimals.
 
 
 def coarse(table: CountTable) -> Finding | None:

@@ -30,7 +30,7 @@ def held_out_gain(data: SearchData, inside: Mask, weight: Floats) -> float:
     """Return what recalibrating a slice separately adds to the AUC, on rows that the recalibration did not see."""
     gains = []
     for fold in range(_FOLDS):
-        held = data.turn % _FOLDS == fold
+        held = data.fold_key % _FOLDS == fold
         training = [weight * (side & ~held) for side in (inside, ~inside)]
         if not all(part.any() for part in training):
             continue
@@ -44,35 +44,35 @@ def held_out_gain(data: SearchData, inside: Mask, weight: Floats) -> float:
 
 # %% ../../nbs/lib/diagnostics/weak_spots.ipynb #a84088d6
 class Effect(NamedTuple):
-    """A slice beside all the other rows. A number is NaN if the rows cannot give it.
+    """A slice compared with all the other rows. A number is NaN if it cannot be estimated.
 
     Attributes
     ----------
     share
-        Of the rows, or of their weight
+        The slice's share of the rows, or of their total weight
     rate
-        Of positives
+        The rate of positives in the slice
     rate_expected
-        Among other rows with the same scores
+        The rate of positives among other rows with the same scores
     auc_expected
-        If the slice's scores meant what they do in the other rows
+        The slice's AUC if each score meant the same risk as in the other rows
     auc_rescaled
-        Of all the rows, once the slice is recalibrated separately
+        The AUC of all the rows, once the slice is recalibrated separately
     gain
-        `auc_rescaled` less `auc_overall`
+        `auc_rescaled` minus `auc_overall`
     """
 
     n_rows: int
-    share: float  # Of the rows, or of their weight
+    share: float  # The slice's share of the rows, or of their total weight
     auc: float
     auc_elsewhere: float
     auc_overall: float
-    rate: float  # Of positives
+    rate: float  # The rate of positives in the slice
     mean_score: float
-    rate_expected: float  # Among other rows with the same scores
-    auc_expected: float  # If the slice's scores meant what they do in the other rows
-    auc_rescaled: float  # Of all the rows, once the slice is recalibrated separately
-    gain: float  # `auc_rescaled` less `auc_overall`
+    rate_expected: float  # The rate of positives among other rows with the same scores
+    auc_expected: float  # The slice's AUC if each score meant the same risk as in the other rows
+    auc_rescaled: float  # The AUC of all the rows, once the slice is recalibrated separately
+    gain: float  # `auc_rescaled` minus `auc_overall`
 
 
 def _mean(values: Floats | Mask, weight: Floats) -> float:
@@ -109,7 +109,7 @@ def measure_slice(data: SearchData, inside: Mask) -> Effect:
     )
 
 # %% ../../nbs/lib/diagnostics/weak_spots.ipynb #16adb92a
-LEAST_GAIN = 0.003  # In the AUC of all rows. A smaller gain is within the noise of its own measurement.
+LEAST_GAIN = 0.003  # A smaller gain in the overall AUC cannot be told from sampling error.
 
 
 class WeakSpot(NamedTuple):

@@ -52,7 +52,7 @@ def _draw_series(search: Search, values: Floats, ax: Axes) -> None:
     tidy(ax).set_xlabel(wrapped(show_name(search.time_column), ax))
 
 # %% ../../nbs/lib/plots/links.ipynb #c6bf326d
-_SERIES = {  # The label of the axis, a factor for the values, and the least range of the axis
+_SERIES = {  # The label of the axis, a factor for the values, and the smallest range of the axis
     "input_shift": ("Shift in the input's values, %", 100, (0, 100)),
     "surrogate_error": ("Surrogate's error, percentiles", 100, (0, 10)),
     "auc": ("AUC", 1, (0.5, 1)),
