@@ -70,8 +70,8 @@ def archetypal(table: CountTable, shape: ShapeTest, s: float) -> Finding:
         "No fault found, but the score is barely above chance" if is_weak else "No fault found in the ROC curve",
         f"The score is {strength(table.auc)}: it ranks a random positive ahead of a random negative "
         f"{show_share(table.auc)} of the time. The curve lies within {shape.distance:.3f} of its archetype, "
-        f"the symmetric ROC curve with s = {s:.2f}. Allowing for sampling error, the curve of the whole population "
-        f"probably lies within {shape.precision:.3f} of the archetype.",
+        f"the symmetric ROC curve with s = {s:.2f}. Allowing for sampling error, that distance "
+        f"could be up to {shape.precision:.3f}.",
         "The AUC describes this curve well, except at very low error rates. A leak that affects every row, or "
         "scoring the training rows, would not change the shape.",
         s=s,
