@@ -125,7 +125,7 @@ def summary(results: pd.DataFrame) -> pd.DataFrame:
         "The same, for held-out kinds of fault": faulty.located[faulty.held_out_kind],
         "The broken input is named": faulty.input_named[faulty.input_shown],
         "The first check points at other rows": faulty.first_elsewhere,
-        "A healthy pipeline raises a check": healthy.first_elsewhere,
+        "A pipeline with no planted fault raises a check": healthy.first_elsewhere,
     }
     rows = [(name, hits.sum(), len(hits)) for name, hits in outcomes.items()]
     return pd.DataFrame(rows, columns=["outcome", "hits", "trials"])

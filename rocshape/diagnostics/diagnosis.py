@@ -548,9 +548,11 @@ def _with_groups(pooled: Diagnosis, table: GroupTable, rows: Mapping[Any, Cases]
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #4455bc0f
 def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any, date: Any) -> Diagnosis:
-    from rocshape.diagnostics.slices import one_story  # Imported late, so that a plain diagnosis loads no pandas.
+    from rocshape.diagnostics.slices import (
+        merge_search_findings,  # Imported late, so that a plain diagnosis loads no pandas.
+    )
 
-    findings, search = one_story(diagnosis.findings, cases, columns, y, bool(diagnosis._exam.repeats), date)
+    findings, search = merge_search_findings(diagnosis.findings, cases, columns, y, bool(diagnosis._exam.repeats), date)
     explained = frozenset(item.code for item in diagnosis.findings) - {item.code for item in findings}
     skipped = dict(diagnosis.skipped_checks)
     if not diagnosis.judged:

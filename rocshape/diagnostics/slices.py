@@ -44,7 +44,7 @@ from ..measured.empirical import EmpiricalCurve, part_curve, roc
 from ..table.counting import count_cases, score_rows
 
 # %% auto #0
-__all__ = ['Slice', 'Search', 'search_columns', 'one_story']
+__all__ = ['Slice', 'Search', 'search_columns', 'merge_search_findings']
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #cdf747c8
 @dataclass(frozen=True, eq=False)
@@ -283,7 +283,7 @@ def _copies_as_clusters(cases: Cases) -> Cases:
     return _with_clusters(cases, np.unique(2 * row + cases.all_rows.positive, return_inverse=True)[1])
 
 
-def one_story(
+def merge_search_findings(
     findings: Sequence[Finding],  # The findings about the curve and its groups
     cases: Cases,
     columns: Any,  # None if only `date` was given
