@@ -58,10 +58,10 @@ def _marked_score_breaks(chain: Chain) -> Iterator[Break]:
         if FEWEST_ROWS <= marked.sum() <= len(data) / 2:
             rules = chain.rules(mean_test(marked, data.cluster))
             for candidate in _breaks(share_measure("model", kind, marked), rules, data.time):
-                is_single = len(candidate.rule.conditions) == 1
-                if (candidate.in_time and is_single) or (
-                    (candidate.in_time or is_single) and chain.labels_differ(candidate.rule)
-                ):
+                rule = candidate.rule
+                is_single = len(rule.conditions) == 1
+                is_period = candidate.in_time and is_single
+                if is_period or ((candidate.in_time or is_single) and chain.labels_differ(rule, rule.cost)):
                     yield candidate
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #8ca2bdb9

@@ -26,13 +26,14 @@ __all__ = ['fitted_rates', 'SearchData', 'renumbered', 'search_data']
 def fitted_rates(row: Positions, positive: Mask, weight: Floats) -> Floats:
     """Return the rate of positives at each row's score, from an isotonic fit to the rows that have weight."""
     mass = sums(row, weight)
+    place = np.cumsum(mass) - mass / 2  # By weight, so that a large tie lies at the centre of its block
     used = np.flatnonzero(mass)
     mass = mass[used]
     hits = sums(row, weight * positive)[used]
     fits = (isotonic_regression(hits / mass, weights=mass, increasing=rising) for rising in (False, True))
     starts = max(fits, key=lambda fit: mass @ fit.x**2).blocks[:-1]  # The scores may be inverted.
-    block_mass, block_hits, block_place = (np.add.reduceat(part, starts) for part in (mass, hits, mass * used))
-    return np.interp(row, block_place / block_mass, block_hits / block_mass).clip(0, 1)
+    block_mass, block_hits, block_place = (np.add.reduceat(part, starts) for part in (mass, hits, mass * place[used]))
+    return np.interp(place[row], block_place / block_mass, block_hits / block_mass).clip(0, 1)
 
 # %% ../../nbs/lib/diagnostics/search_data.ipynb #9123a3ba
 @dataclass(frozen=True, eq=False)
