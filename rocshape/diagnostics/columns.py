@@ -179,7 +179,9 @@ def holds_dates(bins: Bins) -> bool:
     if any(first <= values[0] / unit and values[-1] / unit <= last for unit in (1, 1e3, 1e6, 1e9)):
         return True
     has_eight_digits = values[0] > 1900_00_00 and values[-1] < 2100_00_00 and not (values % 1).any()
-    return bool(has_eight_digits) and not pd.to_datetime(values.astype(int), format="%Y%m%d", errors="coerce").hasnans
+    if not has_eight_digits:
+        return False
+    return not pd.to_datetime(values.astype(int).astype(str), format="%Y%m%d", errors="coerce").hasnans
 
 # %% ../../nbs/lib/diagnostics/columns.ipynb #dfc2fb32
 def find_time(columns: Sequence[Bins]) -> Bins | None:

@@ -104,7 +104,7 @@ def method_sections(methods: Mapping[str, str], curve: EmpiricalCurve, in_groups
         unit = "clusters" if curve.table.design.clustered else "cases"
         assumptions += f" Intervals and tests assume independent {unit}."
     references = [Paragraph(reference) for reference in references_in(uses)]
-    blocks = [Paragraph(" ".join([assumptions, *footnote])), Table(rows, name="methods")]
+    blocks: list[Block] = [Paragraph(" ".join([assumptions, *footnote])), Table(rows, name="methods")]
     return [Section("Methods", blocks, name="methods"), Section("References", references, name="references")]
 
 # %% ../../nbs/lib/report/page.ipynb #caf57f59
