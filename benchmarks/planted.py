@@ -1,7 +1,7 @@
 """Are healthy models left alone, and planted faults found again? Run: python benchmarks/planted.py --cache FOLDER
 
-Needs the `dev` extra. The methods guide reads the results. It takes about 15 minutes of
-processor time, of which fitting the models is a quarter.
+Needs the `dev` extra. The methods guide reads the results. It takes about 30 minutes of
+processor time.
 
 Models     The six families of planted_models.py on each task of real_tasks.py. A third of the tasks, SET_ASIDE, were
            kept out of the tuning, and are counted apart.
@@ -140,7 +140,7 @@ SLICE_FAULTS = [
     "shuffled scores",
     "a leak",
     "log odds among probabilities",
-    "a filler of 0.5",
+    "a default score of 0.5",
     "shuffled labels",
     "log odds raised by 2",
 ]
@@ -155,7 +155,7 @@ def planted_in(rows: np.ndarray, fault: str, y: np.ndarray, score: np.ndarray, r
         "shuffled scores": (y, score[shuffled]),
         "a leak": (y, 0.9 * y + 0.1 * score),
         "log odds among probabilities": (y, log_odds(score)),
-        "a filler of 0.5": (y, 0.5),
+        "a default score of 0.5": (y, 0.5),
         "shuffled labels": (y[shuffled], score),
         "log odds raised by 2": (y, expit(log_odds(score) + 2)),
     }[fault]
@@ -238,7 +238,10 @@ def promises(seeds: int = 12) -> Iterator[tuple[str, Trial]]:
             score = FAMILIES[family]().fit(frame[:4000], y[:4000]).predict_proba(frame[4000:])[:, 1]
             diagnosis, best = rs.diagnose(y[4000:], score, columns=frame[4000:]), rs.roc_auc(y[4000:], truth[4000:])
             above = any(diagnosis.auc + part.finding.evidence["gain"] > best for part in diagnosis.search.slices)
-            yield family, Trial("Nothing, with a known risk", "An area above the best is promised", "≤ 5%", above)
+            yield (
+                family,
+                Trial("Nothing, with a known risk", "The promised AUC is above the best possible", "≤ 5%", above),
+            )
 
 
 def summary(trials: pd.DataFrame) -> pd.DataFrame:
