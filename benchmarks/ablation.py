@@ -144,7 +144,7 @@ def has_weak_spot(sample: Sample) -> Errors:
 
 
 def is_missed(sample: Sample) -> bool:
-    masks = (item.mask for item in slices_of(sample) if item.grave)
+    masks = (item.mask for item in slices_of(sample) if item.needs_action)
     return not any((mask & sample.faulty).sum() >= (mask | sample.faulty).sum() / 2 for mask in masks)
 
 
@@ -160,7 +160,7 @@ def tie_trials(sample: Sample, rng: np.random.Generator) -> Iterator[Errors]:
     def is_wrong(table: Any, has_default: bool, is_fine: bool) -> bool:
         findings = ties.tie_findings(table, ties.find_spikes(table), None)
         is_called_coarse = is_fine and any(item.code == "coarse" for item in findings)
-        return is_called_coarse or has_default != any(item.code == "spike" and item.grave for item in findings)
+        return is_called_coarse or has_default != any(item.code == "spike" and item.needs_action for item in findings)
 
     y, score = sample.y, sample.score
     is_fine = len(np.unique(score)) > len(score) / 2

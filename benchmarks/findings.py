@@ -85,7 +85,7 @@ def labelled(cell: Cell, samples: int, alarms: int) -> dict[str, Any]:
 
 def alarms(diagnosis: rs.Diagnosis) -> set[str]:
     """Return the codes of the departures, checks and problems, except `perfect`, which a small sample may truly be."""
-    return {item.code for item in diagnosis.findings if item.code in ALARMS or item.grave} - {"perfect"}
+    return {item.code for item in diagnosis.findings if item.code in ALARMS or item.needs_action} - {"perfect"}
 
 
 def false_alarms(cell: Cell, samples: int = 400) -> dict[str, Any]:
@@ -111,7 +111,7 @@ def many_groups(cell: tuple[int, int, float, float, int]) -> dict[str, Any]:
     for _ in range(samples):
         y = rng.random(groups * size) < share
         diagnosis = rs.diagnose(y, rng.normal(size=len(y)) + shift * y, by=rng.integers(groups, size=len(y)))
-        found.append(diagnosis.findings[0].grave)
+        found.append(diagnosis.findings[0].needs_action)
     return dict(zip(["groups", "n", "prevalence", "shift", "samples", "any"], [*cell, sum(found)], strict=True))
 
 
@@ -145,7 +145,7 @@ def group_table(cell: tuple[int, int, str, float], samples: int = 200) -> dict[s
         for item in found:
             counts["calibration_differs"] += "observed_expected" in item.evidence  # Also within `scales_differ`
             counts["rates_differ"] += item.code == "rates_differ"
-        counts["any"] += any(item.grave and item.code != "repeated_rows" for item in found)
+        counts["any"] += any(item.needs_action and item.code != "repeated_rows" for item in found)
     names = ["groups", "n", "setting", "observed_expected", "samples"]
     return dict(zip(names, [*cell, samples], strict=True)) | counts
 
@@ -183,7 +183,7 @@ def monitoring_false_alarms(cell: tuple[int, int, str], samples: int = 200) -> d
     raised = [item for _ in range(samples) for item in monitored(periods, size, rng, design=design).findings]
     counts = {code: sum(item.code == code for item in raised) for code in ("miscalibrated", "score_shift")}
     # As a note, `budget_missed` describes bursts of flags within clusters, which is no false alarm.
-    counts["budget_missed"] = sum(item.code == "budget_missed" and item.grave for item in raised)
+    counts["budget_missed"] = sum(item.code == "budget_missed" and item.needs_action for item in raised)
     return {"periods": periods, "n": size, "design": design, "samples": samples} | counts
 
 

@@ -89,7 +89,7 @@ def findings(rng: Rng) -> Rows:
         y, alarms, noticed, samples = np.arange(width * each) % width, 0, 0, 50
         for _ in range(samples):
             scores = noise(len(y), width, rng) + np.sqrt(2) * ndtri(area) * np.eye(width)[y]
-            alarms += any(item.grave for item in rs.diagnose(rs.roc_classes(y, scores, logits=False)).findings)
+            alarms += any(item.needs_action for item in rs.diagnose(rs.roc_classes(y, scores, logits=False)).findings)
             noticed += rs.roc_classes(y, scores[:, [1, 0, *range(2, width)]], logits=False).likely_labels is not None
         cell = {"classes": width, "cases_each": each, "area": area, "samples": samples}
         yield cell | {"false_alarms": alarms / samples, "swap_noticed": noticed / samples}

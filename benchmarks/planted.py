@@ -51,7 +51,7 @@ def log_odds(score: np.ndarray) -> np.ndarray:
 
 
 def checks(y: np.ndarray, score: np.ndarray, **options: object) -> list[rs.Finding]:
-    return [found for found in rs.diagnose(y, score, **options).findings if found.grave]
+    return [found for found in rs.diagnose(y, score, **options).findings if found.needs_action]
 
 
 def with_origins(scored: Scored, rng: Rng) -> pd.DataFrame:
@@ -70,7 +70,7 @@ def untouched(scored: Scored, score: np.ndarray) -> Iterator[Trial]:
     ways = [("without `columns=`", "≤ 5%", None), ("with its own columns", "≤ 7%", scored.features)]
     for name, target, columns in ways:
         findings = rs.diagnose(scored.y, score, columns=columns).findings
-        alarm = any(found.grave and not (has_copies and found.code == "repeated_rows") for found in findings)
+        alarm = any(found.needs_action and not (has_copies and found.code == "repeated_rows") for found in findings)
         yield Trial(f"Nothing, {name}", "A check or a problem", target, alarm)
     has_weak_spot = any(found.code == "weak_spot" for found in findings)
     yield Trial("Nothing, with its own columns", "A weak spot", "", has_weak_spot)

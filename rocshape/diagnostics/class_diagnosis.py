@@ -45,7 +45,7 @@ class _ClassResult(NamedTuple):
         """Why the class needs a look, or an empty string."""
         if self.misplaced:
             return "Seems to have another class's column"
-        if titles := [item.title for item in self.findings if item.grave]:
+        if titles := [item.title for item in self.findings if item.needs_action]:
             return "; ".join(titles)
         return "Not significantly above chance" if self.judged and self.interval.low <= 0.5 else ""
 
@@ -58,7 +58,7 @@ class _ClassResult(NamedTuple):
 
 # %% ../../nbs/lib/diagnostics/class_diagnosis.ipynb #a1dd5576
 def _suggests_leakage(item: Finding) -> bool:
-    return item.grave and item.code in ("perfect", "separable")
+    return item.needs_action and item.code in ("perfect", "separable")
 
 
 def _excuse_easy_classes(results: dict[Any, _ClassResult]) -> dict[Any, _ClassResult]:

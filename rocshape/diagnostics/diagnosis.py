@@ -384,7 +384,7 @@ def _printed_blocks(diagnosis: Diagnosis) -> list[Block]:
     explanation = Paragraph(f"{first.seen} {first.advice}") if first.level == "ok" else first._notice
     search = diagnosis.search
     has_search_line = search is not None and bool(search.skipped or search.time_column is not None)
-    is_shape_left_out = first.code == "archetypal" or (has_search_line and first.grave)
+    is_shape_left_out = first.code == "archetypal" or (has_search_line and first.needs_action)
     shape = [] if is_shape_left_out else shape_facts(diagnosis._exam)
     return [
         Paragraph(headline(diagnosis.findings), "lead"),
@@ -564,7 +564,7 @@ def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any, date:
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #01d3e76e
 def _count_healthy_rows(diagnosis: Diagnosis, cases: Cases) -> CountTable | None:
     """Count the rows outside every faulty group and slice. Return None if there is no such fault, or no curve."""
-    faults = [item for item in diagnosis.findings if item.grave and item._subject in ("groups", "columns")]
+    faults = [item for item in diagnosis.findings if item.needs_action and item._subject in ("groups", "columns")]
     masks = [mask for item in faults if (mask := item.mask) is not None]
     if not masks or not diagnosis._table.probabilities:
         return None

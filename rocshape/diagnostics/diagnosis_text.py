@@ -25,7 +25,7 @@ __all__ = ['headline', 'auc_in_words', 'verdict_of', 'sample_facts', 'caveats', 
 def headline(findings: Sequence[Finding]) -> str:
     """Name the most severe fault, or say that none was found and name the first note."""
     sentences = [findings[0].title]
-    if not findings[0].grave:
+    if not findings[0].needs_action:
         sentences = [next((item.title for item in findings if item._subject == "agreement"), "No fault found")]
         notes = [item for item in findings if item._subject not in ("agreement", "calibration")]
         sentences += [f"Note: {item.title}" for item in notes[:1]]
@@ -43,7 +43,7 @@ def verdict_of(findings: Sequence[Finding], auc: Interval) -> str:
     """Return the headline and the AUC of all the cases."""
     first = findings[0]
     is_precise = auc.low > max(0.5, auc.estimate - 0.1)  # The words for strength are 0.1 apart.
-    word = f": {strength(auc.estimate)}" if is_precise and not first.grave else ""
+    word = f": {strength(auc.estimate)}" if is_precise and not first.needs_action else ""
     scope = "Overall " if "groups" in first.evidence or first._subject == "columns" else ""
     return f"{headline(findings)} {scope}{auc_in_words(auc, findings)}{word}."
 

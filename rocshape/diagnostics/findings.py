@@ -214,7 +214,7 @@ class Finding(Result):
         return f"{self.title}. {self.seen} {self.advice}"
 
     @property
-    def grave(self) -> bool:
+    def needs_action(self) -> bool:
         """Whether the level is "check" or "problem"."""
         return self.level in ("check", "problem")
 
@@ -278,7 +278,7 @@ def located(original: Finding, cases: Cases, picked: NDArray[Any]) -> Finding:
 def most_severe_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Sort findings by level. `archetypal` says that no fault shows, so it is dropped beside a check or a problem."""
     ranked = sorted(findings, key=lambda item: -LEVELS.index(item.level))
-    return tuple(item for item in ranked if item.code != "archetypal" or not ranked[0].grave)
+    return tuple(item for item in ranked if item.code != "archetypal" or not ranked[0].needs_action)
 
 
 def serious_findings_by(
@@ -288,7 +288,7 @@ def serious_findings_by(
     collected: dict[str, dict[Any, Finding]] = {}
     for name, findings in findings_of.items():
         for item in findings:
-            if item.grave:
+            if item.needs_action:
                 collected.setdefault(getattr(item, key), {}).setdefault(name, item)
     return collected
 

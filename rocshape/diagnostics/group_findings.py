@@ -112,7 +112,7 @@ def _merge_own_findings(grouping: Grouping) -> tuple[list[Finding], list[Finding
     for code, by_group in serious_findings_by(grouping.own).items():
         pooled = kept.get(code)
         in_some_only = curves_differ and len(by_group) < len(grouping.own)
-        if not pooled or not pooled.grave or (pooled._subject == "area" and in_some_only):
+        if not pooled or not pooled.needs_action or (pooled._subject == "area" and in_some_only):
             kept.pop(code, None)
             promoted.append(_promoted(by_group))
         elif len(by_group) <= len(grouping.own) / 2:
@@ -133,7 +133,7 @@ def _is_explained(comparison: Finding, earlier: Sequence[Finding], n_groups: int
     if comparison.code == "rates_differ":
         return scales or named <= _named_groups(it for it in earlier if it.code not in ("budget_missed", "score_shift"))
     if comparison.code == "score_shift":
-        faulty = _named_groups(item for item in earlier if item.grave and item.code != "budget_missed")
+        faulty = _named_groups(item for item in earlier if item.needs_action and item.code != "budget_missed")
         return scales or comparison.evidence["group"] in faulty or (n_groups == 2 and bool(faulty))
     return False
 
@@ -152,7 +152,7 @@ def _unexplained_comparisons(grouping: Grouping, table: GroupTable, faults: Sequ
 
 # %% ../../nbs/lib/diagnostics/group_findings.ipynb #bc731708
 def _without_side_effects(pooled: Sequence[Finding], causes: Sequence[Finding], grouping: Grouping) -> list[Finding]:
-    faulty = _named_groups(item for item in causes if item.grave and item.code != "budget_missed")
+    faulty = _named_groups(item for item in causes if item.needs_action and item.code != "budget_missed")
     in_healthy_groups = {item.code for name, own in grouping.own.items() if name not in faulty for item in own}
     return [
         item
@@ -176,5 +176,5 @@ def findings_with_groups(grouping: Grouping, table: GroupTable) -> tuple[Finding
     pooled, promoted = _merge_own_findings(grouping)
     causes = [*_unexplained_comparisons(grouping, table, [*pooled, *promoted]), *promoted]
     findings = [*causes, *_without_side_effects(pooled, causes, grouping)]
-    findings.sort(key=lambda item: not (item._subject == "ties" and item.grave))
+    findings.sort(key=lambda item: not (item._subject == "ties" and item.needs_action))
     return most_severe_first(_with_rows(item, grouping) for item in findings)

@@ -79,8 +79,8 @@ def comparisons_naming(name: Any, findings: Sequence[Finding]) -> list[Finding]:
 def _summary(table: GroupTable, name: Any, own: Sequence[Finding], findings: Sequence[Finding]) -> str:
     """Sum up one group, given its own findings and those of the whole diagnosis."""
     group = table.sampled.get(name)
-    everywhere = {item.code for item in findings if item.grave and "groups" not in item.evidence}
-    phrases = ["Same as overall" if item.code in everywhere else item.title for item in own if item.grave]
+    everywhere = {item.code for item in findings if item.needs_action and "groups" not in item.evidence}
+    phrases = ["Same as overall" if item.code in everywhere else item.title for item in own if item.needs_action]
     phrases += [KINDS[item.code].words for item in comparisons_naming(name, findings)]
     if group is None or group.only is not None:
         phrases.append("One class only")

@@ -137,4 +137,4 @@ def group_differs(tables: Mapping[Any, CountTable]) -> Finding | None:
     candidates = [describe(p_values)]
     if len(names) == 2:
         candidates.append(describe({1 - at: p for at, p in p_values.items()}))
-    return max(candidates, key=lambda candidate: candidate.grave)
+    return max(candidates, key=lambda candidate: candidate.needs_action)

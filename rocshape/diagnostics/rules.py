@@ -195,7 +195,7 @@ def _findings_without_spikes(exam: Examination) -> list[Finding]:
         return extreme
     findings = _ranking_findings(replace(exam, table=rest, interval=auc_interval(rest))) if rest else []
     scope = "These numbers leave out the block of tied scores."
-    return [replace(item, seen=f"{item.seen} {scope}") for item in findings if item.grave]
+    return [replace(item, seen=f"{item.seen} {scope}") for item in findings if item.needs_action]
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #dbd6330e
 def _could_be_luck(exam: Examination, item: Finding) -> bool:

@@ -246,7 +246,7 @@ def search_columns(
     chain = Chain(data, fit_surrogate(data))
     about_slices, periods = _test_links(chain)
     slices = tuple(_slice(data.cases, finding, finding.mask) for finding in about_slices if finding.mask is not None)
-    findings = sorted([*about_slices, *about_columns], key=lambda finding: not finding.grave)
+    findings = sorted([*about_slices, *about_columns], key=lambda finding: not finding.needs_action)
     surrogate_curve = roc(data.positive, chain.surrogate.prediction, sample_weight=data.weight, cluster=data.cluster)
     time_column = data.time and data.time.name
     return Search(tuple(findings), slices, searched, FrozenDict(skipped), time_column, periods, surrogate_curve)
@@ -260,16 +260,21 @@ def _is_about_curve(finding: Finding) -> bool:
 def _without_side_effects(findings: Sequence[Finding], faults: Sequence[Finding], cases: Cases) -> list[Finding]:
     """Drop the findings about the curve, except the checks that the rows outside the `faults` still raise."""
     remaining: set[str] = set()
-    if any(finding.grave and _is_about_curve(finding) for finding in findings):
+    if any(finding.needs_action and _is_about_curve(finding) for finding in findings):
         faulty = np.logical_or.reduce([finding.mask for finding in faults if finding.mask is not None])
         if rest := part_curve(cases.subset(~faulty[cases.all_rows.places])):
-            remaining = {finding.code for finding in examine(rest)[1] if finding.grave}
+            remaining = {finding.code for finding in examine(rest)[1] if finding.needs_action}
     return [finding for finding in findings if not _is_about_curve(finding) or finding.code in remaining]
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #70d6e988
 def _as_note_if_model_flaw(finding: Finding, surrogate_curve: EmpiricalCurve | None) -> Finding:
     """Lower a `not_concave` check to a note if the surrogate's curve is not concave either."""
-    if finding.code != "not_concave" or not finding.grave or not _is_about_curve(finding) or surrogate_curve is None:
+    if (
+        finding.code != "not_concave"
+        or not finding.needs_action
+        or not _is_about_curve(finding)
+        or surrogate_curve is None
+    ):
         return finding
     if not any(other.code == "not_concave" for other in examine(surrogate_curve)[1]):
         return finding
@@ -320,7 +325,7 @@ def merge_search_findings(
     first = [
         finding
         for finding in findings
-        if finding.code == "repeated_rows" or (finding.code == "spike" and finding.grave and not faults)
+        if finding.code == "repeated_rows" or (finding.code == "spike" and finding.needs_action and not faults)
     ]
     return most_severe_first(
         [*first, *search.findings, *(finding for finding in findings if finding not in first)]

@@ -110,7 +110,7 @@ def _threshold_advice(
         whom = "nobody" if point.flags_nobody else "everybody"
         return [Paragraph(f"Flag {whom}.", "lead"), Paragraph(f"{reason} {_effects(point, aim)}")]
     order = f"{use} flag a case when its score" if use else f"flag a case when {_score_of(diagnosis)}"
-    if any(finding.grave for finding in diagnosis.findings):
+    if any(finding.needs_action for finding in diagnosis.findings):
         order = f"if the findings turn out to be harmless, {order}"
     details = [f"This is {how}.", _effects(point, aim)]
     if not diagnosis.judged:

@@ -104,7 +104,7 @@ _CHOOSE_A_THRESHOLD = (
 
 
 def _needs_action(finding: Finding) -> bool:
-    return finding.grave or finding.code in ("miscalibrated", "score_shift")
+    return finding.needs_action or finding.code in ("miscalibrated", "score_shift")
 
 
 def _finding_action(findings: Sequence[Finding], gate: Gate | None) -> list[Block]:
@@ -152,7 +152,7 @@ _ARCHETYPE = "the curve y = 1 − (1 − x^(1/s))^s, from John Mount's article �
 
 
 def _is_about_shape(finding: Finding) -> bool:
-    return not finding.grave and KINDS[finding.code].subject in ("shape", "agreement")
+    return not finding.needs_action and KINDS[finding.code].subject in ("shape", "agreement")
 
 
 def _findings_section(diagnosis: Diagnosis) -> Section:
@@ -282,9 +282,11 @@ def comparison_report(comparison: Comparison) -> Report:
         advice.append(Paragraph(f"To choose a model, {_GIVE_A_TARGET}."))
     if comparison._gate is not None and comparison._gate.outcome == "too few":
         advice.append(Paragraph("The data cannot show whether the change is safe. Run the gate again on more cases."))
-    grave = [name for name, each in comparison.diagnoses.items() if any(item.grave for item in each.findings)]
-    if grave:
-        advice.append(Paragraph(f"First read the findings below, on {show_names(grave)}."))
+    with_findings = [
+        name for name, each in comparison.diagnoses.items() if any(item.needs_action for item in each.findings)
+    ]
+    if with_findings:
+        advice.append(Paragraph(f"First read the findings below, on {show_names(with_findings)}."))
     aucs = {name: comparison.diagnoses[name].auc_interval for name in comparison.ranking}
     summary = [Section("What to do", advice, name="answer"), _top_aucs(aucs, comparison.methods)]
     curves, *panels = model_panels(comparison)
@@ -296,7 +298,9 @@ def comparison_report(comparison: Comparison) -> Report:
         *_model_risks(comparison),
     ]
     figure = _main_figure(curves.draw)
-    return Report("Comparison of models", comparison.curves, summary, figure, sections, "check" if grave else "note")
+    return Report(
+        "Comparison of models", comparison.curves, summary, figure, sections, "check" if with_findings else "note"
+    )
 
 # %% ../../nbs/lib/report/sections.ipynb #3cc67640
 def _class_action(diagnosis: ClassDiagnosis) -> list[Block]:
@@ -320,7 +324,7 @@ def class_report(diagnosis: ClassDiagnosis) -> Report:
     title = "Each class's curve" if len(panels) == len(curves) else f"The curves of the first {len(panels)} classes"
     blocks = [block for block in diagnosis._blocks()[1:] if block not in action]
     sections = [*_own_sections(blocks, "Findings"), Section(title, (), panels, "curves")]
-    level = next((finding.level for finding in diagnosis.findings if finding.grave), "note")
+    level = next((finding.level for finding in diagnosis.findings if finding.needs_action), "note")
     return Report("ROC diagnosis of each class", curves, summary, figure, sections, level)
 
 # %% ../../nbs/lib/report/sections.ipynb #374aff49
