@@ -214,9 +214,9 @@ def _paired_z(y: Any, scores: Any) -> float:
 
 
 def power(rng: Rng) -> Rows:
-    aims = [(0.6, 0.5, None), (0.8, 0.5, None), (0.8, 0.7, None), (0.95, 0.85, None)]
-    aims += [(0.8, 0.7, 0), (0.85, 0.8, 0.7), (0.95, 0.85, 0.5), (0.9, 0.7, 0.5)]
-    for (auc, other, correlation), (prevalence, spread) in product(aims, [(0.5, 1), (0.1, 1), (0.1, 2)]):
+    targets = [(0.6, 0.5, None), (0.8, 0.5, None), (0.8, 0.7, None), (0.95, 0.85, None)]
+    targets += [(0.8, 0.7, 0), (0.85, 0.8, 0.7), (0.95, 0.85, 0.5), (0.9, 0.7, 0.5)]
+    for (auc, other, correlation), (prevalence, spread) in product(targets, [(0.5, 1), (0.1, 1), (0.1, 2)]):
         design = {"prevalence": prevalence, "sd_ratio": spread}
         if correlation is None:
             plan = rs.auc_sample_size(auc, null_auc=other, **design)
@@ -226,8 +226,8 @@ def power(rng: Rng) -> Rows:
             plan = rs.difference_sample_size(auc, other, correlation=correlation, **design)
             studies = (_binormal([auc, other], correlation, spread, plan, rng) for _ in range(2000))
             found = [abs(_paired_z(y, scores)) > ndtri(0.975) for y, scores in studies]
-        aim = {"test": "one area" if correlation is None else "difference", "auc": auc, "against": other}
-        yield aim | {
+        planned_for = {"test": "one area" if correlation is None else "difference", "auc": auc, "against": other}
+        yield planned_for | {
             "correlation": correlation,
             **design,
             **{"n_pos": plan.n_pos, "n_neg": plan.n_neg, "power": plan.power},

@@ -1,7 +1,7 @@
 """How often the tests and intervals of `compare` are wrong, and what their caution costs in power.
 
-Run `python benchmarks/differences.py`, or name some of its parts: `level`, `power`, `coverage`, `aims`, `service`,
-`gate`, `gate_budgets`, `leader`.
+Run `python benchmarks/differences.py`, or name some of its parts: `level`, `power`, `coverage`, `at_targets`,
+`service`, `gate`, `gate_budgets`, `leader`.
 It takes about twelve CPU minutes, and writes `results/differences_*.csv`.
 """
 
@@ -17,7 +17,7 @@ import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
 import rocshape as rs
-from rocshape.measured.aims import Aim
+from rocshape.measured.targets import Target
 
 METHODS = ("welch", "delong")
 
@@ -180,7 +180,7 @@ def true_measures(curve: rs.EmpiricalCurve, pos: float, neg: float) -> list[floa
     return [curve.auc, curve.best_threshold(1, 3, 0.3).cost, curve.partial_auc(neg), *rates]
 
 
-def aims(samples: int = 200) -> Iterator[dict]:
+def at_targets(samples: int = 200) -> Iterator[dict]:
     """Coverage for unequal models, each at the threshold that meets a target. The truth is the population's value."""
     for seed, setting in enumerate(UNEQUAL):
         rng, (pos, neg) = np.random.default_rng(seed), 10.5 / np.array([setting.clusters or n for n in setting.size])
@@ -190,20 +190,20 @@ def aims(samples: int = 200) -> Iterator[dict]:
             "precision": {"ppv": 0.6, "prevalence": 0.3},
             "limited cost": {"cost_fn": 3, "prevalence": 0.3, "max_fpr": neg},
         }
-        truths = [true_values(setting, Aim(**aim)) for aim in asked.values()]
+        truths = [true_values(setting, Target(**target)) for target in asked.values()]
         covered = []
         for _ in range(samples):
             comparison = compared(setting, rng)()
-            standings = [comparison.given(**aim).at_aim for aim in asked.values()]
+            standings = [comparison.given(**target).at_aim for target in asked.values()]
             covered.append([holds(standing, truth) for standing, truth in zip(standings, truths, strict=True)])
         rates = zip(asked, np.mean(covered, axis=0).round(3), strict=True)
         yield {"setting": setting.name, "cases": setting.cases, "samples": samples} | dict(rates)
 
 
-def true_values(setting: Setting, aim: Aim) -> dict[str, float]:
+def true_values(setting: Setting, target: Target) -> dict[str, float]:
     """Each model's measure at the target, in the population."""
-    points = {name: aim.choose(setting.true_curve(k))[0] for k, name in enumerate(["first", "second"])}
-    return {name: getattr(point, aim.judged_by) for name, point in points.items()}
+    points = {name: target.choose(setting.true_curve(k))[0] for k, name in enumerate(["first", "second"])}
+    return {name: getattr(point, target.judged_by) for name, point in points.items()}
 
 
 def holds(standing: rs.Standing, truth: Mapping[str, float]) -> bool:
@@ -298,17 +298,19 @@ def gate(samples: int = 300) -> Iterator[dict]:
     for seed, setting in enumerate(GATED):
         rng = np.random.default_rng(seed)
         worse = replace(setting, areas=(0.85, 0.82))
-        margins = {name: abs(np.subtract(*true_values(worse, Aim(**aim)).values())) for name, aim in TARGETS.items()}
+        margins = {
+            name: abs(np.subtract(*true_values(worse, Target(**target)).values())) for name, target in TARGETS.items()
+        }
         margins["AUC"] = 0.03
         outcomes = np.empty((2, samples, len(TARGETS)), dtype=object)
         for (kind, truth), sample in product(enumerate([worse, setting]), range(samples)):
             comparison = compared(truth, rng)()
-            gates = (comparison.given(**aim).gate("first", margins[name]) for name, aim in TARGETS.items())
+            gates = (comparison.given(**target).gate("first", margins[name]) for name, target in TARGETS.items())
             outcomes[kind, sample] = [each.outcome for each in gates]
         passed, called_worse = ((outcomes == outcome).mean(axis=1).round(3) for outcome in ("passed", "worse"))
         for k, name in enumerate(TARGETS):
             yield {
-                "aim": name,
+                "target": name,
                 "cases": setting.cases + setting.name,
                 "margin": round(margins[name], 3),
                 "samples": samples,
@@ -353,7 +355,7 @@ def write(name: str, rows: list[dict]) -> None:
 
 
 def main() -> None:
-    for part in (level, power, coverage, aims, service, gate, gate_budgets, leader):
+    for part in (level, power, coverage, at_targets, service, gate, gate_budgets, leader):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             rows = []
             for row in part():

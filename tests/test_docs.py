@@ -17,7 +17,7 @@ ROOT = Path(__file__).resolve().parents[1]
 pytestmark = pytest.mark.project
 
 # Results hold these, but users have no need to look inside.
-INTERNAL = {"Aim", "CountTable", "Frozen", "Gap", "Record", "Scene", "Source"}
+INTERNAL = {"Target", "CountTable", "Frozen", "Gap", "Record", "Scene", "Source"}
 CLASSES = set(re.findall(r"\.([A-Z]\w+)'", str(_modidx.d["syms"])))
 
 

@@ -18,7 +18,7 @@ from click.testing import CliRunner
 import rocshape as rs
 import rocshape.report.page
 from rocshape.app.cli import app
-from rocshape.measured.aims import Aim
+from rocshape.measured.targets import Target
 
 OPTIONS = {
     "direction": "--direction lower",
@@ -31,7 +31,7 @@ OPTIONS = {
     "prevalence": "--prevalence 0.05",
     "censoring": "--time time --horizon 5",
 }
-AIMS = {
+TARGETS = {
     "none": {},
     "equal costs": {"cost_fn": 1},
     "costs": {"cost_fp": 2, "cost_fn": 9},
@@ -52,19 +52,22 @@ TAKEN = {"diagnose": list(OPTIONS), "compare": [name for name in OPTIONS if name
 class Case(NamedTuple):
     command: str
     options: tuple
-    aim: str
+    target: str
     seed: int = 0
 
 
 def covering(command):
     """Cases in which every option meets every other, and every target."""
     sets = [chosen for chosen in combinations(TAKEN[command], 4) if not any(pair <= set(chosen) for pair in REFUSED)]
-    meets = {(chosen, aim): {*combinations(chosen, 2), *product(chosen, [aim])} for chosen, aim in product(sets, AIMS)}
+    meets = {
+        (chosen, target): {*combinations(chosen, 2), *product(chosen, [target])}
+        for chosen, target in product(sets, TARGETS)
+    }
     unmet = set().union(*meets.values())
     while unmet:
-        chosen, aim = max(meets, key=lambda each: len(unmet & meets[each]))
-        unmet -= meets[chosen, aim]
-        yield Case(command, chosen, aim, seed=len(unmet))
+        chosen, target = max(meets, key=lambda each: len(unmet & meets[each]))
+        unmet -= meets[chosen, target]
+        yield Case(command, chosen, target, seed=len(unmet))
 
 
 def draw_rows(case):
@@ -101,7 +104,7 @@ class Truth:
         self.y, self.score = rows["y"].to_numpy() == 1, rows[model].to_numpy()
         self.cases = rows["count"].to_numpy() if "counts" in case.options else np.ones(len(rows), int)
         self.weight = rows["weight"].to_numpy() if "weights" in case.options else self.cases
-        self.aim = AIMS[case.aim]
+        self.target = TARGETS[case.target]
         self.sampling_weight = self.weight
         if "censoring" in case.options:
             factor = censoring_weights(rows["time"].to_numpy(), self.y, self.weight)
@@ -145,19 +148,25 @@ class Truth:
             "flag_rate": self.mean_over_all_rows(flagged),
             "ppv": share * tpr / flagged_share if tp + fp else np.nan,
             "npv": (1 - share) * (1 - fpr) / (1 - flagged_share) if fn + tn else np.nan,
-            "cost": self.aim.get("cost_fp", 1) * (1 - share) * fpr + self.aim.get("cost_fn", 1) * share * (1 - tpr),
+            "cost": self.target.get("cost_fp", 1) * (1 - share) * fpr
+            + self.target.get("cost_fn", 1) * share * (1 - tpr),
         }
 
     def loss(self, threshold):
         """The quantity to minimize. It is infinite where the threshold breaks the target's limit."""
-        point, aim, slack = self.at(threshold), self.aim, 1e-9
-        reaches = all(point[rate] >= aim[rate] - slack for rate in aim.keys() & {"sensitivity", "specificity", "ppv"})
-        within = point["fpr"] <= aim.get("max_fpr", 1) + slack and point["flag_rate"] <= aim.get("flag_rate", 1) + slack
+        point, target, slack = self.at(threshold), self.target, 1e-9
+        reaches = all(
+            point[rate] >= target[rate] - slack for rate in target.keys() & {"sensitivity", "specificity", "ppv"}
+        )
+        within = (
+            point["fpr"] <= target.get("max_fpr", 1) + slack
+            and point["flag_rate"] <= target.get("flag_rate", 1) + slack
+        )
         if not (reaches and within):
             return np.inf
-        if "flag_rate" in aim:
+        if "flag_rate" in target:
             return -point["flag_rate"]  # A budget is there to be spent.
-        return point["cost"] if "cost_fn" in aim else point["fpr"] if "sensitivity" in aim else 1 - point["tpr"]
+        return point["cost"] if "cost_fn" in target else point["fpr"] if "sensitivity" in target else 1 - point["tpr"]
 
     @property
     def best_threshold(self):
@@ -237,31 +246,31 @@ def check_tables(rows, truths):
 
 def check_choice(truth, threshold, case):
     """A threshold is the best for the target. Bins leave fewer to choose from, but its limit still holds."""
-    if "threshold" in truth.aim:
-        assert "bins" in case.options or truth.at(threshold)["tp"] == truth.at(truth.aim["threshold"])["tp"]
+    if "threshold" in truth.target:
+        assert "bins" in case.options or truth.at(threshold)["tp"] == truth.at(truth.target["threshold"])["tp"]
     elif "bins" in case.options:
         assert truth.loss(threshold) < np.inf or threshold == truth.nobody, "the target's limit"
-    elif truth.aim:
+    elif truth.target:
         assert truth.loss(threshold) == pytest.approx(truth.least_loss), "the best threshold"
 
 
 def check_recommended(model, truths):
-    if "flag_rate" in truths[model].aim:  # Ties can leave the models with unequal shares of one budget.
+    if "flag_rate" in truths[model].target:  # Ties can leave the models with unequal shares of one budget.
         precisions = {name: truth.at(truth.best_threshold)["ppv"] for name, truth in truths.items()}
         assert precisions[model] == pytest.approx(max(precisions.values())), "the recommended model"
-    elif "threshold" not in truths[model].aim:
+    elif "threshold" not in truths[model].target:
         best = min(truth.least_loss for truth in truths.values())
         assert truths[model].least_loss == pytest.approx(best), "the recommended model"
 
 
 def check_advice(text, truths, case):
     order = re.search(ORDER, text)
-    if case.aim == "none":
+    if case.target == "none":
         assert not order, "an order that nobody asked for"
         return
     if not order:  # A comparison at given thresholds has only its table. Otherwise no model meets the target.
         assert case.command == "compare", text
-        assert case.aim == "threshold" or all(t.least_loss >= t.loss(t.nobody) for t in truths.values()), text
+        assert case.target == "threshold" or all(t.least_loss >= t.loss(t.nobody) for t in truths.values()), text
         return
     model, cutoff, whom = order.groups()
     truth = truths[model or "bold"]
@@ -270,7 +279,7 @@ def check_advice(text, truths, case):
     if model:
         check_recommended(model, truths)
     if "The given threshold flags" in text:
-        assert threshold == truth.aim["threshold"], "the given threshold"
+        assert threshold == truth.target["threshold"], "the given threshold"
     point, stated = truth.at(threshold), set()
     for sentence, names in SENTENCES.items():
         if found := re.search(sentence, text[order.start() :]):
@@ -321,14 +330,14 @@ def check_json(found, rows, truths, case):
     if "metrics" in found and case.command == "diagnose" and "bins" not in case.options:
         assert found["metrics"]["average_precision"] == pytest.approx(truths["bold"].average_precision), "precision"
     if found.get("recommended"):
-        assert case.aim != "none", "a recommendation with no target, though the curves cross"
+        assert case.target != "none", "a recommendation with no target, though the curves cross"
         check_recommended(found["recommended"], truths)
 
 
 def run_three_ways(case, folder, options, status=0):
     """Run a command on the folder's rows.csv, and return its printed text, its report and its JSON."""
     options = [*options, *(OPTIONS[name] for name in case.options)]
-    options += [f"--{name.replace('_', '-')} {value}" for name, value in AIMS[case.aim].items()]
+    options += [f"--{name.replace('_', '-')} {value}" for name, value in TARGETS[case.target].items()]
 
     def run(*more):
         arguments = [case.command, str(folder / "rows.csv"), "--label", "y", *" ".join(options).split(), *more]
@@ -407,9 +416,11 @@ CHALLENGERS = {  # How a challenger is made from the baseline's scores, and whet
 
 
 @pytest.mark.parametrize("options", CROSSED, ids="-".join)
-@pytest.mark.parametrize(("challenger", "aim"), [("identical", "budget"), ("inverted", "none"), ("shuffled", "budget")])
-def test_a_gate_passes_only_a_challenger_that_is_good_enough(options, challenger, aim, tmp_path):
-    case = Case("compare", options, aim)
+@pytest.mark.parametrize(
+    ("challenger", "target"), [("identical", "budget"), ("inverted", "none"), ("shuffled", "budget")]
+)
+def test_a_gate_passes_only_a_challenger_that_is_good_enough(options, challenger, target, tmp_path):
+    case = Case("compare", options, target)
     make, passes = CHALLENGERS[challenger]
     rows = draw_rows(case)
     rows.assign(new=make(rows["bold"], np.random.default_rng(0)).round(3)).to_csv(tmp_path / "rows.csv", index=False)
@@ -442,7 +453,7 @@ def larger_area(comparison, _):
 
 FAULTS = {
     "the recommended model": (changed(rs.Comparison, "recommended", larger_area), (), "specificity"),
-    "an order that nobody": (changed(Aim, "is_open", lambda *_: False), (), "none"),
+    "an order that nobody": (changed(Target, "is_open", lambda *_: False), (), "none"),
     "the given threshold": (changed(rs.OperatingPoint, "moved", lambda *_: False), ("bins",), "threshold"),
     "tp": (changed(rs.OperatingPoint, "tp", lambda _, tp: tp / 1600), ("weights",), "costs"),
     "whether the prevalence": (
@@ -455,8 +466,8 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_planted_fault_is_caught(fault, tmp_path, monkeypatch):
-    plant, options, aim = FAULTS[fault]
-    case = Case("compare" if "model" in fault else "diagnose", options, aim)
+    plant, options, target = FAULTS[fault]
+    case = Case("compare" if "model" in fault else "diagnose", options, target)
     check(case, tmp_path)
     plant(monkeypatch)
     with pytest.raises(AssertionError, match=f"^{fault}"):

@@ -31,8 +31,8 @@ from ..io.files import FileCases, hold, hold_or_count
 from ..io.outputs import Writer, check_targets, write_files, write_points
 from ..io.scans import Parsed, Request, Scan, Source
 from ..io.tables import cell_text, count_matches, find_named
-from ..measured.aims import AIM_OPTIONS, Aim
 from ..measured.empirical import EmpiricalCurve
+from ..measured.targets import TARGET_OPTIONS, Target
 from ..report.answers import answer_blocks
 
 # %% auto #0
@@ -57,7 +57,7 @@ def _thresholds_of(job: Job, scores: Mapping[str, Any]) -> dict[str, Any] | None
 
 # %% ../../nbs/lib/app/commands.ipynb #f534cdde
 _OUTPUTS = "report plot points csv"
-_TARGET = " ".join(name for name in AIM_OPTIONS if name != "threshold")  # A threshold's type depends on its score.
+_TARGET = " ".join(name for name in TARGET_OPTIONS if name != "threshold")  # A threshold's type depends on its score.
 
 
 def _check_options(job: Job, one_target: bool = True) -> None:
@@ -71,7 +71,7 @@ def _check_options(job: Job, one_target: bool = True) -> None:
     if job.file == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("Nothing is piped to standard input. Pipe a file in, or give its name in place of -.")
     check_targets(job.pick(_OUTPUTS), 0 if job.file == "-" else job.file)
-    Aim(**job.pick(_TARGET), threshold=0 if job.threshold and one_target else None).choose(rs.roc([0, 1], [0, 1]))
+    Target(**job.pick(_TARGET), threshold=0 if job.threshold and one_target else None).choose(rs.roc([0, 1], [0, 1]))
 
 # %% ../../nbs/lib/app/commands.ipynb #657ca1bc
 def _scan_of(job: Job, **changes: Any) -> Scan:
@@ -134,7 +134,7 @@ class Answer(NamedTuple):
         The heading for the curves' names in that file
     diagnoses
         For `--fail-on`. Each has `findings` and `skipped_checks`
-    aim
+    target
         The costs and the target, if the command gives advice on a threshold
     gate
         From `--min-auc` or `--baseline`
@@ -145,7 +145,7 @@ class Answer(NamedTuple):
     curves: Mapping[Any, EmpiricalCurve] = {}  # For `--points`
     curves_are: str | None = None  # The heading for the curves' names in that file
     diagnoses: Sequence[Any] = ()  # For `--fail-on`. Each has `findings` and `skipped_checks`
-    aim: Aim | None = None  # The costs and the target, if the command gives advice on a threshold
+    target: Target | None = None  # The costs and the target, if the command gives advice on a threshold
     gate: Gate | None = None  # From `--min-auc` or `--baseline`
     extend_json: Callable[[dict[str, Any]], dict[str, Any]] = dict
 
@@ -165,7 +165,7 @@ def _save(job: Job, answer: Answer) -> list[str]:
     def write_report(file: Any) -> None:
         from rocshape.report.page import html_report
 
-        options = job.pick("title horizon") | (answer.aim.given if answer.aim else {})
+        options = job.pick("title horizon") | (answer.target.given if answer.target else {})
         file.write(html_report(answer.result, source=answer.source, gate=answer.gate, **options).encode())
 
     writers: dict[str, Writer] = {
@@ -210,7 +210,7 @@ def run(command: Callable[[Job, ShowStep], Answer], job: Job) -> None:
             warn(f"Dropped {answer.source.n_dropped:,} of {answer.source.n_rows:,} rows for a missing cell.")
     else:
         lead = [Paragraph(message, "lead") for message in failures or ([] if gate is None else [gate.message])]
-        advice = answer_blocks(answer.result, answer.aim, gate) if answer.aim else []
+        advice = answer_blocks(answer.result, answer.target, gate) if answer.target else []
         show([*lead, *answer.result._blocks(), *advice, *answer.source._blocks()], saved)
     for failure in failures:
         warn(failure)
@@ -240,17 +240,17 @@ def run_diagnose(job: Job, show_step: ShowStep) -> Answer:
         raise InputError(Argument("bins"), " is above ", Argument("max_scores", job.max_scores), ". Give fewer bins.")
     measured, source = _diagnose_file(job, show_step)
     thresholds = _thresholds_of(job, {source.scores[0]: measured.curve.table}) or {}
-    aim = Aim(**job.pick(_TARGET), threshold=thresholds.get(source.scores[0]))
-    result = diagnosis_at(measured, aim)
+    target = Target(**job.pick(_TARGET), threshold=thresholds.get(source.scores[0]))
+    result = diagnosis_at(measured, target)
     return Answer(
         result,
         source,
         curves={"": result.curve} | {name: group.curve for name, group in result.groups.items()},
         curves_are="group" if job.by or job.period else None,
         diagnoses=[result],
-        aim=aim,
+        target=target,
         gate=None if job.min_auc is None else result.gate(job.min_auc),
-        extend_json=lambda items: items | {"threshold": aim.choose(result.curve)[0], "metrics": result.metrics()},
+        extend_json=lambda items: items | {"threshold": target.choose(result.curve)[0], "metrics": result.metrics()},
     )
 
 # %% ../../nbs/lib/app/commands.ipynb #fb558a2d
@@ -264,8 +264,8 @@ def run_compare(job: Job, show_step: ShowStep) -> Answer:
         problem = f" once for each of 2 to {MAX_MODELS} models, not {len(job.score)}."
         raise InputError("Give ", Argument("score"), problem, " For one model, use `rocshape diagnose`.")
     cases, sample = _read(job, show_step)
-    aim = Aim(**job.pick(_TARGET), threshold=_thresholds_of(job, cases.scores))
-    result = rs.compare(cases.y, cases.scores, **sample, **aim.given, **job.pick("all_pairs method"))
+    target = Target(**job.pick(_TARGET), threshold=_thresholds_of(job, cases.scores))
+    result = rs.compare(cases.y, cases.scores, **sample, **target.given, **job.pick("all_pairs method"))
     gate = None
     if job.baseline is not None and job.margin is not None:
         gate = result.gate(cases.source.scores[find_named(cases.source.scores, job.baseline, "score")[0]], job.margin)
@@ -273,10 +273,12 @@ def run_compare(job: Job, show_step: ShowStep) -> Answer:
 
     def extend_json(items: dict[str, Any]) -> dict[str, Any]:
         for model, (name, curve) in zip(items["models"], result.curves.items(), strict=True):
-            model |= {"threshold": aim.choose(curve, name)[0], "findings": result.diagnoses[name].findings}
+            model |= {"threshold": target.choose(curve, name)[0], "findings": result.diagnoses[name].findings}
         return items
 
-    return Answer(result, cases.source, result.curves, "model", list(result.diagnoses.values()), aim, gate, extend_json)
+    return Answer(
+        result, cases.source, result.curves, "model", list(result.diagnoses.values()), target, gate, extend_json
+    )
 
 # %% ../../nbs/lib/app/commands.ipynb #3a1d7ad3
 def run_table(job: Job, show_step: ShowStep) -> Answer:

@@ -38,9 +38,9 @@ from rocshape.comparing.verdicts import (
 from ..diagnostics.gates import Gate
 from ..display.blocks import Block, Heading
 from ..display.words import list_values
-from ..inference.thresholds import Stakes, check_stakes
-from ..measured.aims import Aim
+from ..inference.thresholds import OperatingCondition, check_condition
 from ..measured.empirical import EmpiricalCurve
+from ..measured.targets import Target
 from ..table.counting import Ranking, rank_cases
 
 if TYPE_CHECKING:
@@ -311,7 +311,7 @@ class Comparison(_Shown):
     paired: bool  # True for scores of the same cases, and False for separate samples
     confidence_level: float  # For each interval alone, and for all curve and cost claims jointly
     prevalence: float  # As given, or else the positives' share of the cases or of their weight
-    aim: Aim  # The target and the costs. Each of its fields is None unless it was given
+    aim: Target  # The target and the costs. Each of its fields is None unless it was given
     method: TestMethod  # The method for the AUCs' intervals and tests
     all_pairs: bool = False  # Whether a table of every pair is shown
 
@@ -370,10 +370,10 @@ class Comparison(_Shown):
             threshold = FrozenDict(by_name(threshold, self.curves, "threshold"))
         max_fpr = None if max_fpr is None else check_max_fpr(max_fpr)
         rates = {"sensitivity": sensitivity, "specificity": specificity, "ppv": ppv, "flag_rate": flag_rate}
-        aim = self.aim.updated(
+        target = self.aim.updated(
             cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, max_fpr=max_fpr, threshold=threshold, **rates
         )
-        return _at_aim(self, aim, self.all_pairs if all_pairs is None else check_flag(all_pairs, "all_pairs"))
+        return _at_target(self, target, self.all_pairs if all_pairs is None else check_flag(all_pairs, "all_pairs"))
 
     def gate(
         self,
@@ -421,15 +421,15 @@ class Comparison(_Shown):
     __repr__ = Result.__str__
 
 # %% ../../nbs/lib/comparing/comparison.ipynb #ecb58d28
-def _at_aim(comparison: Comparison, aim: Aim, all_pairs: bool) -> Comparison:
+def _at_target(comparison: Comparison, target: Target, all_pairs: bool) -> Comparison:
     pairs = comparison.pairs
-    prevalence = comparison.prevalence if aim.prevalence is None else aim.prevalence
-    stakes = check_stakes(pairs[0]._tables[0], *aim.stakes[:2], prevalence)
-    exact = None if comparison.paired and aim.prevalence is None else stakes.prevalence
-    if (stakes, exact) != (pairs[0]._stakes, pairs[0]._given_prevalence):
-        pairs = tuple(replace(pair, _stakes=stakes, _given_prevalence=exact) for pair in pairs)
-    asked = replace(comparison, pairs=pairs, prevalence=stakes.prevalence, aim=aim, all_pairs=all_pairs)
-    if aim.has_target:
+    prevalence = comparison.prevalence if target.prevalence is None else target.prevalence
+    condition = check_condition(pairs[0]._tables[0], *target.condition[:2], prevalence)
+    exact = None if comparison.paired and target.prevalence is None else condition.prevalence
+    if (condition, exact) != (pairs[0]._condition, pairs[0]._given_prevalence):
+        pairs = tuple(replace(pair, _condition=condition, _given_prevalence=exact) for pair in pairs)
+    asked = replace(comparison, pairs=pairs, prevalence=condition.prevalence, aim=target, all_pairs=all_pairs)
+    if target.has_constraint:
         _ = asked._points  # A target that makes no sense is refused now, and not when the result is shown.
     return asked
 
@@ -469,16 +469,18 @@ def _test_pairs(curves: Mapping[Any, EmpiricalCurve], shared: SharedSetting) -> 
     models = {name: ComparedModel(name, curve, place, shared) for place, (name, curve) in enumerate(curves.items())}
     sizes = {curve: curve.n_pos + curve.n_neg for curve in curves.values()}
     prevalence = sum(size * curve.table.prevalence for curve, size in sizes.items()) / sum(sizes.values())
-    stakes = Stakes(cost_fp=1.0, cost_fn=1.0, prevalence=prevalence)
+    condition = OperatingCondition(cost_fp=1.0, cost_fn=1.0, prevalence=prevalence)
     couples = list(combinations(models.values(), 2))
     tests = [area_test(one.ranking, other.ranking, shared.level, shared.method) for one, other in couples]
     adjusted = holm([test.p_value for test in tests])
     pairs = tuple(
-        Pair(one.name, other.name, test.interval.estimate, *test, p_adjusted, _models=(one, other), _stakes=stakes)
+        Pair(
+            one.name, other.name, test.interval.estimate, *test, p_adjusted, _models=(one, other), _condition=condition
+        )
         for (one, other), test, p_adjusted in zip(couples, tests, adjusted, strict=True)
     )
     paired = shared.rankings[0].pos is not None
-    return Comparison(models, pairs, paired, shared.level, prevalence, Aim(), shared.method)
+    return Comparison(models, pairs, paired, shared.level, prevalence, Target(), shared.method)
 
 # %% ../../nbs/lib/comparing/comparison.ipynb #41167697
 def compare(
@@ -580,6 +582,6 @@ def compare(
         curves, rankings = _same_cases(y, scores, row_options | {"nan_policy": nan_policy})
     comparison = _test_pairs(curves, SharedSetting(tuple(rankings), level, method, seed))
     rates = {"sensitivity": sensitivity, "specificity": specificity, "ppv": ppv, "flag_rate": flag_rate}
-    stakes = {"cost_fp": cost_fp, "cost_fn": cost_fn, "prevalence": prevalence}
-    options: dict[str, Any] = rates | stakes
+    condition = {"cost_fp": cost_fp, "cost_fn": cost_fn, "prevalence": prevalence}
+    options: dict[str, Any] = rates | condition
     return comparison.given(max_fpr=max_fpr, threshold=threshold, all_pairs=all_pairs, **options)

@@ -23,14 +23,14 @@ __all__ = ['Reason', 'target_words', 'baseline_gate', 'Recommendation', 'saves_n
 # %% ../../nbs/lib/comparing/decisions.ipynb #f145ed4f
 def target_words(ranked: _Ranked) -> str:
     """Where the models are compared, such as "at a specificity of at least 95%". It is empty for costs alone."""
-    aim = ranked.aim
-    if aim.threshold is not None:
-        return "at the given thresholds" if isinstance(aim.threshold, Mapping) else "at the given threshold"
-    if aim.ppv is not None or (aim.flag_rate is not None and ranked._shared_aim.prevalence):
-        return f"at {aim.requirement} and a prevalence of {show_share(ranked.prevalence)}"
-    if aim.rates:
-        return f"at {aim.requirement}"
-    return f"within a false positive rate of {aim.max_fpr:g}" if aim.max_fpr else ""
+    target = ranked.aim
+    if target.threshold is not None:
+        return "at the given thresholds" if isinstance(target.threshold, Mapping) else "at the given threshold"
+    if target.ppv is not None or (target.flag_rate is not None and ranked._shared_target.prevalence):
+        return f"at {target.requirement} and a prevalence of {show_share(ranked.prevalence)}"
+    if target.rates:
+        return f"at {target.requirement}"
+    return f"within a false positive rate of {target.max_fpr:g}" if target.max_fpr else ""
 
 # %% ../../nbs/lib/comparing/decisions.ipynb #c24801af
 def baseline_gate(ranked: _Ranked, baseline: Any, margin: Any) -> Gate:

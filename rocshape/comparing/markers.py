@@ -40,8 +40,8 @@ from rocshape.display.words import (
     show_share,
 )
 from ..inference.operating_points import OperatingPoint, show_cutoff, show_ratios
-from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve, curve_of, score_name
+from ..measured.targets import Target
 from ..table.counts import design_methods
 
 if TYPE_CHECKING:
@@ -204,7 +204,7 @@ class _Exports(Result):
         """
         from rocshape.plots.curves import plot_overlay
 
-        defaults = {"view": "clinical", "threshold": self.points, "prevalence": self._aim.prevalence}
+        defaults = {"view": "clinical", "threshold": self.points, "prevalence": self._target.prevalence}
         defaults |= {"confidence_level": self.confidence_level, "method": _AUC_METHODS[self.method]}
         if len(self.curves) > _MOST_NAMED:
             defaults["named"] = sorted(self.curves, key=lambda name: -self.curves[name].auc)[:_MOST_NAMED]
@@ -242,7 +242,7 @@ class MarkerTable(_Exports):
     pairs: tuple[Mapping[str, Any], ...]  # With `all_pairs`, the rows of `pairs_frame`
     confidence_level: float  # Of each interval, with no adjustment for the number of markers
     method: TestMethod  # The method for the AUCs' intervals and tests
-    _aim: Aim  # The rule for the cut-offs that were not given
+    _target: Target  # The rule for the cut-offs that were not given
 
     @cached_property
     def _rows(self) -> list[dict[str, Any]]:
@@ -288,7 +288,7 @@ def _cutoff_cell(point: OperatingPoint, interval: Interval) -> str:
 
 def _is_optimistic(table: MarkerTable) -> bool:
     """Whether the outcomes chose any cut-off. A budget looks only at the marker's values."""
-    return table._aim.flag_rate is None and any(point.given_threshold is None for point in table.points.values())
+    return table._target.flag_rate is None and any(point.given_threshold is None for point in table.points.values())
 
 # %% ../../nbs/lib/comparing/markers.ipynb #003d8edc
 def _statistics(table: MarkerTable) -> dict[str, dict[str, list[str]]]:
@@ -304,7 +304,7 @@ def _statistics(table: MarkerTable) -> dict[str, dict[str, list[str]]]:
     sample["AUC"] = show_intervals(column["auc"])
 
     cut_offs = {"Cut-off": list(map(_cutoff_cell, table.points.values(), column["threshold"]))}
-    if table._aim.flag_rate is not None:
+    if table._target.flag_rate is not None:
         cut_offs["Positive results"] = show_column((point.flag_rate for point in table.points.values()), percent=True)
     counts = show_count_column(row[key] for row in rows for key in _COUNTS)
     cut_offs |= {key.upper(): counts[place :: len(_COUNTS)] for place, key in enumerate(_COUNTS)}
@@ -348,14 +348,14 @@ def _pairs_table(table: MarkerTable) -> Table:
     return Table.of_columns(columns, "pairs")
 
 # %% ../../nbs/lib/comparing/markers.ipynb #bfc437c1
-def _cutoff_rule(aim: Aim) -> str:
-    if aim.has_costs:
-        cost_fp, cost_fn, _ = aim.stakes
+def _cutoff_rule(target: Target) -> str:
+    if target.has_costs:
+        cost_fp, cost_fn, _ = target.condition
         return f"minimizes the cost, if a false positive costs {cost_fp:,.12g} and a false negative {cost_fn:,.12g}"
-    if aim.flag_rate is not None:
-        return f"gives a positive result in at most {show_percent(aim.flag_rate)} of the cases"
-    if aim.rates:
-        return f"has the highest {aim.judged_by} among those with {aim.requirement}"
+    if target.flag_rate is not None:
+        return f"gives a positive result in at most {show_percent(target.flag_rate)} of the cases"
+    if target.rates:
+        return f"has the highest {target.judged_by} among those with {target.requirement}"
     return "maximizes the sum of sensitivity and specificity (the Youden index)"
 
 
@@ -369,7 +369,7 @@ def _notes(table: MarkerTable) -> str:
         f"negative predictive values, at a prevalence of {prevalence}. LR+ and LR− are the likelihood ratios."
     ]
     if any(point.given_threshold is None for point in points):
-        notes.append(f"Each cut-off that was chosen from these data {_cutoff_rule(table._aim)}.")
+        notes.append(f"Each cut-off that was chosen from these data {_cutoff_rule(table._target)}.")
     if _is_optimistic(table):
         notes.append("That choice makes the rates optimistic. The corrected rates are those to expect in new cases.")
     if any(point.flags_nobody and point.given_threshold is None for point in points):
@@ -461,17 +461,17 @@ def _holm_adjusted(tests: list[dict[str, Any]]) -> tuple[Mapping[str, Any], ...]
     return tuple(FrozenDict(test, p_adjusted=next(adjusted) if test["n_pos"] else math.nan) for test in tests)
 
 # %% ../../nbs/lib/comparing/markers.ipynb #2c20df5d
-def _cut_offs(curves: Mapping[Any, EmpiricalCurve], threshold: Any, aim: Aim) -> dict[Any, OperatingPoint]:
-    if aim.rates and aim.has_costs:
-        raise InputError("Give costs or ", Argument(*aim.rates), ", and not both: each chooses the cut-off.")
-    if aim.rates and not isinstance(threshold, Mapping | None):
+def _cut_offs(curves: Mapping[Any, EmpiricalCurve], threshold: Any, target: Target) -> dict[Any, OperatingPoint]:
+    if target.rates and target.has_costs:
+        raise InputError("Give costs or ", Argument(*target.rates), ", and not both: each chooses the cut-off.")
+    if target.rates and not isinstance(threshold, Mapping | None):
         raise InputError("Give ", Argument("threshold"), " or a required rate, and not both.")
     given = {} if threshold is None else by_name(threshold, curves, "threshold")
 
     def cut_off(name: Any, curve: EmpiricalCurve) -> OperatingPoint:
         if name in given:
-            return curve.at_threshold(given[name], *aim.stakes)
-        return curve.youden_threshold(aim.prevalence) if aim.is_open else aim.choose(curve)[0]
+            return curve.at_threshold(given[name], *target.condition)
+        return curve.youden_threshold(target.prevalence) if target.is_open else target.choose(curve)[0]
 
     return {name: cut_off(name, curve) for name, curve in curves.items()}
 
@@ -563,7 +563,7 @@ def marker_table(
     if check_flag(all_pairs, "all_pairs") and len(markers) > MAX_MODELS:
         raise InputError(Argument("all_pairs"), f" takes up to {MAX_MODELS} markers. Shortlist them without it.")
     rates = {"sensitivity": sensitivity, "specificity": specificity, "ppv": ppv, "flag_rate": flag_rate}
-    aim = Aim(cost_fp, cost_fn, prevalence, **rates)
+    target = Target(cost_fp, cost_fn, prevalence, **rates)
     options = {"pos_label": pos_label, "sample_weight": sample_weight, "cluster": cluster, "nan_policy": nan_policy}
     options["direction"] = check_directions(direction, markers)
     if nan_policy == "pairwise":
@@ -571,9 +571,9 @@ def marker_table(
         curves = {name: _pairwise_curve(y, name, marker, options) for name, marker in markers.items()}
     else:
         curves = _curves(y, markers, options)
-    points = _cut_offs(curves, threshold, aim)
+    points = _cut_offs(curves, threshold, target)
     tests = []
     if all_pairs and len(markers) > 1:
         for together in combinations(markers.items(), 2 if nan_policy == "pairwise" else len(markers)):
             tests += _tests(y, dict(together), options | {"confidence_level": level, "method": method})
-    return MarkerTable(FrozenDict(curves), FrozenDict(points), _holm_adjusted(tests), level, method, aim)
+    return MarkerTable(FrozenDict(curves), FrozenDict(points), _holm_adjusted(tests), level, method, target)

@@ -20,8 +20,8 @@ from .models import ComparedModel, replicated_prevalence
 from ..display.words import quoted
 from ..inference.net_benefit import benefit_of_rates
 from ..inference.operating_points import OperatingPoint
-from ..inference.thresholds import Stakes, candidate_corners, check_stakes, choose
-from ..measured.aims import Aim
+from ..inference.thresholds import OperatingCondition, candidate_corners, check_condition, choose
+from ..measured.targets import Target
 from ..table.geometry import corners_around, read_curves
 from ..table.sampling import Design
 
@@ -73,11 +73,11 @@ def difference_of(first: MeasuredValue, second: MeasuredValue, level: float) -> 
     return Interval(low, high, estimate, level, "bootstrap se")
 
 # %% ../../nbs/lib/comparing/measures.ipynb #c87871d6
-def cost_measure(model: ComparedModel, stakes: Stakes) -> MeasuredValue:
+def cost_measure(model: ComparedModel, condition: OperatingCondition) -> MeasuredValue:
     """The expected cost per case, at the model's cheapest threshold."""
     design = model.curve.table.design
-    all_alarms = stakes.cost(fpr=1, tpr=1)
-    all_misses = stakes.cost(fpr=0, tpr=0)
+    all_alarms = condition.cost(fpr=1, tpr=1)
+    all_misses = condition.cost(fpr=0, tpr=0)
     ratio = np.array([min(all_misses / all_alarms, 1e100) if all_alarms else 1.0])
     value = all_alarms * float(least_cost(model.curve.table, ratio)[0])
     replicates = all_alarms * replicated_costs(model.replicates, ratio)[:, 0]
@@ -107,12 +107,12 @@ def _replicated_rates(model: ComparedModel, point: OperatingPoint) -> tuple[Floa
 def point_measure(model: ComparedModel, point: OperatingPoint, measure: MeasureName) -> MeasuredValue:
     """The sensitivity, the specificity, the Youden index or the cost per case at an operating point."""
     design = model.curve.table.design
-    all_misses = point._stakes.cost(fpr=0, tpr=0)
+    all_misses = point._condition.cost(fpr=0, tpr=0)
     base, per_fpr, per_tpr = {
         "sensitivity": (0, 0, 1),
         "specificity": (1, -1, 0),
         "youden": (0, -1, 1),
-        "cost": (all_misses, point._stakes.cost(fpr=1, tpr=1), -all_misses),
+        "cost": (all_misses, point._condition.cost(fpr=1, tpr=1), -all_misses),
     }[measure]
     cases = design.smallest
     if point._rule and point._rule.goal in ("sensitivity", "specificity"):
@@ -209,12 +209,12 @@ def budget_measure(model: ComparedModel, budget: float, prevalence: float | None
     return MeasuredValue(model, value, replicates, cases, min(per_positive / places, 1))
 
 # %% ../../nbs/lib/comparing/measures.ipynb #1c145250
-def measure_at(model: ComparedModel, aim: Aim, measure: MeasureName) -> MeasuredValue:
+def measure_at(model: ComparedModel, target: Target, measure: MeasureName) -> MeasuredValue:
     """A model's measure at the user's target or costs."""
-    if measure == "partial_auc" and aim.max_fpr is not None:
-        return partial_measure(model, aim.max_fpr, standardized=True)
-    if measure == "precision_at_k" and aim.flag_rate is not None:
-        return budget_measure(model, aim.flag_rate, aim.prevalence)
-    if aim.has_target:
-        return point_measure(model, aim.choose(model.curve, model.name)[0], measure)
-    return cost_measure(model, check_stakes(model.curve.table, *aim.stakes))
+    if measure == "partial_auc" and target.max_fpr is not None:
+        return partial_measure(model, target.max_fpr, standardized=True)
+    if measure == "precision_at_k" and target.flag_rate is not None:
+        return budget_measure(model, target.flag_rate, target.prevalence)
+    if target.has_constraint:
+        return point_measure(model, target.choose(model.curve, model.name)[0], measure)
+    return cost_measure(model, check_condition(model.curve.table, *target.condition))

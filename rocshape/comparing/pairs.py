@@ -41,7 +41,7 @@ from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.findings import LEVELS, Finding, serious_findings_by
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import continued, p_in_words, quoted, show_estimate, show_names, show_p, show_share
-from ..inference.thresholds import Stakes, check_stakes
+from ..inference.thresholds import OperatingCondition, check_condition
 from ..table.counts import CountTable
 
 # %% auto #0
@@ -51,7 +51,7 @@ __all__ = ['Stretch', 'Pair', 'swapped_pair', 'shortfall_words', 'pair_words', '
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class _Differences(Result):
     _models: tuple[ComparedModel, ComparedModel]
-    _stakes: Stakes  # The comparison's costs and prevalence
+    _condition: OperatingCondition  # The comparison's costs and prevalence
     _given_prevalence: float | None = None  # The same prevalence, if it is taken as exact
 
     def _difference(self, measure: Callable[..., MeasuredValue], *where: Any) -> Interval:
@@ -395,9 +395,9 @@ class Pair(_Curves):
         >>> round(rs.compare(task.y, task.scores).pairs[0].cost_difference(cost_fn=5).estimate, 3)
         0.041
         """
-        given = zip((cost_fp, cost_fn, prevalence), self._stakes, strict=True)
-        stakes = check_stakes(self._tables[0], *(old if new is None else new for new, old in given))
-        return self._difference(cost_measure, stakes)
+        given = zip((cost_fp, cost_fn, prevalence), self._condition, strict=True)
+        condition = check_condition(self._tables[0], *(old if new is None else new for new, old in given))
+        return self._difference(cost_measure, condition)
 
     def cheaper(
         self,
@@ -426,7 +426,7 @@ class Pair(_Curves):
         >>> rs.compare(task.y, task.scores).pairs[0].cheaper(miss_cost=5).over
         'prevalence'
         """
-        return cheaper_ranges(self._cheaper_ratios, prevalence, miss_cost, self._stakes.prevalence)
+        return cheaper_ranges(self._cheaper_ratios, prevalence, miss_cost, self._condition.prevalence)
 
     def _items(self) -> dict[str, Any]:
         names = ["curve_p_value", "area_between", "relation", "dominant", "crossings", "method"]

@@ -28,27 +28,27 @@ from rocshape.display.words import (
     show_names,
 )
 from ..inference.operating_points import OperatingPoint
-from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve
+from ..measured.targets import Target
 
 # %% auto #0
 __all__ = ['MEASURE_NOUNS', 'deciding_measure', 'Gain', 'gain_of', 'Standing', 'standing_columns']
 
 # %% ../../nbs/lib/comparing/standings.ipynb #8bd70d12
-def deciding_measure(aim: Aim) -> MeasureName:
+def deciding_measure(target: Target) -> MeasureName:
     """The measure by which a model is recommended or gated."""
-    if aim.is_open:
+    if target.is_open:
         return "auc"
-    return "precision_at_k" if aim.goal == "flag_rate" else cast(MeasureName, aim.judged_by)
+    return "precision_at_k" if target.goal == "flag_rate" else cast(MeasureName, target.judged_by)
 
 
-def _bootstrap_measures(aim: Aim) -> list[MeasureName]:
+def _bootstrap_measures(target: Target) -> list[MeasureName]:
     """The measures besides the AUC by which the models are ranked, the most relevant first."""
-    measures: list[MeasureName] = [] if aim.is_open else [deciding_measure(aim)]
-    if aim.has_costs and "cost" not in measures:
+    measures: list[MeasureName] = [] if target.is_open else [deciding_measure(target)]
+    if target.has_costs and "cost" not in measures:
         measures.append("cost")
-    if aim.max_fpr:
-        measures.insert(0 if aim.goal == "max_fpr" else len(measures), "partial_auc")
+    if target.max_fpr:
+        measures.insert(0 if target.goal == "max_fpr" else len(measures), "partial_auc")
     return measures
 
 # %% ../../nbs/lib/comparing/standings.ipynb #998b6562
@@ -200,7 +200,7 @@ class _Ranked(Result):
     paired: bool
     confidence_level: float
     prevalence: float
-    aim: Aim
+    aim: Target
 
     @property
     def curves(self) -> Mapping[Any, EmpiricalCurve]:
@@ -210,7 +210,7 @@ class _Ranked(Result):
     @property
     def costs(self) -> tuple[float, float] | None:
         """The cost of a false alarm and the cost of a miss, if either was given."""
-        return self.pairs[0]._stakes[:2] if self.aim.has_costs else None
+        return self.pairs[0]._condition[:2] if self.aim.has_costs else None
 
     @property
     def max_fpr(self) -> float | None:
@@ -218,7 +218,7 @@ class _Ranked(Result):
         return self.aim.max_fpr
 
     @cached_property
-    def _shared_aim(self) -> Aim:
+    def _shared_target(self) -> Target:
         return replace(self.aim, prevalence=self.pairs[0]._given_prevalence)
 
     @cached_property
@@ -233,13 +233,13 @@ class _Ranked(Result):
     def _points(self) -> dict[Any, OperatingPoint]:
         """Each model's point at the target. They go from the highest Youden index down, which settles any tie."""
         curves = {} if self.aim.is_open else self.curves
-        points = {name: self._shared_aim.choose(curve, name)[0] for name, curve in curves.items()}
+        points = {name: self._shared_target.choose(curve, name)[0] for name, curve in curves.items()}
         return dict(sorted(points.items(), key=lambda item: item[1].fpr - item[1].tpr))
 
     @cached_property
     def _measures(self) -> dict[MeasureName, dict[Any, MeasuredValue]]:
         return {
-            measure: {name: measure_at(self._models[name], self._shared_aim, measure) for name in self._points}
+            measure: {name: measure_at(self._models[name], self._shared_target, measure) for name in self._points}
             for measure in _bootstrap_measures(self.aim)
         }
 
@@ -277,5 +277,5 @@ class _Ranked(Result):
     @cached_property
     def diagnoses(self) -> Mapping[Any, Diagnosis]:
         """Each model's own diagnosis under its name, the leader's first."""
-        aim = Aim(prevalence=self.aim.prevalence)
-        return FrozenDict({name: diagnosis_at(self._models[name].diagnosis, aim) for name in self.ranking})
+        target = Target(prevalence=self.aim.prevalence)
+        return FrozenDict({name: diagnosis_at(self._models[name].diagnosis, target) for name in self.ranking})

@@ -62,7 +62,7 @@ def _setting(ranked: _Ranked, standing: Standing) -> str:
         return f"Up to a false positive rate of {ranked.aim.max_fpr:g}"
     if standing.measure != "cost":
         return target[0].upper() + target[1:]
-    cost_fp, cost_fn, prevalence = ranked.pairs[0]._stakes
+    cost_fp, cost_fn, prevalence = ranked.pairs[0]._condition
     costs = f"With a miss costing {cost_fn:,.12g} and a false alarm {cost_fp:,.12g}"
     where = "at the same thresholds" if ranked.aim.rates else target
     return f"{costs}, at a prevalence of {show_share(prevalence)}{f' and {where}' if where else ''}"

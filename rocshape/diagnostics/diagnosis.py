@@ -44,9 +44,9 @@ from .shape import ShapeTest
 from .stability import choose_reference
 from ..display.blocks import Block, Paragraph
 from ..inference.operating_points import OperatingPoint
-from ..measured.aims import Aim
 from ..measured.classes import ClassCurves
 from ..measured.empirical import EmpiricalCurve, curve_of, score_name
+from ..measured.targets import Target
 from ..table.counting import count_part, split_groups
 from ..table.counts import CountTable, at_prevalence
 from ..theory.archetype import Archetype
@@ -617,17 +617,17 @@ def _at_threshold(diagnosis: Diagnosis, threshold: Any) -> Diagnosis:
     return _with_table(diagnosis, replace(table, point=point))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #6bdda94e
-def diagnosis_at(diagnosis: Diagnosis, aim: Aim) -> Diagnosis:
-    """Return the diagnosis at the prevalence in `aim`, and at the threshold or the budget that `aim` chooses."""
+def diagnosis_at(diagnosis: Diagnosis, target: Target) -> Diagnosis:
+    """Return the diagnosis at the prevalence in `target`, and at the threshold or the budget that `target` chooses."""
     table = diagnosis._table
-    if aim.is_open and aim.prevalence is None:
+    if target.is_open and target.prevalence is None:
         return diagnosis
-    prevalence = table.prevalence if aim.prevalence is None else check_share(aim.prevalence, "prevalence", 0.05)
-    if aim.is_open:
+    prevalence = table.prevalence if target.prevalence is None else check_share(target.prevalence, "prevalence", 0.05)
+    if target.is_open:
         point = table.point and diagnosis.curve.at_threshold(table.threshold, prevalence=prevalence)
         return _with_table(diagnosis, replace(table, prevalence=prevalence, point=point))
-    point, _ = replace(aim, prevalence=prevalence).choose(diagnosis.curve)
-    table = replace(table, prevalence=prevalence, point=point, budget=aim.flag_rate, planned_rate=point.flag_rate)
+    point, _ = replace(target, prevalence=prevalence).choose(diagnosis.curve)
+    table = replace(table, prevalence=prevalence, point=point, budget=target.flag_rate, planned_rate=point.flag_rate)
     return _with_table(diagnosis, table)
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #5833e94b

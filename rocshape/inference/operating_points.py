@@ -38,9 +38,9 @@ from rocshape.inference.rate_intervals import (
 )
 from rocshape.inference.thresholds import (
     YOUDEN,
+    OperatingCondition,
     Rule,
     Scale,
-    Stakes,
     as_one_class,
     bootstrap_choices,
     chosen_corner,
@@ -112,13 +112,13 @@ class _PointRates:
         """Whom to flag if there were no model: "nobody" or "everybody", whichever meets the target more cheaply."""
         nobody, everybody = (self._rule is None or self._rule.allows(rate) for rate in (0, 1))
         if nobody and everybody:
-            nobody = self._stakes.cost(0, 0) <= self._stakes.cost(1, 1)
+            nobody = self._condition.cost(0, 0) <= self._condition.cost(1, 1)
         return "nobody" if nobody else "everybody"
 
     @property
     def cost_without_model(self: Any) -> float:
         """The expected cost of one case when flagging `without_model`."""
-        return self._stakes.cost(0, 0) if self.without_model == "nobody" else self._stakes.cost(1, 1)
+        return self._condition.cost(0, 0) if self.without_model == "nobody" else self._condition.cost(1, 1)
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #7cb709f9
 class _RateIntervalMethods:
@@ -473,8 +473,8 @@ class OperatingPoint(_PointRates, _PointIntervals, _PointStability, Result):
     _rule: Rule | None = field(kw_only=True)  # None for a threshold that the user gave
 
     @property
-    def _stakes(self) -> Stakes:
-        return Stakes(self.cost_fp, self.cost_fn, self.prevalence)
+    def _condition(self) -> OperatingCondition:
+        return OperatingCondition(self.cost_fp, self.cost_fn, self.prevalence)
 
     @property
     def _budget(self) -> float | None:
@@ -550,12 +550,17 @@ class OperatingPoint(_PointRates, _PointIntervals, _PointStability, Result):
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #fe3bb981
 def _point(
-    scale: Scale, corner: int, stakes: Stakes, prevalence_given: bool, rule: Rule | None, given: Any = None
+    scale: Scale,
+    corner: int,
+    condition: OperatingCondition,
+    prevalence_given: bool,
+    rule: Rule | None,
+    given: Any = None,
 ) -> OperatingPoint:
     table = scale.table
     fpr = table.fpr[corner]
     tpr = table.tpr[corner]
-    ppv, npv = stakes.predictive_values(fpr, tpr)
+    ppv, npv = condition.predictive_values(fpr, tpr)
 
     def total(sums: Floats) -> float:
         return float(table.design.unit * sums.sum()) if table.has_weights else int(sums.sum())
@@ -564,16 +569,16 @@ def _point(
         threshold=threshold_of(table, corner),
         fpr=float(fpr),
         tpr=float(tpr),
-        cost=float(stakes.cost(fpr, tpr)),
+        cost=float(condition.cost(fpr, tpr)),
         tp=total(table.pos[:corner]),
         fp=total(table.neg[:corner]),
         fn=total(table.pos[corner:]),
         tn=total(table.neg[corner:]),
         ppv=float(ppv),
         npv=float(npv),
-        cost_fp=stakes.cost_fp,
-        cost_fn=stakes.cost_fn,
-        prevalence=stakes.prevalence,
+        cost_fp=condition.cost_fp,
+        cost_fn=condition.cost_fn,
+        prevalence=condition.prevalence,
         index=corner if scale.kept is None else int(scale.kept.searchsorted(corner)),
         direction=table.direction,
         prevalence_given=prevalence_given,
@@ -584,25 +589,25 @@ def _point(
     )
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #09e46a6c
-def chosen_point(scale: Scale, stakes: Stakes, prevalence_given: bool, rule: Rule) -> OperatingPoint:
+def chosen_point(scale: Scale, condition: OperatingCondition, prevalence_given: bool, rule: Rule) -> OperatingPoint:
     """The point that `rule` picks."""
     if rule.goal == "flag_rate" and scale.table.every_row is not None and not prevalence_given:
         all_rows = as_one_class(scale.table)  # A budget covers the rows whose label is unknown too.
         threshold = threshold_of(all_rows, int(all_rows.tpr.searchsorted(rule.value + 1e-12, side="right")) - 1)
-        return replace(given_point(scale, stakes, False, threshold), given_threshold=None, _rule=rule)
+        return replace(given_point(scale, condition, False, threshold), given_threshold=None, _rule=rule)
     if scale.kept is None:
         corner = chosen_corner(scale.table, rule)
     else:
         corner = int(scale.kept[chosen_corner(scale.table.merge(scale.kept), rule)])
-    return _point(scale, corner, stakes, prevalence_given, rule)
+    return _point(scale, corner, condition, prevalence_given, rule)
 
 
-def given_point(scale: Scale, stakes: Stakes, prevalence_given: bool, threshold: Any) -> OperatingPoint:
+def given_point(scale: Scale, condition: OperatingCondition, prevalence_given: bool, threshold: Any) -> OperatingPoint:
     """The point of a given threshold or, if its rates are unknown, of the next stricter threshold."""
     corner = asked = corner_of(scale.table, threshold)
     if scale.kept is not None:
         corner = int(scale.kept[scale.kept.searchsorted(asked, side="right") - 1])
-    point = _point(scale, corner, stakes, prevalence_given, None, threshold)
+    point = _point(scale, corner, condition, prevalence_given, None, threshold)
     return point if corner != asked or scale.hides_next(corner) else replace(point, threshold=threshold)
 
 # %% ../../nbs/lib/inference/operating_points.ipynb #13ee537a
@@ -753,12 +758,12 @@ def _stability(point: OperatingPoint, level: float, draws: int, rng: np.random.G
     if table is not point._scale.table:
         first, last = (corner_of(point._scale.table, threshold_of(table, end)) for end in (first, last))
     new_fpr, new_tpr = np.clip([point.fpr + fpr_change, point.tpr + tpr_change], 0, 1)
-    ppv, npv = point._stakes.predictive_values(new_fpr, new_tpr)
+    ppv, npv = point._condition.predictive_values(new_fpr, new_tpr)
     return Stability(
         threshold=threshold,
         fpr=_rate_interval_over(point, first, last, level, positive=False),
         tpr=_rate_interval_over(point, first, last, level, positive=True),
-        optimism=point._stakes.cost(fpr_change, 1 + tpr_change),
+        optimism=point._condition.cost(fpr_change, 1 + tpr_change),
         corrected_sensitivity=float(new_tpr),
         corrected_specificity=float(1 - new_fpr),
         corrected_ppv=float(ppv),

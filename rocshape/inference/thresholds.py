@@ -25,13 +25,13 @@ from ..table.geometry import height
 from ..table.sampling import Design, Tally
 
 # %% auto #0
-__all__ = ['YOUDEN', 'Stakes', 'check_stakes', 'coordinates', 'Rule', 'cheapest_rule', 'required_rule', 'choose', 'chosen_corner',
-           'near_optimal', 'candidate_corners', 'bootstrap_choices', 'first_infinity', 'threshold_of', 'corner_of',
-           'share_flagged', 'flag_rates', 'as_one_class', 'Scale', 'typed_threshold', 'coin_toss']
+__all__ = ['YOUDEN', 'OperatingCondition', 'check_condition', 'coordinates', 'Rule', 'cheapest_rule', 'required_rule', 'choose',
+           'chosen_corner', 'near_optimal', 'candidate_corners', 'bootstrap_choices', 'first_infinity', 'threshold_of',
+           'corner_of', 'share_flagged', 'flag_rates', 'as_one_class', 'Scale', 'typed_threshold', 'coin_toss']
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #b8decf78
-class Stakes(NamedTuple):
-    """The operating condition: the costs of the two errors, and the prevalence."""
+class OperatingCondition(NamedTuple):
+    """The costs of the two errors, and the prevalence."""
 
     cost_fp: float
     cost_fn: float
@@ -49,20 +49,22 @@ class Stakes(NamedTuple):
             return tp / (tp + (1 - self.prevalence) * fpr), tn / (tn + self.prevalence * (1 - tpr))
 
 
-def check_stakes(table: CountTable, cost_fp: Any = 1, cost_fn: Any = 1, prevalence: Any = None) -> Stakes:
+def check_condition(
+    table: CountTable, cost_fp: Any = 1, cost_fn: Any = 1, prevalence: Any = None
+) -> OperatingCondition:
     """Check the costs and the prevalence, which is the table's own if it is None."""
-    return Stakes(*check_costs(cost_fp, cost_fn), check_prevalence(prevalence, table.prevalence))
+    return OperatingCondition(*check_costs(cost_fp, cost_fn), check_prevalence(prevalence, table.prevalence))
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #a1dfff2d
-def coordinates(table: CountTable, stakes: Stakes) -> dict[str, Any]:
+def coordinates(table: CountTable, condition: OperatingCondition) -> dict[str, Any]:
     """The rates, counts, predictive values and cost at every corner."""
     number = np.int64 if not table.has_weights and max(table.n_pos, table.n_neg) < 2**63 else np.float64
     tp, fp = (np.r_[0, table.design.unit * np.cumsum(sums)].astype(number) for sums in (table.pos, table.neg))
-    ppv, npv = stakes.predictive_values(table.fpr, table.tpr)
+    ppv, npv = condition.predictive_values(table.fpr, table.tpr)
     rates = {"fpr": table.fpr, "tpr": table.tpr, "specificity": 1 - table.fpr}
     counts = {"tp": tp, "fp": fp, "fn": tp[-1] - tp, "tn": fp[-1] - fp}
-    cost = stakes.cost(table.fpr, table.tpr)
-    flag_rate = flagged_share(table.fpr, table.tpr, stakes.prevalence)
+    cost = condition.cost(table.fpr, table.tpr)
+    flag_rate = flagged_share(table.fpr, table.tpr, condition.prevalence)
     return rates | counts | {"ppv": ppv, "npv": npv, "cost": cost, "flag_rate": flag_rate}
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #3b70ccc3
@@ -101,11 +103,11 @@ class Rule(NamedTuple):
 YOUDEN = Rule("cost", per_fpr=1.0, per_tpr=1.0)
 
 
-def cheapest_rule(stakes: Stakes, max_fpr: float = 1.0) -> Rule:
+def cheapest_rule(condition: OperatingCondition, max_fpr: float = 1.0) -> Rule:
     """The rule that picks the least expected cost, up to a false positive rate."""
-    larger = max(stakes.cost_fp, stakes.cost_fn)  # Only the costs' ratio matters, however tiny or huge they are.
-    per_fpr = stakes.cost_fp / larger * (1 - stakes.prevalence)
-    per_tpr = stakes.cost_fn / larger * stakes.prevalence
+    larger = max(condition.cost_fp, condition.cost_fn)  # Only the costs' ratio matters, however tiny or huge they are.
+    per_fpr = condition.cost_fp / larger * (1 - condition.prevalence)
+    per_tpr = condition.cost_fn / larger * condition.prevalence
     return Rule("cost", per_fpr=per_fpr, per_tpr=per_tpr, max_fpr=max_fpr)
 
 

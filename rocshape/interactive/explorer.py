@@ -31,13 +31,13 @@ from ..base.parameters import check_number
 from ..diagnostics.diagnosis import diagnose
 from ..display.blocks import Block, Paragraph, Table, to_markup
 from ..display.words import list_values, places_for, show_auc
-from ..inference.thresholds import Stakes
+from ..inference.thresholds import OperatingCondition
 from ..measured.empirical import EmpiricalCurve
 from ..plots.style import ink, line_style
 
 # %% auto #0
 __all__ = ['Backdrop', 'COSTS', 'PREVALENCES', 'SETTLE_SECONDS', 'Mark', 'legend_above', 'Canvas', 'show_number', 'read_number',
-           'Dial', 'stakes_dials', 'equal_cost', 'confusion_matrix', 'expected_matrix', 'rate_rows', 'Scene',
+           'Dial', 'condition_dials', 'equal_cost', 'confusion_matrix', 'expected_matrix', 'rate_rows', 'Scene',
            'LiveFindings', 'Explorer']
 
 # %% ../../nbs/lib/interactive/explorer.ipynb #533721cf
@@ -210,7 +210,7 @@ COSTS = (0.1, 0.2, 0.5, 1, 1.5, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500
 PREVALENCES = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
-def stakes_dials(cost_fp: float = 1, cost_fn: float = 1, prevalence: float = 0.5) -> dict[str, Dial]:
+def condition_dials(cost_fp: float = 1, cost_fn: float = 1, prevalence: float = 0.5) -> dict[str, Dial]:
     """Return dials for the two costs and the prevalence."""
     return {
         "cost_fp": Dial("Cost of a false positive", COSTS, cost_fp, (1e-12, 1e12), name="cost_fp"),
@@ -219,9 +219,9 @@ def stakes_dials(cost_fp: float = 1, cost_fn: float = 1, prevalence: float = 0.5
     }
 
 # %% ../../nbs/lib/interactive/explorer.ipynb #0b145114
-def equal_cost(stakes: Stakes, fpr: float, tpr: float) -> tuple[Any, Any]:
+def equal_cost(condition: OperatingCondition, fpr: float, tpr: float) -> tuple[Any, Any]:
     """Return x and y along the straight line of points that cost the same as this point."""
-    slope = stakes.cost(1, 1) / stakes.cost(0, 0)
+    slope = condition.cost(1, 1) / condition.cost(0, 0)
     x = np.linspace(max(0, fpr - tpr / slope), min(1, fpr + (1 - tpr) / slope), 60)
     return x, tpr + slope * (x - fpr)
 

@@ -19,18 +19,18 @@ from ..base.curves import Curve
 from ..display.blocks import Paragraph, Table
 from ..display.words import show_auc
 from ..inference.fits import signed_distance
-from ..inference.thresholds import Stakes
+from ..inference.thresholds import OperatingCondition
 from rocshape.interactive.explorer import (
     Backdrop,
     Dial,
     Explorer,
     Mark,
     Scene,
+    condition_dials,
     equal_cost,
     expected_matrix,
     legend_above,
     rate_rows,
-    stakes_dials,
 )
 from ..measured.empirical import roc
 from ..plots.scores import distribution_densities, distributions_of
@@ -146,7 +146,7 @@ def explore_threshold(
     steps = range(math.floor(low * 10.0**digits + 1e-6), math.ceil(high * 10.0**digits - 1e-6) + 1)
     stops = [float(f"{step}e{-digits}") for step in steps]
     threshold = Dial("Threshold", stops, stops[len(stops) // 2], name="threshold")
-    controls = {"threshold": threshold, "prevalence": stakes_dials(prevalence=prevalence)["prevalence"]}
+    controls = {"threshold": threshold, "prevalence": condition_dials(prevalence=prevalence)["prevalence"]}
     return Explorer(controls, scores.scene, "A threshold over two densities, and its point on the ROC curve")
 
 # %% ../../nbs/lib/interactive/lessons.ipynb #7f9415dc
@@ -168,7 +168,7 @@ def family_scene(s: float, auc: float, **costs: float) -> Scene:
     """Show the archetype with this shape and AUC, its scores, and its cheapest point."""
     scores = _archetype_scores(s)
     best = Archetype(s).best_threshold(**costs)
-    line = Mark("equal cost", *equal_cost(Stakes(**costs), best.fpr, best.tpr), ":", weight=1)
+    line = Mark("equal cost", *equal_cost(OperatingCondition(**costs), best.fpr, best.tpr), ":", weight=1)
     point = Mark("point", best.fpr, best.tpr, "o", weight=9)
     facts = [
         ("Archetype", f"s = {s:.2f}, AUC {show_auc(auc)}"),
@@ -204,7 +204,7 @@ def explore_family() -> Explorer:
             s.value = min(archetype_s(auc.value), 12)
 
     about = "An archetype's scores and curve, with the cheapest threshold"
-    return Explorer({"s": s, "auc": auc, **stakes_dials()}, family_scene, about, link)
+    return Explorer({"s": s, "auc": auc, **condition_dials()}, family_scene, about, link)
 
 # %% ../../nbs/lib/interactive/lessons.ipynb #626037ab
 _BETA_CURVES = partial(_roc_axes, keys={"Exact": ("-", 0), "Sample": ("-", PALETTE[2]), "Archetype": ("-", 1)})

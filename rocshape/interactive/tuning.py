@@ -27,22 +27,22 @@ from ..base.validation import NanPolicy, check_nan_policy
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import distinct_names, printable, quoted, show_amounts, show_auc, show_share
 from ..inference.operating_points import OperatingPoint, show_counts, show_cutoff, show_move
-from ..inference.thresholds import Stakes, threshold_of, typed_threshold
+from ..inference.thresholds import OperatingCondition, threshold_of, typed_threshold
 from rocshape.interactive.explorer import (
     Dial,
     Explorer,
     Mark,
     Scene,
+    condition_dials,
     confusion_matrix,
     equal_cost,
     expected_matrix,
     legend_above,
     rate_rows,
     show_number,
-    stakes_dials,
 )
-from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve, curve_of, roc
+from ..measured.targets import Target
 from ..plots.style import chance_style, name_labels, tidy
 from ..plots.views import PlotView, view_axes
 from ..table.geometry import hull_corners, telling_corners
@@ -66,15 +66,15 @@ class Track:
         stops = np.union1d(telling_corners(table, SLIDER_STEPS), self._hull_corners)
         self.stops = stops[::-1] if table.direction == "higher" else stops  # From the lowest threshold up
         self.drawn = EmpiricalCurve(table.merge(np.union1d(telling_corners(table, DRAWN_STEPS), stops)))
-        self.choose = lru_cache(1)(lambda aim: aim.choose(curve))  # Cached, because it reads the whole table
+        self.choose = lru_cache(1)(lambda target: target.choose(curve))  # Cached, because it reads the whole table
 
-    def cheapest(self, stakes: Stakes) -> OperatingPoint:
+    def cheapest(self, condition: OperatingCondition) -> OperatingPoint:
         """Return the operating point with the lowest expected cost."""
-        return self.at(self._hull_corners[self._hull.best_threshold(*stakes).index], stakes)
+        return self.at(self._hull_corners[self._hull.best_threshold(*condition).index], condition)
 
-    def at(self, corner: Any, stakes: Stakes) -> OperatingPoint:
+    def at(self, corner: Any, condition: OperatingCondition) -> OperatingPoint:
         """Return the operating point at a corner of the curve."""
-        return self.curve.at_threshold(threshold_of(self.curve.table, int(corner)), *stakes)
+        return self.curve.at_threshold(threshold_of(self.curve.table, int(corner)), *condition)
 
 # %% ../../nbs/lib/interactive/tuning.ipynb #a6750e9f
 _KEYS = [Mark("Chosen", [], [], "o", weight=7), Mark("Lowest cost", [], [], "s", weight=8)]
@@ -102,21 +102,21 @@ def _cost_axes(ax: Axes, names: Sequence[Any]) -> None:
 
 # %% ../../nbs/lib/interactive/tuning.ipynb #c336e088
 def _model_marks(
-    tracks: Sequence[Track], point: OperatingPoint, best: OperatingPoint, stakes: Stakes, view: Any
+    tracks: Sequence[Track], point: OperatingPoint, best: OperatingPoint, condition: OperatingCondition, view: Any
 ) -> tuple[list[Mark], list[Mark]]:
     """Return the marks of the left panel and those of the right panel."""
     curves = []
     costs = []
-    no_model = min(stakes.cost(0, 0), stakes.cost(1, 1))
+    no_model = min(condition.cost(0, 0), condition.cost(1, 1))
     for i, curve in enumerate(track.drawn for track in tracks):
-        curves.append(Mark("curve", *curve.view_points(view, stakes.prevalence), color=i))
-        costs.append(Mark("cost", curve.tpr, stakes.cost(curve.fpr, curve.tpr) / no_model, color=i))
+        curves.append(Mark("curve", *curve.view_points(view, condition.prevalence), color=i))
+        costs.append(Mark("cost", curve.tpr, condition.cost(curve.fpr, curve.tpr) / no_model, color=i))
     if view == "pr":
-        curves.append(Mark("chance", [0, 1], [stakes.prevalence] * 2, "--", "grey", 1))
-    line = to_view(view, *equal_cost(stakes, point.fpr, point.tpr), stakes.prevalence)
+        curves.append(Mark("chance", [0, 1], [condition.prevalence] * 2, "--", "grey", 1))
+    line = to_view(view, *equal_cost(condition, point.fpr, point.tpr), condition.prevalence)
     curves.append(Mark("equal cost", *line, ":", weight=1))
     for name, at, style, size in [("cheapest", best, "s", 13), ("point", point, "o", 8)]:
-        curves.append(Mark(name, *to_view(view, at.fpr, at.tpr, stakes.prevalence), style, weight=size))
+        curves.append(Mark(name, *to_view(view, at.fpr, at.tpr, condition.prevalence), style, weight=size))
         costs.append(Mark(name, at.tpr, at.cost / no_model, style, weight=size))
     return curves, costs
 
@@ -174,12 +174,12 @@ class _ThresholdBox(w.Text):
     value = traitlets.CUnicode().tag(sync=True)
 
 
-def _model_controls(names: Sequence[Any], stakes: Mapping[str, Any], goal: str, target: float) -> dict[str, Any]:
+def _model_controls(names: Sequence[Any], condition: Mapping[str, Any], goal: str, target: float) -> dict[str, Any]:
     models = [("The best for the target", _BEST), *((label, name) for name, label in distinct_names(names).items())]
     return {
         "position": w.IntSlider(description="Threshold", readout=False),
         "threshold": _ThresholdBox(continuous_update=False, placeholder="Nobody is flagged"),
-        **stakes,
+        **condition,
         "cheapest": w.Checkbox(True, description="Choose automatically"),
         "aim": w.Dropdown(description="Target", options=list(_GOALS.items()), value=goal),
         "target": Dial("Target value", _TARGET_STOPS, target, (1e-9, 1), "share", name=goal.replace("cost", "target")),
@@ -196,12 +196,12 @@ class _Choice(NamedTuple):
     explanation: str
 
 
-def _choice_of(track: Track, aim: Aim, stakes: Stakes) -> _Choice:
-    if not aim.rates:
-        point = track.cheapest(stakes)
+def _choice_of(track: Track, target: Target, condition: OperatingCondition) -> _Choice:
+    if not target.rates:
+        point = track.cheapest(condition)
         return _Choice((-point.cost,), point, "")
-    point, how = track.choose(aim)
-    merit = (-point.fpr, point.tpr) if aim.goal == "sensitivity" else (point.tpr, -point.fpr)
+    point, how = track.choose(target)
+    merit = (-point.fpr, point.tpr) if target.goal == "sensitivity" else (point.tpr, -point.fpr)
     return _Choice(merit, point, f" This is {how}.")
 
 # %% ../../nbs/lib/interactive/tuning.ipynb #18dd2fbf
@@ -223,16 +223,16 @@ class _Settings:
     by_hand: dict[Any, Any] = field(default_factory=dict)  # Thresholds that were set by hand, by model
 
     @property
-    def stakes(self) -> Stakes:
-        return Stakes(*(self.controls[name].value for name in Stakes._fields))
+    def condition(self) -> OperatingCondition:
+        return OperatingCondition(*(self.controls[name].value for name in OperatingCondition._fields))
 
-    def aim(self, curve: EmpiricalCurve) -> Aim:
+    def target(self, curve: EmpiricalCurve) -> Target:
         """Return the costs, prevalence and target that the controls ask of this curve."""
-        cost_fp, cost_fn, prevalence = self.stakes
+        cost_fp, cost_fn, prevalence = self.condition
         is_exact = self.prevalence_given or not math.isclose(prevalence, curve.table.prevalence)
         goal = self.controls["aim"].value
         rate = {} if goal == "cost" else {goal: self.targets[goal]}
-        return Aim(cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence if is_exact else None, **rate)
+        return Target(cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence if is_exact else None, **rate)
 
     def follow_target(self, moved: str) -> None:
         """Choose automatically again, after the kind of target or its value has changed."""
@@ -248,10 +248,12 @@ class _Settings:
         """Keep a threshold that was dragged or typed. Return a remark if it could not be used as it was typed."""
         value = self.controls[moved].value
         if moved == "position":
-            point = track.at(track.stops[value], self.stakes)
+            point = track.at(track.stops[value], self.condition)
         else:
             try:
-                point = track.curve.at_threshold(typed_threshold(value.strip(), track.curve.table.levels), *self.stakes)
+                point = track.curve.at_threshold(
+                    typed_threshold(value.strip(), track.curve.table.levels), *self.condition
+                )
             except InputError as error:
                 return [Paragraph(f"The threshold was not changed. {error}", "lead")]
         self.by_hand[model] = point.threshold
@@ -278,12 +280,12 @@ class ModelExplorer(Explorer):
     model: Any  # The name of the chosen model
     _point: OperatingPoint
 
-    def __init__(self, curves: Mapping[Any, EmpiricalCurve], aim: Aim) -> None:
-        cost_fp, cost_fn, prevalence = aim.stakes
+    def __init__(self, curves: Mapping[Any, EmpiricalCurve], target: Target) -> None:
+        cost_fp, cost_fn, prevalence = target.condition
         in_sample = next(iter(curves.values())).table.prevalence
-        dials = stakes_dials(cost_fp, cost_fn, in_sample if prevalence is None else prevalence)
-        goal = next(iter(aim.rates), "cost")
-        targets = _FIRST_TARGETS | aim.rates
+        dials = condition_dials(cost_fp, cost_fn, in_sample if prevalence is None else prevalence)
+        goal = next(iter(target.rates), "cost")
+        targets = _FIRST_TARGETS | target.rates
         controls = _model_controls(list(curves), dials, goal, targets.get(goal, 0.5))
         self._settings = _Settings(controls, targets, prevalence is not None)
         self._warnings = {name: _inversion_warning(curve) for name, curve in curves.items()}
@@ -304,10 +306,10 @@ class ModelExplorer(Explorer):
     def point(self) -> OperatingPoint:
         """The chosen threshold with its rates, counts and cost."""
         curve = self._tracks[self.model].curve
-        aim = self._settings.aim(curve)
+        target = self._settings.target(curve)
         if self.controls["cheapest"].value:  # Its intervals then allow for the threshold being chosen on these data.
-            return aim.choose(curve)[0]
-        return curve.at_threshold(self.threshold, *aim.stakes)
+            return target.choose(curve)[0]
+        return curve.at_threshold(self.threshold, *target.condition)
 
     def _update_settings(self, moved: str) -> None:
         settings = self._settings
@@ -327,22 +329,24 @@ class ModelExplorer(Explorer):
         settings = self._settings
         if self.model not in settings.by_hand:
             corner = track.curve.fpr.searchsorted(self._point.fpr, side="right") - 1
-            settings.by_hand[self.model] = track.at(corner, settings.stakes).threshold
-        return track.curve.at_threshold(settings.by_hand[self.model], *settings.stakes)
+            settings.by_hand[self.model] = track.at(corner, settings.condition).threshold
+        return track.curve.at_threshold(settings.by_hand[self.model], *settings.condition)
 
     def _build_scene(self, cheapest: bool, aim: str, view: PlotView, model: Any = _BEST, **_: Any) -> Scene:
-        stakes = self._settings.stakes
+        condition = self._settings.condition
         tracks = self._tracks
-        choices = {name: _choice_of(track, self._settings.aim(track.curve), stakes) for name, track in tracks.items()}
+        choices = {
+            name: _choice_of(track, self._settings.target(track.curve), condition) for name, track in tracks.items()
+        }
         self.model = max(choices, key=lambda name: choices[name].merit) if model is _BEST else model
         track = tracks[self.model]
         self._point = point = choices[self.model].point if cheapest else self._point_by_hand(track)
         self.controls["target"].layout.display = "none" if aim == "cost" else None
         _show_threshold(self.controls, track, point)
 
-        lowest = {name: each.cheapest(stakes) for name, each in tracks.items()}
+        lowest = {name: each.cheapest(condition) for name, each in tracks.items()}
         winner = min(lowest, key=lambda name: lowest[name].cost)
-        curves, costs = _model_marks(list(tracks.values()), point, lowest[winner], stakes, view)
+        curves, costs = _model_marks(list(tracks.values()), point, lowest[winner], condition, view)
         whose = f" for {quoted(self.model)}" if len(tracks) > 1 else ""
         explanation = choices[self.model].explanation if cheapest else ""
         lowest_cost = _lowest_cost_sentence(lowest[winner], winner if len(tracks) > 1 else None)
@@ -415,7 +419,7 @@ def explore(
     """
     check_nan_policy(nan_policy)
     rates = {"flag_rate": flag_rate, "ppv": ppv, "sensitivity": sensitivity, "specificity": specificity}
-    aim = Aim(cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, **rates)
+    target = Target(cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, **rates)
     rows: dict[str, Any] = {
         "pos_label": pos_label,
         "sample_weight": sample_weight,
@@ -432,4 +436,4 @@ def explore(
         curves = {name: curve_of(cases, name) for name in cases.scores}
     else:
         curves = {"score": roc(cast(Any, y), score, nan_policy=nan_policy, **rows)}
-    return ModelExplorer(curves, aim)
+    return ModelExplorer(curves, target)

@@ -42,7 +42,7 @@ from rocshape.inference.thresholds import (
     YOUDEN,
     Scale,
     cheapest_rule,
-    check_stakes,
+    check_condition,
     coin_toss,
     coordinates,
     flag_rates,
@@ -495,8 +495,10 @@ class _ChoiceMethods(_CountedCurve):
         >>> curve.best_threshold(cost_fn=5, prevalence=0.1).rule
         'flag when score >= 5'
         """
-        stakes = check_stakes(self.table, cost_fp, cost_fn, prevalence)
-        return chosen_point(self._scale, stakes, prevalence is not None, cheapest_rule(stakes, check_max_fpr(max_fpr)))
+        condition = check_condition(self.table, cost_fp, cost_fn, prevalence)
+        return chosen_point(
+            self._scale, condition, prevalence is not None, cheapest_rule(condition, check_max_fpr(max_fpr))
+        )
 
     def youden_threshold(
         self,
@@ -525,8 +527,8 @@ class _ChoiceMethods(_CountedCurve):
         >>> curve.youden_threshold().rule
         'flag when score >= 4'
         """
-        stakes = check_stakes(self.table, prevalence=prevalence)
-        return chosen_point(self._scale, stakes, prevalence is not None, YOUDEN)
+        condition = check_condition(self.table, prevalence=prevalence)
+        return chosen_point(self._scale, condition, prevalence is not None, YOUDEN)
 
     def threshold_for(
         self,
@@ -571,9 +573,9 @@ class _ChoiceMethods(_CountedCurve):
         """
         targets = {"sensitivity": sensitivity, "specificity": specificity, "ppv": ppv, "flag_rate": flag_rate}
         name, rate = _one_of("0.9", **targets, precision=precision, recall=recall)
-        stakes = check_stakes(self.table, prevalence=prevalence)
-        rule = required_rule(_SYNONYMS.get(name, name), _check_rate(rate, name), stakes.prevalence)
-        return chosen_point(self._scale, stakes, prevalence is not None, rule)
+        condition = check_condition(self.table, prevalence=prevalence)
+        rule = required_rule(_SYNONYMS.get(name, name), _check_rate(rate, name), condition.prevalence)
+        return chosen_point(self._scale, condition, prevalence is not None, rule)
 
 # %% ../../nbs/lib/measured/empirical.ipynb #42e3fc95
 class _ThresholdMethods(_CountedCurve):
@@ -624,8 +626,8 @@ class _ThresholdMethods(_CountedCurve):
         >>> curve.at_threshold(4).tp
         44
         """
-        stakes = check_stakes(self.table, cost_fp, cost_fn, prevalence)
-        return given_point(self._scale, stakes, prevalence is not None, threshold)
+        condition = check_condition(self.table, cost_fp, cost_fn, prevalence)
+        return given_point(self._scale, condition, prevalence is not None, threshold)
 
     def to_frame(
         self,
@@ -658,7 +660,7 @@ class _ThresholdMethods(_CountedCurve):
         """
         import pandas as pd
 
-        columns = coordinates(self.table, check_stakes(self.table, cost_fp, cost_fn, prevalence))
+        columns = coordinates(self.table, check_condition(self.table, cost_fp, cost_fn, prevalence))
         if prevalence is None and self.table.every_row is not None:
             columns["flag_rate"] = flag_rates(self.table)
         named = self._named_thresholds()

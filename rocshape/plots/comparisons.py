@@ -195,7 +195,7 @@ def plot_comparison(
     draw = partial(draw_models, comparison)
     if view is not None:
         points = comparison.points or None
-        draw = partial(draw, view=view, prevalence=comparison._shared_aim.prevalence, threshold=points)
+        draw = partial(draw, view=view, prevalence=comparison._shared_target.prevalence, threshold=points)
         return plot_panels([Panel(draw, "The models' curves.", width=4.6, height=4.4)], **line)
     panels = model_panels(comparison)
     if is_rare(comparison.prevalence) or comparison.max_fpr:

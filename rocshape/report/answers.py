@@ -13,13 +13,13 @@ from ..diagnostics.gates import Gate, beats_chance
 from ..display.blocks import Block, Paragraph
 from ..display.words import quoted, show_amounts, show_count_column, show_names, show_share
 from ..inference.operating_points import OperatingPoint, show_cutoff
-from ..measured.aims import Aim
+from ..measured.targets import Target
 
 if TYPE_CHECKING:  # A diagnosis in the terminal should not wait for this import.
     from rocshape.comparing.comparison import Comparison
 
 # %% auto #0
-__all__ = ['given_threshold_blocks', 'is_optimistic', 'shared_aim', 'advice_blocks', 'answer_blocks']
+__all__ = ['given_threshold_blocks', 'is_optimistic', 'shared_target', 'advice_blocks', 'answer_blocks']
 
 # %% ../../nbs/lib/report/answers.ipynb #650d317e
 def _in_sample(point: OperatingPoint) -> str:
@@ -49,14 +49,14 @@ def _in_use(point: OperatingPoint) -> str:
     )
 
 
-def _effects(point: OperatingPoint, aim: Aim) -> str:
+def _effects(point: OperatingPoint, target: Target) -> str:
     """Describe what a threshold does: the counts, the flag rate and the PPV, and the cost if there are costs."""
     sentences = [_in_sample(point)]
     if not point.flags_nobody:
-        sentences += [] if aim.prevalence is None else [_in_use(point)]
+        sentences += [] if target.prevalence is None else [_in_use(point)]
         flagged = f"{show_share(point.flag_rate)} of the cases are flagged"
         sentences.append(f"In all, {flagged}, and {show_share(point.ppv)} of the flagged cases are positive.")
-    if aim.has_costs:
+    if target.has_costs:
         cost, without_model = show_amounts([point.cost, point.cost_without_model])
         sentences.append(
             f"If a false alarm costs {point.cost_fp:,.10g} and a miss {point.cost_fn:,.10g}, the cost is {cost} "
@@ -69,14 +69,14 @@ def _score_of(diagnosis: Diagnosis) -> str:
     return "its score" if diagnosis.curve.name == "score" else quoted(diagnosis.curve.name)
 
 
-def given_threshold_blocks(diagnosis: Diagnosis, aim: Aim) -> list[Block]:
+def given_threshold_blocks(diagnosis: Diagnosis, target: Target) -> list[Block]:
     """Describe the threshold that the user gave, if there is one."""
-    if aim.threshold is None:
+    if target.threshold is None:
         return []
-    point, how = aim.choose(diagnosis.curve)
+    point, how = target.choose(diagnosis.curve)
     rule = f"a case when {_score_of(diagnosis)} is {show_cutoff(point)}" if not point.flags_nobody else "no case"
     opening = f"The threshold flags {rule}. This is {how}." if point.moved else f"The given threshold flags {rule}."
-    return [Paragraph(f"{opening} {_effects(point, aim)}")]
+    return [Paragraph(f"{opening} {_effects(point, target)}")]
 
 # %% ../../nbs/lib/report/answers.ipynb #5c6892e1
 def _objection(diagnosis: Diagnosis, point: OperatingPoint | None, gate: Gate | None) -> str:
@@ -92,38 +92,38 @@ def _objection(diagnosis: Diagnosis, point: OperatingPoint | None, gate: Gate | 
     return ""
 
 # %% ../../nbs/lib/report/answers.ipynb #b18bcc78
-def is_optimistic(aim: Aim) -> bool:
+def is_optimistic(target: Target) -> bool:
     """Return True if the labels are used to pick the threshold. A budget does not use them."""
-    return aim.threshold is None and aim.flag_rate is None
+    return target.threshold is None and target.flag_rate is None
 
 
 def _threshold_advice(
-    diagnosis: Diagnosis, aim: Aim, gate: Gate | None, name: Any = None, use: str = ""
+    diagnosis: Diagnosis, target: Target, gate: Gate | None, name: Any = None, use: str = ""
 ) -> list[Block]:
     """Advise the threshold that meets the target. Among several models, `use` starts the advice."""
-    point, how = aim.choose(diagnosis.curve, name)
+    point, how = target.choose(diagnosis.curve, name)
     ignores_score = point.index in (0, len(diagnosis.curve.table))
     if objection := _objection(diagnosis, None if ignores_score else point, gate):
         return [Paragraph(f"No threshold is advised{f' for {quoted(name)}' if use else ''}, since {objection}.")]
     if ignores_score:
         reason = point.shortfall or "In these data, no threshold on the score does better for this target."
         whom = "nobody" if point.flags_nobody else "everybody"
-        return [Paragraph(f"Flag {whom}.", "lead"), Paragraph(f"{reason} {_effects(point, aim)}")]
+        return [Paragraph(f"Flag {whom}.", "lead"), Paragraph(f"{reason} {_effects(point, target)}")]
     order = f"{use} flag a case when its score" if use else f"flag a case when {_score_of(diagnosis)}"
     if any(finding.needs_action for finding in diagnosis.findings):
         order = f"if the findings turn out to be harmless, {order}"
-    details = [f"This is {how}.", _effects(point, aim)]
+    details = [f"This is {how}.", _effects(point, target)]
     if not diagnosis.judged:
         details.append("The sample is too small to rely on this threshold.")
-    elif is_optimistic(aim):
+    elif is_optimistic(target):
         details.append("It was picked on these data, so expect it to do somewhat worse on new cases.")
     return [Paragraph(f"{order[0].upper()}{order[1:]} is {show_cutoff(point)}.", "lead"), Paragraph(" ".join(details))]
 
 # %% ../../nbs/lib/report/answers.ipynb #a2cd39ca
-def shared_aim(comparison: Comparison) -> Aim:
+def shared_target(comparison: Comparison) -> Target:
     """Return the target at which the models were ranked. Separate samples are all judged at one prevalence."""
-    aim = comparison.aim
-    return aim if comparison.paired or aim.is_open else replace(aim, prevalence=comparison.prevalence)
+    target = comparison.aim
+    return target if comparison.paired or target.is_open else replace(target, prevalence=comparison.prevalence)
 
 
 def _model_advice(comparison: Comparison) -> list[Block]:
@@ -132,7 +132,7 @@ def _model_advice(comparison: Comparison) -> list[Block]:
     if reason != "best_at_target" or standing is None or comparison.aim.threshold is not None:
         return []
     use = f"use {quoted(name)}, and" if comparison.paired else f"{quoted(name)} does best:"
-    blocks = _threshold_advice(comparison.diagnoses[name], shared_aim(comparison), None, name, use)
+    blocks = _threshold_advice(comparison.diagnoses[name], shared_target(comparison), None, name, use)
     if standing.close:
         why = "Its lead is not statistically significant" if standing.tested else "Its lead could not be tested"
         others = show_names(standing.close) if len(standing.close) <= 2 else f"any of {len(standing.close)} others"
@@ -140,15 +140,15 @@ def _model_advice(comparison: Comparison) -> list[Block]:
     return blocks
 
 # %% ../../nbs/lib/report/answers.ipynb #20a9d1f5
-def advice_blocks(result: Diagnosis | Comparison, aim: Aim, gate: Gate | None = None) -> list[Block]:
+def advice_blocks(result: Diagnosis | Comparison, target: Target, gate: Gate | None = None) -> list[Block]:
     """Advise a threshold for the target, or say why none is advised. Return [] if there is no target."""
     if not isinstance(result, Diagnosis):
-        comparison = result.given(**aim.given)
+        comparison = result.given(**target.given)
         return _model_advice(comparison if gate is None else comparison._with_gate(gate))
-    return [] if aim.is_open or aim.threshold is not None else _threshold_advice(result, aim, gate)
+    return [] if target.is_open or target.threshold is not None else _threshold_advice(result, target, gate)
 
 
-def answer_blocks(result: Diagnosis | Comparison, aim: Aim, gate: Gate | None = None) -> list[Block]:
+def answer_blocks(result: Diagnosis | Comparison, target: Target, gate: Gate | None = None) -> list[Block]:
     """Return what the command line prints about thresholds: the advice, or else the given threshold's effects."""
-    given = given_threshold_blocks(result, aim) if isinstance(result, Diagnosis) else []
-    return given + advice_blocks(result, aim, gate)
+    given = given_threshold_blocks(result, target) if isinstance(result, Diagnosis) else []
+    return given + advice_blocks(result, target, gate)

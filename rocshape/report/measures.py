@@ -34,8 +34,8 @@ from ..inference.calibration import Calibration
 from ..inference.net_benefit import usual_thresholds
 from ..inference.operating_points import OperatingPoint, show_cutoff
 from ..inference.thresholds import coin_toss
-from ..measured.aims import Aim
 from ..measured.empirical import EmpiricalCurve
+from ..measured.targets import Target
 from ..plots.curves import Panel
 from ..plots.style import line_style
 from ..plots.views import is_rare
@@ -92,13 +92,13 @@ def main_numbers(rows: Sequence[Sequence[str]], level: float, methods: Mapping[s
     return Section("Main numbers", [Table(rows, name="glance"), Paragraph(note, "aside")], (), "glance", methods)
 
 
-def score_numbers(diagnosis: Diagnosis, aim: Aim, calibration: Calibration | None) -> Section:
+def score_numbers(diagnosis: Diagnosis, target: Target, calibration: Calibration | None) -> Section:
     """Make the main numbers of one score."""
     curve = diagnosis.curve
     level = diagnosis.auc_interval.confidence_level
     measures = {"AUC": diagnosis.auc_interval, "Gini": curve.gini_interval(level), "KS": curve.ks_interval(level)}
-    if is_rare(aim.prevalence or curve.prevalence):
-        measures["Average precision"] = curve.average_precision_interval(level, prevalence=aim.prevalence)
+    if is_rare(target.prevalence or curve.prevalence):
+        measures["Average precision"] = curve.average_precision_interval(level, prevalence=target.prevalence)
     rows = [(name, *show_intervals([interval])) for name, interval in measures.items()]
     if calibration:
         rows.append(("Observed / expected", _ratio_cell(calibration.observed_expected)))
@@ -106,33 +106,33 @@ def score_numbers(diagnosis: Diagnosis, aim: Aim, calibration: Calibration | Non
     return main_numbers(rows, level, {name: method_name(measures[name].method) for name in ("Gini", "KS")})
 
 # %% ../../nbs/lib/report/measures.ipynb #84f35932
-def usual_points(curve: EmpiricalCurve, aim: Aim) -> dict[str, OperatingPoint]:
+def usual_points(curve: EmpiricalCurve, target: Target) -> dict[str, OperatingPoint]:
     """Return the thresholds to list for one score, each under the name of its target."""
     points = {}
-    if aim.has_target:
-        points["Your target" if aim.threshold is None else "Your threshold"] = aim.choose(curve)[0]
-    if aim.has_costs:
-        points["Lowest cost"] = curve.best_threshold(*aim.stakes)
-    points["Best balance (Youden)"] = curve.youden_threshold(aim.prevalence)
+    if target.has_constraint:
+        points["Your target" if target.threshold is None else "Your threshold"] = target.choose(curve)[0]
+    if target.has_costs:
+        points["Lowest cost"] = curve.best_threshold(*target.condition)
+    points["Best balance (Youden)"] = curve.youden_threshold(target.prevalence)
     rates = [0.99, 0.95, 0.9]
-    can_be_stricter = is_rare(aim.prevalence or curve.prevalence) and curve.n_neg >= 10_000  # Ten false positives
+    can_be_stricter = is_rare(target.prevalence or curve.prevalence) and curve.n_neg >= 10_000  # Ten false positives
     for kind, targets in [("specificity", [0.999, *rates] if can_be_stricter else rates), ("sensitivity", rates)]:
         listed = {0, len(curve.table)}
         for rate in targets:
-            point = curve.threshold_for(**{kind: rate}, prevalence=aim.prevalence)
+            point = curve.threshold_for(**{kind: rate}, prevalence=target.prevalence)
             if point.index not in listed:
                 points[f"{kind.title()} ≥ {show_percent(rate)}"] = point
                 listed.add(point.index)
-    return {name: aim.priced(curve, point) for name, point in points.items()}
+    return {name: target.priced(curve, point) for name, point in points.items()}
 
 # %% ../../nbs/lib/report/measures.ipynb #2d229661
-def _threshold_note(points: Sequence[OperatingPoint], aim: Aim, level: float, picked: bool) -> str:
+def _threshold_note(points: Sequence[OperatingPoint], target: Target, level: float, picked: bool) -> str:
     prevalence, *others = dict.fromkeys(show_share(point.prevalence) for point in points)
     at = "each sample's own prevalence" if others else f"a prevalence of {prevalence}"
     notes = [f"Brackets hold {show_ci(level)}s."]
-    if aim.has_costs:
+    if target.has_costs:
         notes.append(f"A false alarm costs {points[0].cost_fp:,.10g} and a miss {points[0].cost_fn:,.10g}.")
-    notes.append(f"The {'cost, ' if aim.has_costs else ''}flag rate, PPV and NPV are for {at}.")
+    notes.append(f"The {'cost, ' if target.has_costs else ''}flag rate, PPV and NPV are for {at}.")
     if any(point.counted == "weights" for point in points):
         notes.append("The three counts are sums of weights.")
     if picked:
@@ -140,7 +140,9 @@ def _threshold_note(points: Sequence[OperatingPoint], aim: Aim, level: float, pi
     return " ".join(notes)
 
 
-def threshold_section(heading: str, named: Mapping[str, OperatingPoint], note: str, aim: Aim, level: float) -> Section:
+def threshold_section(
+    heading: str, named: Mapping[str, OperatingPoint], note: str, target: Target, level: float
+) -> Section:
     """Make the table of thresholds. `heading` is "Target" or "Model", and `note` opens the text under the table."""
     points = list(named.values())
     unit = " (weight)" if any(point.counted == "weights" for point in points) else ""
@@ -150,7 +152,7 @@ def threshold_section(heading: str, named: Mapping[str, OperatingPoint], note: s
     columns = {
         heading: list(named),
         "Threshold": [show_cutoff(point) for point in points],
-        **({"Cost per case": show_amounts(point.cost for point in points)} if aim.has_costs else {}),
+        **({"Cost per case": show_amounts(point.cost for point in points)} if target.has_costs else {}),
         **{name + unit: counts[place::3] for place, name in enumerate(["Caught", "Missed", "Wrongly flagged"])},
         "Sensitivity": show_intervals(sensitivities, percent=True),
         "Specificity": show_intervals(specificities, percent=True),
@@ -158,7 +160,7 @@ def threshold_section(heading: str, named: Mapping[str, OperatingPoint], note: s
         "PPV": show_column((point.ppv for point in points), percent=True),
         "NPV": show_column((point.npv for point in points), percent=True),
     }
-    note += " " + _threshold_note(points, aim, level, heading == "Target" or is_optimistic(aim))
+    note += " " + _threshold_note(points, target, level, heading == "Target" or is_optimistic(target))
     blocks: list[Block] = [Table.of_columns(columns, "thresholds"), Paragraph(note.strip(), "aside")]
     methods = {"Sensitivity and specificity at a threshold": _methods_of(sensitivities + specificities)}
     return Section("Thresholds", blocks, (), "thresholds", methods)
@@ -170,21 +172,21 @@ _READ_OFF_THE_CURVE = (
 )
 
 
-def other_measures(diagnosis: Diagnosis, aim: Aim) -> Section:
+def other_measures(diagnosis: Diagnosis, target: Target) -> Section:
     """Make the table of the partial AUC, two points of the curve, the average precision and the equal error rate."""
     curve = diagnosis.curve
     level = diagnosis.auc_interval.confidence_level
-    prevalence = aim.prevalence or curve.prevalence
-    limit = aim.max_fpr or (0.01 if is_rare(prevalence) else 0.1)
-    specificity = aim.specificity or 1 - limit
-    sensitivity = aim.sensitivity or 0.9
+    prevalence = target.prevalence or curve.prevalence
+    limit = target.max_fpr or (0.01 if is_rare(prevalence) else 0.1)
+    specificity = target.specificity or 1 - limit
+    sensitivity = target.sensitivity or 0.9
     rates = {
         f"Sensitivity at a specificity of {show_percent(specificity)}": curve.sensitivity_at(specificity, level),
         f"Specificity at a sensitivity of {show_percent(sensitivity)}": curve.specificity_at(sensitivity, level),
         "Equal error rate": curve.equal_error_rate_interval(level),
     }
     partial_auc = curve.partial_auc_interval(limit, True, confidence_level=level)
-    precision = curve.average_precision_interval(level, prevalence=aim.prevalence)
+    precision = curve.average_precision_interval(level, prevalence=target.prevalence)
     areas = {
         f"Partial AUC, up to a false positive rate of {show_percent(limit)}": partial_auc,
         f"Average precision at a prevalence of {show_share(prevalence)}": precision,
@@ -228,19 +230,23 @@ def calibration_table(calibrations: Mapping[Any, Calibration], level: float) -> 
     return [Table.of_columns(columns, "calibrations"), Paragraph(note, "aside")]
 
 # %% ../../nbs/lib/report/measures.ipynb #921eb36b
-def _benefit_thresholds(curves: Mapping[Any, EmpiricalCurve], aim: Aim) -> list[float]:
+def _benefit_thresholds(curves: Mapping[Any, EmpiricalCurve], target: Target) -> list[float]:
     usual = usual_thresholds(next(iter(curves.values())).table)
-    asked = [aim.threshold[name] for name in curves] if isinstance(aim.threshold, Mapping) else [aim.threshold]
+    asked = [target.threshold[name] for name in curves] if isinstance(target.threshold, Mapping) else [target.threshold]
     given = [float(str(cut)) for cut in asked if isinstance(cut, float | np.floating) and 0 < cut < 1]
     return sorted({*usual[[9, 24, 49]].tolist(), *given})
 
 
 def net_benefit_section(
-    curves: Mapping[Any, EmpiricalCurve], plot: Callable[..., Any], aim: Aim, level: float, pair: Pair | None = None
+    curves: Mapping[Any, EmpiricalCurve],
+    plot: Callable[..., Any],
+    target: Target,
+    level: float,
+    pair: Pair | None = None,
 ) -> Section:
     """Make the section with the decision curves, which `plot(ax, view=, prevalence=)` draws."""
-    cuts = _benefit_thresholds(curves, aim)
-    benefits = {name: curve.decision_curve(cuts, level, prevalence=aim.prevalence) for name, curve in curves.items()}
+    cuts = _benefit_thresholds(curves, target)
+    benefits = {name: curve.decision_curve(cuts, level, prevalence=target.prevalence) for name, curve in curves.items()}
     first = next(iter(benefits.values()))
     labels = distinct_names(curves)
     number = f"{{:z.{2 - math.floor(math.log10(first.prevalence))}f}}"  # No net benefit exceeds the prevalence.
@@ -259,5 +265,5 @@ def net_benefit_section(
         f"0, which is that of flagging none. Brackets hold {show_ci(level)}s."
     )
     caption = "Decision curve. Higher is better."
-    panel = Panel(partial(plot, view="benefit", prevalence=aim.prevalence), caption)
+    panel = Panel(partial(plot, view="benefit", prevalence=target.prevalence), caption)
     return Section("Net benefit", [table, Paragraph(note, "aside")], small_panels([panel]), "net-benefit", methods)

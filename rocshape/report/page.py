@@ -26,9 +26,9 @@ from ..diagnostics.findings import LEVEL_MEANINGS, sample_in_words
 from ..diagnostics.gates import Gate
 from ..display.blocks import Block, Notice, Paragraph, Table, as_html, sentence_html, split_for_page, to_markup
 from ..display.words import quoted, rows_dropped, show_names, show_percent, show_score, show_share
-from ..measured.aims import Aim
 from ..measured.averages import WithinArea
 from ..measured.empirical import EmpiricalCurve
+from ..measured.targets import Target
 from ..plots.curves import Panel
 from ..plots.style import picture
 from .measures import Section
@@ -201,21 +201,21 @@ def _page(report: Report, closing: Sequence[Section], **fields: str) -> str:
     return page.encode("ascii", "xmlcharrefreplace").decode()  # So that it can be saved in any encoding
 
 # %% ../../nbs/lib/report/page.ipynb #e3b3eb86
-def _report_on(result: Any, aim: Aim, gate: Gate | None, all_pairs: bool | None) -> tuple[Any, Report]:
+def _report_on(result: Any, target: Target, gate: Gate | None, all_pairs: bool | None) -> tuple[Any, Report]:
     """Return the result at the target, and its report."""
     if isinstance(result, Diagnosis):
-        result = diagnosis_at(result, aim)
-        return result, diagnosis_report(result, aim, gate)
+        result = diagnosis_at(result, target)
+        return result, diagnosis_report(result, target, gate)
     if isinstance(result, Comparison):
-        result = result.given(**aim.given, all_pairs=all_pairs)._with_gate(gate)
+        result = result.given(**target.given, all_pairs=all_pairs)._with_gate(gate)
         return result, comparison_report(result)
     makers: dict[type, Any] = {ClassDiagnosis: class_report, MarkerTable: marker_report, WithinArea: within_report}
     if type(result) not in makers:
         functions = "`diagnose`, `compare`, `marker_table` or `within_auc`"
         raise InputError(f"`result` is a {type(result).__name__}. Pass what {functions} returned.")
-    if aim.given:
+    if target.given:
         way_out = "Give it to `marker_table`." if isinstance(result, MarkerTable) else "Diagnose a single curve."
-        raise InputError(Argument(next(iter(aim.given))), f" does not apply to this report. {way_out}")
+        raise InputError(Argument(next(iter(target.given))), f" does not apply to this report. {way_out}")
     return result, makers[type(result)](result)
 
 # %% ../../nbs/lib/report/page.ipynb #0b7eda96
@@ -292,16 +292,16 @@ def html_report(
         raise InputError("`gate` takes the result of a diagnosis's or a comparison's `.gate(...)`.")
     if horizon is not None:
         horizon = check_number(horizon, "horizon", "one time, such as 5", 0, math.inf)
-    aim = Aim(cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, threshold=threshold, max_fpr=max_fpr)
-    aim = replace(aim, sensitivity=sensitivity, specificity=specificity, ppv=ppv, flag_rate=flag_rate)
-    result, report = _report_on(result, aim, gate, all_pairs)
+    target = Target(cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, threshold=threshold, max_fpr=max_fpr)
+    target = replace(target, sensitivity=sensitivity, specificity=specificity, ppv=ppv, flag_rate=flag_rate)
+    result, report = _report_on(result, target, gate, all_pairs)
     curve = next(iter(report.curves.values()))
 
     samples = sample_lines(result, report.curves)
     subject = samples if len(samples) == 1 else ["Their samples differ, and are described at the end."]
     if not isinstance(result, ClassDiagnosis):
         subject = [_prediction(report.curves, source, horizon or curve.table.horizon), *subject]
-    if in_use := getattr(result, "aim", aim).prevalence:
+    if in_use := getattr(result, "aim", target).prevalence:
         subject = [*subject, f"Results that depend on the prevalence are given for {show_percent(in_use)}."]
     data = (samples if len(samples) > 1 else []) + _data_notes(report.curves, source)
     data += notes if isinstance(notes, list | tuple) else [str(notes)]

@@ -22,15 +22,15 @@ from ..display.blocks import Block, Heading, Paragraph, Table
 from ..display.words import distinct_names, quoted, show_ci, show_intervals, show_names, show_ratio
 from ..inference.calibration_fit import is_probability
 from ..inference.rate_intervals import Band
-from ..measured.aims import Aim
 from ..measured.averages import WithinArea
 from ..measured.empirical import EmpiricalCurve
+from ..measured.targets import Target
 from ..plots.classes import class_panels, within_panels
 from ..plots.comparisons import draw_models, model_panels
 from ..plots.curves import Panel, low_end_panels, plot_overlay, plot_roc
 from ..plots.diagnoses import group_panels, shape_panels, slice_panels
 from ..plots.views import is_rare
-from .answers import advice_blocks, given_threshold_blocks, shared_aim
+from .answers import advice_blocks, given_threshold_blocks, shared_target
 from rocshape.report.measures import (
     CALIBRATION_CAPTION,
     Section,
@@ -134,16 +134,16 @@ def _status(diagnosis: Diagnosis, is_miscalibrated: bool) -> tuple[str, str]:
     return "ok", "The checks found nothing to fix. They assume that the model was not trained on these cases."
 
 
-def _what_to_do(diagnosis: Diagnosis, aim: Aim, gate: Gate | None, status: str) -> Section:
+def _what_to_do(diagnosis: Diagnosis, target: Target, gate: Gate | None, status: str) -> Section:
     blocks = _finding_action(diagnosis.findings, gate)
-    advice = advice_blocks(diagnosis, aim, gate)
+    advice = advice_blocks(diagnosis, target, gate)
     if blocks:
         blocks += advice
     elif advice:
         blocks = [*advice, Paragraph(status)]
     else:
         blocks = [Paragraph(status, "lead")]
-        if aim.is_open and _is_usable(diagnosis):
+        if target.is_open and _is_usable(diagnosis):
             blocks.append(Paragraph(_CHOOSE_A_THRESHOLD))
     return Section("What to do", blocks, name="answer")
 
@@ -190,80 +190,80 @@ def _is_risk(curve: EmpiricalCurve) -> bool:
     return len(curve.table) > 2 and is_probability(curve.table) and curve.auc_interval().high >= 0.5
 
 
-def _low_rates_section(plot: Any, prevalence: float, aim: Aim) -> Section:
-    is_wanted = is_rare(prevalence) or aim.max_fpr is not None
-    panels = low_end_panels(plot, aim.prevalence, aim.max_fpr) if is_wanted else ()
+def _low_rates_section(plot: Any, prevalence: float, target: Target) -> Section:
+    is_wanted = is_rare(prevalence) or target.max_fpr is not None
+    panels = low_end_panels(plot, target.prevalence, target.max_fpr) if is_wanted else ()
     return Section("Low false positive rates, and precision", (), small_panels(panels), "low-end")
 
 
-def diagnosis_report(diagnosis: Diagnosis, aim: Aim, gate: Gate | None = None) -> Report:
-    """Make the report on one score. The diagnosis must come from `diagnosis_at(diagnosis, aim)`."""
+def diagnosis_report(diagnosis: Diagnosis, target: Target, gate: Gate | None = None) -> Report:
+    """Make the report on one score. The diagnosis must come from `diagnosis_at(diagnosis, target)`."""
     curve = diagnosis.curve
     level = diagnosis.auc_interval.confidence_level
     has_problem = any(finding.level == "problem" for finding in diagnosis.findings)
-    point = None if aim.is_open or has_problem and aim.threshold is None else aim.choose(curve)[0]
-    calibration = curve.calibration(level, prevalence=aim.prevalence) if _is_risk(curve) else None
+    point = None if target.is_open or has_problem and target.threshold is None else target.choose(curve)[0]
+    calibration = curve.calibration(level, prevalence=target.prevalence) if _is_risk(curve) else None
     colour, status = _status(diagnosis, is_miscalibrated=bool(calibration and calibration.is_off))
     plot = partial(plot_roc, curve, threshold=point, confidence_level=level)
     caveats = [Paragraph(fact, "aside") for fact in diagnosis.facts()[1:] if fact not in shape_facts(diagnosis._exam)]
     summary = [
-        _what_to_do(diagnosis, aim, gate, status),
-        Section("At your threshold", given_threshold_blocks(diagnosis, aim), name="given"),
-        score_numbers(diagnosis, aim, calibration),
+        _what_to_do(diagnosis, target, gate, status),
+        Section("At your threshold", given_threshold_blocks(diagnosis, target), name="given"),
+        score_numbers(diagnosis, target, calibration),
         Section("", caveats, methods={"Confidence band of the ROC curve": method_name(Band.method)}),
     ]
     sections = [
         _findings_section(diagnosis),
         *_own_sections(group_blocks(diagnosis), "Groups", groups=group_panels(diagnosis)),
-        *([] if has_problem else [threshold_section("Target", usual_points(curve, aim), "", aim, level)]),
-        other_measures(diagnosis, aim),
-        _low_rates_section(plot, aim.prevalence or curve.prevalence, aim),
+        *([] if has_problem else [threshold_section("Target", usual_points(curve, target), "", target, level)]),
+        other_measures(diagnosis, target),
+        _low_rates_section(plot, target.prevalence or curve.prevalence, target),
     ]
     if calibration:
         sections.append(calibration_section(calibration))
-        sections.append(net_benefit_section({"The model": curve}, partial(plot, threshold=None), aim, level))
+        sections.append(net_benefit_section({"The model": curve}, partial(plot, threshold=None), target, level))
     sections.append(_shape_section(diagnosis, point))
     return Report("ROC diagnosis", {None: curve}, summary, _main_figure(plot), sections, colour)
 
 # %% ../../nbs/lib/report/sections.ipynb #d37f8728
 def _model_thresholds(comparison: Comparison) -> Section:
-    aim = shared_aim(comparison)
+    target = shared_target(comparison)
     labels = distinct_names(comparison.curves)
     points = {}
     models_by_rule: dict[str, list[Any]] = {}
     for name in comparison.ranking:
         curve = comparison.curves[name]
-        if aim.is_open:
-            points[labels[name]] = curve.youden_threshold(aim.prevalence)
+        if target.is_open:
+            points[labels[name]] = curve.youden_threshold(target.prevalence)
             rule = "the threshold with the best balance of sensitivity and specificity (Youden)"
         else:
-            points[labels[name]], rule = aim.choose(curve, name)
+            points[labels[name]], rule = target.choose(curve, name)
         models_by_rule.setdefault(rule, []).append(name)
     notes = [
         f"For {'each model' if len(models_by_rule) == 1 else show_names(names, len(names))}, this is {rule}."
         for rule, names in models_by_rule.items()
     ]
-    return threshold_section("Model", points, " ".join(notes), aim, comparison.confidence_level)
+    return threshold_section("Model", points, " ".join(notes), target, comparison.confidence_level)
 
 # %% ../../nbs/lib/report/sections.ipynb #43633cbf
 def _model_risks(comparison: Comparison) -> list[Section]:
-    aim = comparison.aim
+    target = comparison.aim
     level = comparison.confidence_level
     risks = {name: comparison.curves[name] for name in comparison.ranking if _is_risk(comparison.curves[name])}
     if not risks:
         return []
-    calibrations = {name: curve.calibration(level, prevalence=aim.prevalence) for name, curve in risks.items()}
+    calibrations = {name: curve.calibration(level, prevalence=target.prevalence) for name, curve in risks.items()}
     best, *others = risks
-    one_prevalence = comparison.paired or aim.prevalence is not None  # Otherwise the samples would differ, too.
+    one_prevalence = comparison.paired or target.prevalence is not None  # Otherwise the samples would differ, too.
     pair = comparison.pair(best, others[0]) if others and one_prevalence else None
     plot = partial(plot_overlay, risks, named=list(risks)[:6], among=comparison.curves)
-    panel = Panel(partial(plot, view="calibration", prevalence=aim.prevalence), CALIBRATION_CAPTION)
+    panel = Panel(partial(plot, view="calibration", prevalence=target.prevalence), CALIBRATION_CAPTION)
     methods = {"Calibration curves": "isotonic regression (Dimitriadis et al., 2021)"}
     together = Section("Calibration", calibration_table(calibrations, level), [panel], "calibrations", methods)
     alone = calibration_section(
         calibrations[best], f"Calibration of {quoted(best)}", list(comparison.curves).index(best)
     )
-    return [*([together] if others else []), alone, net_benefit_section(risks, plot, aim, level, pair)]
+    return [*([together] if others else []), alone, net_benefit_section(risks, plot, target, level, pair)]
 
 # %% ../../nbs/lib/report/sections.ipynb #3e7513e2
 def _top_aucs(intervals: Mapping[Any, Interval], methods: Mapping[str, str]) -> Section:
@@ -276,8 +276,8 @@ def _top_aucs(intervals: Mapping[Any, Interval], methods: Mapping[str, str]) -> 
 
 def comparison_report(comparison: Comparison) -> Report:
     """Make the report on several models, at the comparison's own target and with its gate."""
-    aim = comparison.aim
-    advice = advice_blocks(comparison, aim) or [Paragraph(comparison._answer, "lead")]
+    target = comparison.aim
+    advice = advice_blocks(comparison, target) or [Paragraph(comparison._answer, "lead")]
     if comparison._recommendation.reason == "no_target":
         advice.append(Paragraph(f"To choose a model, {_GIVE_A_TARGET}."))
     if comparison._gate is not None and comparison._gate.outcome == "too few":
@@ -294,7 +294,7 @@ def comparison_report(comparison: Comparison) -> Report:
         *_own_sections(comparison._report_blocks()[1:], "The models"),
         _model_thresholds(comparison),
         Section("Where the curves differ", (), panels, "curves"),
-        _low_rates_section(partial(draw_models, comparison), comparison.prevalence, aim),
+        _low_rates_section(partial(draw_models, comparison), comparison.prevalence, target),
         *_model_risks(comparison),
     ]
     figure = _main_figure(curves.draw)
