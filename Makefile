@@ -72,7 +72,7 @@ bench: $(VENV)/has-dev $(VENV)/has-bench  ## Time rocshape beside its peers
 	$(BIN)/python benchmarks/speed.py
 	$(BIN)/python benchmarks/jobs.py
 
-STUDIES := findings planted differences coverage readings crossings mean_areas real_models horizon
+STUDIES := findings planted pipelines differences coverage readings crossings mean_areas real_models horizon
 calibration: $(STUDIES:%=study-%)  ## Measure the error rates of findings, intervals and comparisons; -j runs several
 
 study-%: $(VENV)/has-dev
@@ -97,6 +97,7 @@ $(VENV)/has-package: settings.ini pyproject.toml | $(BIN)/python
 	$(INSTALL) .
 	touch $@
 
+# The stem names one extra of settings.ini, or several with commas between them.
 $(VENV)/has-%: settings.ini pyproject.toml | $(BIN)/python
 	$(INSTALL) ".[$*]"
 	touch $@

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.cluster
 LOOPBACK = "127.0.0.1"
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="class")  # An idle cluster would take processor time from Spark's tests.
 def dask_client(tmp_path_factory):
     import dask
     from distributed import Client, LocalCluster
