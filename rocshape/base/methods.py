@@ -69,6 +69,8 @@ Blackwelder WC (1982). "Proving the null hypothesis" in clinical trials. Control
 Borkan D, Dixon L, Sorensen J, Thain N, Vasserman L (2019). Nuanced metrics for measuring unintended bias with real
     data for text classification. Companion Proceedings of the 2019 World Wide Web Conference, 491-500.
 Brown LD, Cai TT, DasGupta A (2001). Interval estimation for a binomial proportion. Statistical Science 16, 101-133.
+Chouldechova A (2017). Fair prediction with disparate impact: a study of bias in recidivism prediction instruments.
+    Big Data 5, 153-163.
 Cox DR (1958). Two further applications of a model for binary regression. Biometrika 45, 562-565.
 DeLong ER, DeLong DM, Clarke-Pearson DL (1988). Comparing the areas under two or more correlated receiver operating
     characteristic curves: a nonparametric approach. Biometrics 44, 837-845.
@@ -76,14 +78,20 @@ Dimitriadis T, Gneiting T, Jordan AI (2021). Stable reliability diagrams for pro
     of the National Academy of Sciences 118, e2016191118.
 Donner A, Zou GY (2012). Closed-form confidence intervals for functions of the normal mean and standard deviation.
     Statistical Methods in Medical Research 21, 347-359.
+Dorfman DD, Alf E (1969). Maximum-likelihood estimation of parameters of signal-detection theory and determination of
+    confidence intervals: rating-method data. Journal of Mathematical Psychology 6, 487-496.
 Drummond C, Holte RC (2006). Cost curves: an improved method for visualizing classifier performance. Machine
     Learning 65, 95-130.
 Dunn OJ (1961). Multiple comparisons among means. Journal of the American Statistical Association 56, 52-64.
 Efron B, Tibshirani RJ (1993). An Introduction to the Bootstrap. Chapman and Hall.
+Fawcett T (2006). An introduction to ROC analysis. Pattern Recognition Letters 27, 861-874.
+Fawcett T, Niculescu-Mizil A (2007). PAV and the ROC convex hull. Machine Learning 68, 97-106.
 Gneiting T, Vogel P (2022). Receiver operating characteristic (ROC) curves: equivalences, beta model, and minimum
-    distance estimation. Machine Learning 111, 2147-2159.
+    distance estimation. Machine Learning, doi:10.1007/s10994-021-06115-2.
 Hand DJ, Till RJ (2001). A simple generalisation of the area under the ROC curve for multiple class classification
     problems. Machine Learning 45, 171-186.
+Hanley JA, McNeil BJ (1982). The meaning and use of the area under a receiver operating characteristic (ROC) curve.
+    Radiology 143, 29-36.
 Holm S (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of Statistics 6, 65-70.
 Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete observations. Journal of the American
     Statistical Association 53, 457-481.
@@ -95,9 +103,14 @@ Newcombe RG (1998). Interval estimation for the difference between independent p
     methods. Statistics in Medicine 17, 873-890.
 Obuchowski NA (1997). Nonparametric analysis of clustered ROC curve data. Biometrics 53, 567-578.
 Provost F, Fawcett T (2001). Robust classification for imprecise environments. Machine Learning 42, 203-231.
+Rao JNK, Scott AJ (1981). The analysis of categorical data from complex sample surveys: chi-squared tests for goodness
+    of fit and independence in two-way tables. Journal of the American Statistical Association 76, 221-230.
 Rao JNK, Scott AJ (1984). On chi-squared tests for multiway contingency tables with cell proportions estimated from
     survey data. Annals of Statistics 12, 46-60.
 Rubin DB (1981). The Bayesian bootstrap. Annals of Statistics 9, 130-134.
+Satterthwaite FE (1946). An approximate distribution of estimates of variance components. Biometrics Bulletin 2,
+    110-114.
+Silverman BW (1986). Density Estimation for Statistics and Data Analysis. Chapman and Hall.
 Uno H, Cai T, Tian L, Wei LJ (2007). Evaluating prediction rules for t-year survivors with censored regression
     models. Journal of the American Statistical Association 102, 527-537.
 Van Calster B, Nieboer D, Vergouwe Y, De Cock B, Pencina MJ, Steyerberg EW (2016). A calibration hierarchy for risk
@@ -116,6 +129,8 @@ Wilson EB (1927). Probable inference, the law of succession, and statistical inf
 Youden WJ (1950). Index for rating diagnostic tests. Cancer 3, 32-35.
 Yurdakul B, Naranjo J (2020). Statistical properties of the population stability index. Journal of Risk Model
     Validation 14, 89-100.
+Zadrozny B, Elkan C (2002). Transforming classifier scores into accurate multiclass probability estimates. Proceedings
+    of the Eighth ACM SIGKDD International Conference on Knowledge Discovery and Data Mining, 694-699.
 Zou GY, Donner A (2008). Construction of confidence limits about effect measures: a general approach. Statistics in
     Medicine 27, 1693-1702.
 """

@@ -18,7 +18,7 @@ from ..display.words import show_ratio, show_score, show_share
 from ..inference.calibration_fit import is_probability
 from ..inference.rate_intervals import positive_share_limits
 from ..table.counting import sums
-from ..table.counts import CountTable
+from ..table.counts import CountTable, at_prevalence
 
 # %% auto #0
 __all__ = ['miscalibrated']
@@ -100,8 +100,9 @@ def _describe_range(bins: _Bins, wrong: _Range) -> str:
 _ONE_SIDED = 0.8  # The net error as a share of the total error
 
 
-def miscalibrated(table: CountTable) -> Finding | None:
-    """Return the finding if the scores lie from 0 to 1 and are grossly wrong as probabilities."""
+def miscalibrated(table: CountTable, prevalence: float | None = None) -> Finding | None:
+    """Return the finding if the scores lie from 0 to 1 and, at any given `prevalence`, are grossly wrong as risks."""
+    table = at_prevalence(table, prevalence)
     if len(table) <= 2 or table.design.smallest < FEWEST_CASES or not is_probability(table):
         return None
     bins = _in_bins(table)
@@ -114,12 +115,14 @@ def miscalibrated(table: CountTable) -> Finding | None:
         title = f"Scores are miscalibrated: too {'low' if errors.sum() > 0 else 'high'} as probabilities"
         worst = next((wrong for wrong in ranges if wrong.stop - wrong.start == len(errors)), worst)
     ratio = float(bins.table.pos.sum() / bins.expected.sum())
+    advice = "This does not affect the AUC. Recalibrate before you use the scores as risks."
+    if prevalence is None:
+        advice += " If the classes were sampled separately, give the real prevalence."
     return finding(
         "miscalibrated",
         title,
         f"{_describe_range(bins, worst)} The overall ratio of observed to expected positives is {show_ratio(ratio)}.",
-        "This does not affect the AUC. Recalibrate before you use the scores as risks. If the classes were sampled "
-        "separately, give the real prevalence.",
+        advice,
         overall_observed_expected=ratio,
         predicted=worst.predicted,
         observed=worst.observed,
