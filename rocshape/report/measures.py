@@ -208,9 +208,9 @@ CALIBRATION_CAPTION = "Calibration plot. The diagonal is ideal."
 def calibration_section(calibration: Calibration, title: str = "Calibration", position: int = 0) -> Section:
     """Make the section on one model's calibration. `position` is the model's place among others, for its colour."""
     note = "Calibration and net benefit matter only if the scores are used as probabilities, and not just for ranking."
-    panel = Panel(lambda ax: calibration.plot(ax, **line_style(ax, position)), CALIBRATION_CAPTION)
+    panel = Panel(lambda ax: calibration.plot(ax, **line_style(ax, position)), CALIBRATION_CAPTION, 3.2, 3.2)
     blocks = [Paragraph(note, "aside"), *without_footnotes(calibration._blocks())]
-    return Section(title, blocks, small_panels([panel]), "calibration", calibration.methods)
+    return Section(title, blocks, [panel], "calibration", calibration.methods)
 
 # %% ../../nbs/lib/report/measures.ipynb #1c6a77d9
 def calibration_table(calibrations: Mapping[Any, Calibration], level: float) -> list[Block]:

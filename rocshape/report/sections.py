@@ -190,10 +190,18 @@ def _is_risk(curve: EmpiricalCurve) -> bool:
     return len(curve.table) > 2 and is_probability(curve.table) and curve.auc_interval().high >= 0.5
 
 
-def _low_rates_section(plot: Any, prevalence: float, target: Target) -> Section:
+def _draw_without_legend(panel: Panel, ax: Any) -> None:
+    panel.draw(ax)
+    ax.get_legend().remove()
+    ax.figure.set_figheight(panel.height)  # The figure may have grown to hold the legend.
+
+
+def _low_rates_section(plot: Any, prevalence: float, target: Target, one_model: bool = False) -> Section:
     is_wanted = is_rare(prevalence) or target.max_fpr is not None
-    panels = low_end_panels(plot, target.prevalence, target.max_fpr) if is_wanted else ()
-    return Section("Low false positive rates, and precision", (), small_panels(panels), "low-end")
+    panels = small_panels(low_end_panels(plot, target.prevalence, target.max_fpr) if is_wanted else ())
+    if panels and one_model and target.max_fpr is None:  # The first panel's legend would repeat the main figure's.
+        panels[0] = panels[0]._replace(draw=partial(_draw_without_legend, panels[0]))
+    return Section("Low false positive rates, and precision", (), panels, "low-end")
 
 
 def diagnosis_report(diagnosis: Diagnosis, target: Target, gate: Gate | None = None) -> Report:
@@ -217,7 +225,7 @@ def diagnosis_report(diagnosis: Diagnosis, target: Target, gate: Gate | None = N
         *_own_sections(group_blocks(diagnosis), "Groups", groups=group_panels(diagnosis)),
         *([] if has_problem else [threshold_section("Target", usual_points(curve, target), "", target, level)]),
         other_measures(diagnosis, target),
-        _low_rates_section(plot, target.prevalence or curve.prevalence, target),
+        _low_rates_section(plot, target.prevalence or curve.prevalence, target, one_model=True),
     ]
     if calibration:
         sections.append(calibration_section(calibration))
