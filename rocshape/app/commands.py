@@ -83,7 +83,8 @@ def _scan_of(job: Job, **changes: Any) -> Scan:
     request = Request(
         job.label[0],
         job.score,
-        **job.pick("weight count cluster date time horizon decimal sheet delimiter encoding quotes ragged header"),
+        **job.pick("weight count cluster date period time horizon"),
+        **job.pick("decimal sheet delimiter encoding quotes ragged header"),
         by=list(dict.fromkeys(job.by)),
         columns="all" if columns == ["all"] else columns,
         pos_label=job.positive,
@@ -225,8 +226,7 @@ def _diagnose_file(job: Job, show_step: ShowStep) -> tuple[Any, Source]:
     options = job.pick("period reference")
     if not isinstance(read, FileCases):
         return diagnose(read.curve, by=read.groups or None, **options), read.source
-    options |= read.sampling | {"columns": read.columns if job.columns else None}
-    options["nan_policy"] = "omit" if job.drop_missing else "raise"  # The scan does not check for missing dates.
+    options |= read.sampling | {"columns": read.columns if job.columns else None, "nan_policy": "omit"}
     if read.columns is not None and job.date is not None:
         options["date"] = read.columns[cell_text(scan.table.header[find_named(scan.table.header, job.date)[0]])]
     return diagnose(read.y, *read.scores.values(), direction=direction, **options), read.source

@@ -26,12 +26,12 @@ from .tables import FileTable, cell_text, to_numpy
 
 # %% auto #0
 __all__ = ['MISSING_WORDS', 'ColumnReader', 'could_be_score', 'CategoryColumn', 'missing_labels', 'RatingColumn',
-           'numbers_or_text', 'NumberColumn']
+           'numbers_or_text', 'NumberColumn', 'DateColumn']
 
 # %% ../../nbs/lib/io/cells.ipynb #9a89e5c4
 @dataclass
 class ColumnReader:
-    """What the three readers share.
+    """What the readers share.
 
     Attributes
     ----------
@@ -52,6 +52,11 @@ class ColumnReader:
     def refuse(self, row: int, value: Any, *reason: Any) -> NoReturn:
         """Raise an error that points to one cell."""
         raise InputError(f"{self.table.unit.title()} {row}, column {self.name!r} is {list_values([value])}, ", *reason)
+
+    @property
+    def missing_pattern(self) -> str:
+        """The regular expression for a cell that is empty, a word such as NA, or one of the user's codes."""
+        return r"(?i)^\s*(|{})\s*$".format("|".join(map(re.escape, [*MISSING_WORDS, *self.codes])))
 
 # %% ../../nbs/lib/io/cells.ipynb #ef706c57
 # How R, pandas, SAS, Stata, databases, people and spreadsheets write a missing value, in lower case
@@ -237,9 +242,8 @@ def _try_cast(text: Any, *types: str) -> NDArray[Any] | None:
 def _parse_numbers(column: NumberColumn, cells: Any, rows: NDArray[np.int64]) -> tuple[NDArray[Any], Mask, Mask]:
     """Return the numbers in text cells, which cells are missing, and which are percentages."""
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
-    missing_pattern = "^(|{})$".format("|".join(map(re.escape, [*MISSING_WORDS, *map(str.lower, column.codes)])))
-    missing = _matches(text, missing_pattern)
-    for pattern, replacement in {missing_pattern: "0", **_REPLACEMENTS}.items():
+    missing = _matches(text, column.missing_pattern)
+    for pattern, replacement in {column.missing_pattern: "0", **_REPLACEMENTS}.items():
         text = pc.replace_substring_regex(text, pattern, replacement) if _matches(text, pattern).any() else text
     fits = {mark: _matches(text, pattern) for mark, pattern in _NUMBER.items()}
     if known := column.marks.get(column.name) or _decimal_mark(column, text, fits, rows, missing):
@@ -317,3 +321,14 @@ class NumberColumn(ColumnReader):
         if self.has_percent and self.above_one:
             self.refuse(*self.above_one, "but other cells are percentages. Write % in every cell, or in none.")
         return Column(values, missing | (values != values))
+
+# %% ../../nbs/lib/io/cells.ipynb #9ebf1ee4
+class DateColumn(ColumnReader):
+    """Finds the missing cells in one column of dates."""
+
+    def read(self, cells: Any, rows: NDArray[np.int64]) -> Column:
+        """Return where the dates are missing. The values mean nothing."""
+        cells = numbers_or_text(list(map(cell_text, cells))) if isinstance(cells, list) else cells
+        if pa.types.is_temporal(cells.type):
+            return Column(rows, to_numpy(cells.is_null()))
+        return Column(rows, _matches(cells.cast(pa.string()).fill_null(""), self.missing_pattern))

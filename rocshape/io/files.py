@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TYPE_CHECKING, Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 from ..base.censoring import at_horizon
 from ..base.columns import MAX_GROUPS, Column, Crossed, crossed, in_order, is_ordered, read_column
 from ..base.errors import Argument, InputError
-from ..base.results import Direction, FrozenDict, Record, read_only
+from ..base.follow_up import CensoringWeights
+from ..base.results import Direction, FrozenDict, Mask, Record, read_only
 from ..base.validation import NanPolicy, check_nan_policy, label_key
 from ..display.words import list_values
 from .cells import MISSING_WORDS, CategoryColumn, NumberColumn, numbers_or_text
@@ -176,7 +177,7 @@ class Predictions(Record):
     Attributes
     ----------
     y
-        True for a positive case
+        True for a positive case; masked where `nan_policy="keep"` kept a row with no label
     scores
         Arrays, or ordered categoricals, by column name
     weight
@@ -199,7 +200,7 @@ class Predictions(Record):
     ([False, True], [2, 4])
     """
 
-    y: NDArray[np.bool_]  # True for a positive case
+    y: NDArray[np.bool_]  # True for a positive case; masked where `nan_policy="keep"` kept a row with no label
     scores: Mapping[str, Any]  # Arrays, or ordered categoricals, by column name
     weight: NDArray[np.float64] | None  # The weights to pass as `sample_weight`
     by: NDArray[np.object_] | None  # Each case's group, as text
@@ -216,7 +217,7 @@ class Predictions(Record):
 
     @property
     def n_dropped(self) -> int:
-        """The number of rows that were dropped for a missing cell, under `nan_policy="omit"`."""
+        """The number of rows with a missing cell. `nan_policy="omit"` has dropped them, and "keep" has not."""
         return self.source.n_dropped
 
     def _items(self) -> dict[str, Any]:
@@ -234,23 +235,27 @@ class Predictions(Record):
         return f"Predictions(rows={len(self.y)}, {about})"
 
 # %% ../../nbs/lib/io/files.ipynb #4c5616f0
-def _complete_rows(cases: FileCases) -> Predictions:
+def _as_array(column: Column, keep: Mask) -> Any:
+    values = read_only(column.values[keep])
+    if column.missing is not None and column.missing[keep].any() and not isinstance(values, CensoringWeights):
+        values = np.ma.array(values, mask=column.missing[keep])
+    if column.levels and not isinstance(column.levels[0], Crossed):
+        import pandas as pd
+
+        return pd.Categorical(values.tolist(), column.levels, ordered=True)
+    return values
+
+
+def _predictions(cases: FileCases, drops_rows: bool) -> Predictions:
     keep = np.ones(len(cases.y.values), dtype=bool)
     for column in (cases.y, *cases.scores.values(), *cases.sampling.values()):
-        keep &= True if column.missing is None else ~column.missing
-
-    def kept(column: Column | None) -> Any:
-        if column and column.levels and not isinstance(column.levels[0], Crossed):
-            import pandas as pd
-
-            return pd.Categorical(column.values[keep], column.levels, ordered=True)
-        return column and read_only(column.values[keep])
-
-    weight, by, cluster = (kept(cases.sampling.get(role)) for role in ("sample_weight", "by", "cluster"))
+        keep &= ~column.missing if drops_rows and column.missing is not None else True
+    sampling = {role: _as_array(column, keep) for role, column in cases.sampling.items()}
+    weight, by, cluster = map(sampling.get, ("sample_weight", "by", "cluster"))
     weight = None if weight is None else read_only(weight.astype(np.float64, copy=False))
-    scores = FrozenDict({name: kept(column) for name, column in cases.scores.items()})
+    scores = FrozenDict({name: _as_array(column, keep) for name, column in cases.scores.items()})
     others = None if cases.columns is None else cases.columns[keep].reset_index(drop=True)
-    return Predictions(kept(cases.y), scores, weight, by, cluster, others, cases.source)
+    return Predictions(_as_array(cases.y, keep), scores, weight, by, cluster, others, cases.source)
 
 # %% ../../nbs/lib/io/files.ipynb #510df07b
 def read_predictions(
@@ -267,7 +272,7 @@ def read_predictions(
     time: str | None = None,  # A column of follow-up times; `label` is then the column of events
     horizon: float | None = None,  # With `time`, the time by which an event counts as positive; see `at_horizon`
     columns: str | Sequence[str] | None = None,  # Other columns to read, such as dates or inputs to search, or "all"
-    nan_policy: NanPolicy = "raise",  # "omit" drops the rows with a missing cell, and counts them
+    nan_policy: NanPolicy | Literal["keep"] = "raise",  # "omit" drops the rows with a missing cell; "keep" masks it
     missing: Any = None,  # A code for a missing value, such as -9; a list of codes; or codes by column name
     header: bool | None = None,  # False for no header (name the columns "1", "2"…); True to trust an odd header
     sheet: str | None = None,  # The sheet to read, if several sheets have these columns
@@ -280,6 +285,9 @@ def read_predictions(
     """Read labels and scores from CSV, TSV, JSON, Parquet or a spreadsheet.
 
     Text files may be gzipped. An unreadable or ambiguous cell raises `InputError`, which names its row and column.
+
+    If some rows have no label yet, read with `nan_policy="keep"`, and pass `nan_policy="omit"` to `diagnose`. Those
+    rows then count in flag rates, budgets and the PSI, as they do with the command's `--drop-missing`.
 
     Parameters
     ----------
@@ -308,7 +316,7 @@ def read_predictions(
     columns
         Other columns to read, such as dates or inputs to search, or "all"
     nan_policy
-        "omit" drops the rows with a missing cell, and counts them
+        "omit" drops the rows with a missing cell; "keep" masks it
     missing
         A code for a missing value, such as -9; a list of codes; or codes by column name
     header
@@ -341,9 +349,10 @@ def read_predictions(
     0.75
     """
     options = {name: value for name, value in locals().items() if name != "source"}
-    check_nan_policy(nan_policy)
+    options["nan_policy"] = "omit" if nan_policy == "keep" else nan_policy
+    check_nan_policy(options["nan_policy"])
     scan = Scan(source, Request(**options))
-    return _complete_rows(hold(scan, scan, MAX_HELD if count else 2**62))
+    return _predictions(hold(scan, scan, MAX_HELD if count else 2**62), drops_rows=nan_policy != "keep")
 
 # %% ../../nbs/lib/io/files.ipynb #ab827df8
 @contextmanager

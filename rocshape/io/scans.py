@@ -29,7 +29,7 @@ from rocshape.base.validation import (
 )
 from ..display.blocks import Block, Paragraph
 from ..display.words import counted, list_values
-from .cells import CategoryColumn, NumberColumn, RatingColumn, could_be_score, missing_labels
+from .cells import CategoryColumn, DateColumn, NumberColumn, RatingColumn, could_be_score, missing_labels
 from .formats import FileSource, name_of, open_table
 from .tables import FileTable, Layout, cell_text, find_named, select
 
@@ -58,6 +58,8 @@ class Request(Layout):
         With more than two classes, the class of each score
     date
         A column of dates, which is read in the same way as `columns`
+    period
+        If the dates are grouped into periods, a row with no date has a missing cell
     many_groups
         True if `by` holds identifiers, so that the limit on groups does not apply
     max_columns
@@ -80,6 +82,7 @@ class Request(Layout):
     levels: Any = None
     classes: Sequence[str] = ()  # With more than two classes, the class of each score
     date: str | None = None  # A column of dates, which is read in the same way as `columns`
+    period: str | None = None  # If the dates are grouped into periods, a row with no date has a missing cell
     many_groups: bool = False  # True if `by` holds identifiers, so that the limit on groups does not apply
     max_columns: int | None = None  # The most `columns` that can be searched
 
@@ -88,6 +91,7 @@ class Request(Layout):
         roles: dict[Any, str] = {"label": self.label, **dict(enumerate(as_list(self.score)))}
         roles |= {role: getattr(self, role) for role in _OPTIONAL_ROLES if getattr(self, role) is not None}
         roles |= dict(zip(GROUPINGS, as_list(self.by), strict=False))
+        roles |= {"date": self.date} if self.date and self.period else {}
         if len(as_list(self.by)) > len(GROUPINGS):
             raise InputError(Argument("by"), f" names {len(as_list(self.by))} columns. Give one, or two to cross.")
         if (self.time is None) != (self.horizon is None):
@@ -246,8 +250,9 @@ def _find_columns(table: FileTable, request: Request) -> tuple[dict[Any, list[in
     if (label := header[places["label"][0]]) in scores and not request.classes:
         problem = f"The column {label!r} is given for both "
         raise InputError(problem, Argument("label"), " and ", Argument("score"), ". Name two different columns.")
-    unused = [name for name in dict.fromkeys(header) if name not in {"", *(header[at[0]] for at in places.values())}]
-    others = unused if request.columns == "all" else as_list(request.columns)
+    used = {"", *(header[copies[0]] for role, copies in places.items() if role != "date")}
+    others = [name for name in dict.fromkeys(header) if name not in used]
+    others = others if request.columns == "all" else as_list(request.columns)
     if request.max_columns is not None and len(others) > request.max_columns:
         problem = f" names {len(others):,} columns, and at most {request.max_columns:,} can be searched. Name fewer."
         raise InputError(Argument("columns"), problem)
@@ -266,6 +271,8 @@ def _reader(scan: Scan, role: Any) -> Any:
     shared = name, scan.table, given_for(name, scan.request.missing, scan.table.header)
     if role == "label":
         return _ConstantLabel(*shared) if name in scan.scores else CategoryColumn(*shared)
+    if role == "date":
+        return DateColumn(*shared)
     if role in (*GROUPINGS, "cluster"):
         return CategoryColumn(*shared, holds="ids" if role == "cluster" or scan.request.many_groups else "groups")
     if isinstance(role, int) and (levels := given_for(name, scan.request.levels, scan.scores, "score")):
