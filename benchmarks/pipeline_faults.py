@@ -4,6 +4,7 @@ A fault is planted where it would really happen. An input breaks before the mode
 """
 
 from collections.abc import Callable
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -321,26 +322,26 @@ def loosened_label(run: Deployment) -> Log:
     return run.break_labels(run.from_a_date(), run.future.y | (run.rng.random(len(run.future)) < 0.4))
 
 
-@fault("inputs", held_out=True)
+@fault("inputs")
 def negated_input(run: Deployment) -> Log:
     """An input changes its sign from a date on"""
     name = run.numbers[0]
     return run.break_inputs(run.from_a_date(), {name: -run.future[name]})
 
 
-@fault("inputs", held_out=True)
+@fault("inputs")
 def missing_code(run: Deployment) -> Log:
     """The second most important number is -999 for a period"""
     return run.break_inputs(run.for_a_period(), {run.numbers[1]: -999.0})
 
 
-@fault("inputs", held_out=True)
+@fault("inputs")
 def not_backfilled(run: Deployment) -> Log:
     """Two inputs are missing in the earliest rows"""
     return run.break_inputs(run.between(0, 0.2), dict.fromkeys(run.numbers[:2], np.nan))
 
 
-@fault("inputs", held_out=True)
+@fault("inputs")
 def standardized_twice(run: Deployment) -> Log:
     """An input arrives already standardized from a date on"""
     name = run.numbers[0]
@@ -348,13 +349,13 @@ def standardized_twice(run: Deployment) -> Log:
     return run.break_inputs(run.from_a_date(), {name: standardized})
 
 
-@fault("model", held_out=True)
+@fault("model")
 def percentages(run: Deployment) -> Log:
     """Scores are logged as percentages for a period"""
     return run.break_scores(run.for_a_period(), 100 * run.score)
 
 
-@fault("model", held_out=True)
+@fault("model")
 def sorted_scores(run: Deployment) -> Log:
     """A period's scores are sorted apart from their rows"""
     rows = run.for_a_period()
@@ -363,20 +364,158 @@ def sorted_scores(run: Deployment) -> Log:
     return run.break_scores(rows, score)
 
 
-@fault("model", held_out=True)
+@fault("model")
 def lost_in_server(run: Deployment) -> Log:
     """An input is lost after it is logged"""
     log = null_input(run)
     return run.break_scores(log.faulty, log.score)
 
 
-@fault("labels", held_out=True)
+@fault("labels")
 def no_positives(run: Deployment) -> Log:
     """No positives are recorded in a segment"""
     return run.break_labels(run.in_a_segment(), np.zeros(len(run.future), bool))
 
 
-@fault("labels", held_out=True)
+@fault("labels")
 def flipped_for_a_period(run: Deployment) -> Log:
     """Labels are coded the other way round for a period"""
     return run.break_labels(run.for_a_period(), ~run.future.y)
+
+
+# The held-out kinds. No rule of the search was chosen or changed after a look at these.
+
+
+@fault("inputs", held_out=True)
+def coarse_input(run: Deployment) -> Log:
+    """An input loses its precision, and is rounded down to a coarse grid from a date on"""
+    name = run.numbers[0]
+    step = 2 * run.past[name].std()
+    return run.break_inputs(run.from_a_date(), {name: step * np.floor(run.future[name] / step)})
+
+
+@fault("inputs", held_out=True)
+def misjoined_input(run: Deployment) -> Log:
+    """An input is looked up under the wrong key for a period"""
+    name = run.numbers[0]
+    return run.break_inputs(run.for_a_period(), {name: run.rng.permutation(run.future[name].to_numpy())})
+
+
+@fault("inputs", held_out=True)
+def noisy_input(run: Deployment) -> Log:
+    """An input comes from a noisy source in a segment"""
+    name = run.numbers[0]
+    noise = run.rng.normal(0, 2 * run.past[name].std(), len(run.future))
+    return run.break_inputs(run.in_a_segment(), {name: run.future[name] + noise})
+
+
+@fault("inputs", held_out=True)
+def running_total(run: Deployment) -> Log:
+    """An input is not reset between rows, and becomes a running total for a period"""
+    name = run.numbers[0]
+    rows = run.for_a_period()
+    return run.break_inputs(rows, {name: run.future[name].where(rows).cumsum()})
+
+
+@fault("inputs", held_out=True)
+def overflowing_input(run: Deployment) -> Log:
+    """An input's values above its median overflow, and wrap around to low values from a date on"""
+    name = run.numbers[0]
+    values = run.future[name]
+    wrapped = values.mask(values > values.median(), values - (values.max() - values.min()))
+    return run.break_inputs(run.from_a_date(), {name: wrapped})
+
+
+@fault("inputs", held_out=True)
+def merged_categories(run: Deployment) -> Log:
+    """The most common category is merged into the second most common from a date on"""
+    name = run.categories[0]
+    first, second = run.future[name].value_counts().index[:2]
+    return run.break_inputs(run.from_a_date(), {name: run.future[name].replace(first, second)})
+
+
+@fault("model", held_out=True)
+def truncated_training(run: Deployment) -> Log:
+    """A new model version is trained on a truncated file, with only the first 30 rows of each class"""
+    undertrained = train(run.family, run.past.dropna().groupby("y").head(30))
+    return run.break_scores(run.from_a_date(), predict(undertrained, run.future))
+
+
+@fault("model", held_out=True)
+def hard_decisions(run: Deployment) -> Log:
+    """Predicted classes are served in place of probabilities for a period"""
+    return run.break_scores(run.for_a_period(), (run.score > 0.5).astype(float))
+
+
+@fault("model", held_out=True)
+def dropout_left_on(run: Deployment) -> Log:
+    """Dropout stays on in the server from a date on, and hides each number half of the time"""
+    numbers = run.future[run.numbers]
+    thinned = numbers.mask(run.rng.random(numbers.shape) < 0.5)
+    return run.break_scores(run.from_a_date(), predict(run.model, run.future.assign(**thinned)))
+
+
+@fault("model", held_out=True)
+def short_cache_key(run: Deployment) -> Log:
+    """Scores are cached by one category alone for a period, so its rows all get its first score"""
+    rows = run.for_a_period()
+    cached = pd.Series(run.score).where(rows).groupby(run.future[run.categories[0]]).transform("first")
+    return run.break_scores(rows, cached.to_numpy())
+
+
+@fault("model", held_out=True)
+def skipped_scaling(run: Deployment) -> Log:
+    """The server skips the scaling of the numbers from a date on"""
+    served = deepcopy(run.model)
+    served[0].named_transformers_["pipeline"][-1].set_params(with_mean=False, with_std=False)
+    return run.break_scores(run.from_a_date(), predict(served, run.future))
+
+
+@fault("model", held_out=True)
+def misrouted_segment(run: Deployment) -> Log:
+    """A segment is routed to a model that predicts something else"""
+    name = run.numbers[1]
+    is_high = run.past[name] > run.past[name].mean()
+    other = train(run.family, run.past.drop(columns=name).assign(y=is_high))
+    return run.break_scores(run.in_a_segment(), predict(other, run.future))
+
+
+@fault("labels", held_out=True)
+def immature_labels(run: Deployment) -> Log:
+    """Positives are reported late, so ever more of them count as negatives in the latest rows"""
+    rows = run.from_a_date()
+    age = 1 - run.future.date.where(rows).rank(pct=True)
+    return run.break_labels(rows, run.future.y & (run.rng.random(len(rows)) < age))
+
+
+@fault("labels", held_out=True)
+def decisions_as_labels(run: Deployment) -> Log:
+    """The model's own decisions are written back as labels for a period"""
+    return run.break_labels(run.for_a_period(), run.score >= np.quantile(run.score, 1 - run.past.y.mean()))
+
+
+@fault("labels", held_out=True)
+def proxy_labels(run: Deployment) -> Log:
+    """Labels are filled in by a rule on the second most important number from a date on"""
+    values = run.future[run.numbers[1]]
+    return run.break_labels(run.from_a_date(), values > values.quantile(1 - run.past.y.mean()))
+
+
+@fault("labels", held_out=True)
+def blocked_as_negative(run: Deployment) -> Log:
+    """The highest fifth of the scores are blocked from a date on, and logged as negatives"""
+    return run.break_labels(run.from_a_date(), run.future.y & (run.score < np.quantile(run.score, 0.8)))
+
+
+@fault("labels", held_out=True)
+def selective_labels(run: Deployment) -> Log:
+    """Only the highest 40% of the scores are reviewed from a date on, and the other rows drop out of the log"""
+    rows = run.between(0.55, 1)
+    kept = ~rows | (run.score >= np.quantile(run.score[rows], 0.6))
+    return Log(run.future[kept].reset_index(drop=True), run.score[kept], rows[kept])
+
+
+@fault("labels", held_out=True)
+def careless_labels(run: Deployment) -> Log:
+    """A third of the labels are wrong in a segment"""
+    return run.break_labels(run.in_a_segment(), run.future.y ^ (run.rng.random(len(run.future)) < 1 / 3))
