@@ -51,7 +51,7 @@ BROKEN_WORDS = """[...document.querySelectorAll('thead th, table:has(thead) td')
 })"""
 LAPTOP = {"width": 1280, "height": 800}
 PHONE = {"width": 390, "height": 760}
-A4 = {"width": 695, "height": 1024}  # Within the page's margins
+A4 = {"width": 695, "height": 1046}  # Within the page's margins
 
 
 def names(count):
@@ -219,6 +219,11 @@ def test_a_healthy_model_prints_on_three_pages(make, browser):
         page.emulate_media(media="print")
         assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 3
         assert min(text["size"] for text in page.evaluate(TEXTS)) >= 10
+
+        # Another font or a longer name needs room, so the report must also fit pages that are 20 mm shorter.
+        shorter = page.add_style_tag(content="@page { margin-bottom: 30mm; }")
+        assert len(re.findall(rb"/Type\s*/Page\b", page.pdf(format="A4"))) == 3
+        shorter.evaluate("style => style.remove()")
 
         assert page.locator("h2").all_inner_texts()[-2:] == ["Methods", "References"]
         assert "DeLong ER" in page.inner_text("#references")
