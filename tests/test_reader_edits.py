@@ -14,6 +14,9 @@ BOOK = Path(__file__).resolve().parents[1] / "nbs" / "book"
 CHAPTERS = sorted(path.stem for path in BOOK.glob("*.ipynb"))
 SUGGESTION = re.compile(r"^- `(\w+) = (.+?)`", re.MULTILINE)
 
+# Chapter 9 diagnoses nine pipelines, so these tests give it fewer flights. `nbdev-test` runs it at full size.
+SHORTCUTS = {"09_shape_to_cause": {"sample(30_000": "sample(2_000"}}
+
 # Beside each chapter's own things to try: other named values, and texts to replace in its code.
 OTHER_EDITS = {
     "01_roc_curve": {
@@ -48,6 +51,8 @@ EXTREMES = [
     ("07_real_models", {"trees": 1, "test_share": 0.99}),
     ("08_trade_off", {"cases": 100, "prevalence": 0.9, "miss_cost": 0.001, "separation": 0, "distortion": 1e-6}),
     ("08_trade_off", {"prevalence": 0.001, "miss_cost": 1e6, "separation": 10, "distortion": 1e6, "repeats": 0}),
+    ("09_shape_to_cause", {"broken_input": '"carrier"', "broken_from": '"2013-01-01"', "leak_strength": 1e6}),
+    ("09_shape_to_cause", {"broken_from": '"2014-06-01"', "leak_strength": -5}),
     ("10_other_views", {"prevalence": 1e-6, "shape": 1, "stretch": 0}),
     ("10_other_views", {"prevalence": 0.999, "shape": 50, "stretch": 100}),
     ("11_counting", {"abnormal_scans": [0, 0, 0, 0, 9], "normal_scans": [9, 0, 0, 0, 0]}),
@@ -66,6 +71,7 @@ MISTAKES = [
     ("07_real_models", 'outcome = "deny"', 'outcome = "denny"', "denny"),
     ("08_trade_off", "miss_cost = 10", "miss_cost = -1", "`cost_fn` is -1"),
     ("09_shape_to_cause", 'broken_input = "hour"', 'broken_input = "huor"', "huor"),
+    ("09_shape_to_cause", '"2013-11-16"', '"2013-13-16"', "2013-13-16"),
     ("10_other_views", 'draw("log")', 'draw("lgo")', "'lgo'.*log"),
     ("10_other_views", "prevalence = 0.01", "prevalence = 5", "`prevalence` is 5"),
     ("11_counting", "abnormal_scans = [3,", "abnormal_scans = [-3,", "-3"),
@@ -77,6 +83,14 @@ def with_value(code, name, value):
     assignment = re.compile(rf"^{name} = .*", re.MULTILINE)
     assert sum(len(assignment.findall(cell)) for cell in code) == 1, f"`{name}` must be given its value once"
     return [assignment.sub(lambda _: f"{name} = {value}", cell) for cell in code]
+
+
+def with_edits(code, edits):
+    """The cells, with each key of `edits` replaced by its value."""
+    for old, new in edits.items():
+        assert any(old in cell for cell in code), old
+        code = [cell.replace(old, new) for cell in code]
+    return code
 
 
 def run(code, monkeypatch):
@@ -96,7 +110,8 @@ def read(chapter):
     """A chapter's code, and the values that it suggests."""
     cells = nbformat.read(BOOK / f"{chapter}.ipynb", as_version=4).cells
     (suggestions,) = (cell.source for cell in cells if cell.source.startswith("## Things to try"))
-    return [cell.source for cell in cells if cell.cell_type == "code"], dict(SUGGESTION.findall(suggestions))
+    code = [cell.source for cell in cells if cell.cell_type == "code"]
+    return with_edits(code, SHORTCUTS.get(chapter, {})), dict(SUGGESTION.findall(suggestions))
 
 
 @pytest.mark.parametrize("chapter", CHAPTERS)
@@ -105,10 +120,7 @@ def test_a_chapter_runs_with_its_values_changed(chapter, monkeypatch):
     assert 2 <= len(values) <= 3
     for name, value in values.items():
         code = with_value(code, name, value)
-    for old, new in OTHER_EDITS.get(chapter, {}).items():
-        assert any(old in cell for cell in code), old
-        code = [cell.replace(old, new) for cell in code]
-    names = run(code, monkeypatch)
+    names = run(with_edits(code, OTHER_EDITS.get(chapter, {})), monkeypatch)
     for name, value in values.items():  # No later cell has taken the name for something else.
         assert not re.fullmatch(r"[-\d\W_]+", value) or names[name] == ast.literal_eval(value)
 
@@ -124,9 +136,9 @@ def test_a_chapter_runs_with_extreme_values(chapter, values, monkeypatch):
 @pytest.mark.parametrize(("chapter", "old", "new", "message"), MISTAKES)
 def test_an_error_names_the_readers_mistake(chapter, old, new, message, monkeypatch):
     code, _ = read(chapter)
-    assert any(old in cell for cell in code), old
+    code = with_edits(code, {old: new})
     with pytest.raises((ValueError, KeyError), match=message):
-        run([cell.replace(old, new) for cell in code], monkeypatch)
+        run(code, monkeypatch)
 
 
 def test_the_checks_of_printed_values_still_run_in_the_tests(monkeypatch):

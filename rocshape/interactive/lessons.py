@@ -41,7 +41,7 @@ from ..theory.formulas import archetype_auc, archetype_s
 from ..theory.simulation import Sample, simulate
 
 # %% auto #0
-__all__ = ['TwoDensities', 'explore_threshold', 'family_scene', 'explore_family', 'beta_scene', 'explore_beta', 'broken_model',
+__all__ = ['TwoDensities', 'explore_threshold', 'family_scene', 'explore_family', 'beta_scene', 'explore_beta', 'damaged_sample',
            'shapes_scene', 'explore_shapes']
 
 # %% ../../nbs/lib/interactive/lessons.ipynb #570397e7
@@ -212,7 +212,9 @@ _BETA_CURVES = partial(_roc_axes, keys={"Exact": ("-", 0), "Sample": ("-", PALET
 
 def _gap_axes(ax: Axes) -> None:
     tidy(ax).set_yscale("symlog", linthresh=0.01)  # Gaps of 0.001 and of 0.1 both matter.
-    ax.set(xlim=(0, 1), ylim=(-0.5, 0.5), xlabel="Position along the curve", ylabel="Gap from the archetype")
+    ax.set(xlim=(0, 1), ylim=(-0.5, 0.5), xlabel="Position along the curve", ylabel="Distance above the archetype")
+    ax.set_xticks([0.15, 0.85], ["high scores", "low scores"])
+    ax.tick_params(axis="x", length=0)
     ax.set_yticks([-0.1, -0.01, 0, 0.01, 0.1], ["−0.1", "−0.01", "0", "0.01", "0.1"])
     ax.add_artist(Mark("archetype", [0, 1], [0, 0], color=1, weight=1.2).artist(ax))
 
@@ -296,7 +298,7 @@ _COUNTED_SCORES = partial(_score_axes, height="Cases, on a square-root scale")
 _DAMAGED_CURVES = partial(_roc_axes, keys={"Damaged": ("-", 0), "Healthy": ("-", 1)})
 
 
-def broken_model(
+def damaged_sample(
     auc: float = 0.85,  # The AUC of the healthy model
     leak: float = 0.0,  # The share of positives whose label has leaked into the score
     spread: float = 1.0,  # How many times wider the positives' scores are than the negatives'
@@ -337,9 +339,9 @@ def broken_model(
 # %% ../../nbs/lib/interactive/lessons.ipynb #83fa2f18
 def shapes_scene(auc: float = 0.85, **damage: Any) -> Scene:
     """Show a damaged model's scores, and its ROC curve beside the healthy one."""
-    y, score = broken_model(auc, **damage)
+    y, score = damaged_sample(auc, **damage)
     curve = roc(y, score)
-    healthy = roc(*broken_model(auc))
+    healthy = roc(*damaged_sample(auc))
     edges = np.linspace(-0.01, 1.01, 52) - 1e-9  # So that a rounded score never falls on an edge
     counts = np.array([np.histogram(score[members], edges)[0] for members in (y, ~y)])
     bars = [

@@ -67,7 +67,7 @@ def _shape_of_mirrored_betas(a: float, b: float) -> float:
         )
     if not special.betainc(a, b, 0.5) > 1e-300:
         raise InputError(
-            f"With `a` = {a:g} and `b` = {b:g} the classes overlap by less than 1e-300, which floats cannot measure. "
+            f"With `a` = {a:g} and `b` = {b:g} the classes overlap by less than 1e-300, which is too small to compute. "
             "Give shapes that are closer together."
         )
     return 1.0 if a == b else max(mirrored_beta_s(a, b), 1.0)  # Rounding must not take it below 1.

@@ -34,7 +34,7 @@ class Continuous(NamedTuple):
     high
         The highest possible score
     beta
-        The two shapes, for a beta distribution
+        The parameters a and b of a beta distribution, and None for any other
     name
         As it is shown to the user
     """
@@ -43,23 +43,23 @@ class Continuous(NamedTuple):
     isf: Callable[[Any], Any]  # The score that has a given share above it
     low: float  # The lowest possible score
     high: float  # The highest possible score
-    beta: tuple[float, float] | None  # The two shapes, for a beta distribution
+    beta: tuple[float, float] | None  # The parameters a and b of a beta distribution, and None for any other
     name: str  # As it is shown to the user
 
 # %% ../../nbs/lib/theory/continuous.ipynb #e2ac78f2
 def read_continuous(distribution: Any, name: str) -> Continuous:
-    """Check one continuous `scipy.stats` distribution of either kind, and return it in the common form."""
-    way_out = "Give one continuous scipy.stats distribution with its parameters, such as `stats.beta(2, 1)`."
+    """Check one continuous `scipy.stats` distribution of either kind, and return it as a `Continuous`."""
+    advice = "Give one continuous scipy.stats distribution with its parameters, such as `stats.beta(2, 1)`."
     if any(kind.__name__.startswith(("rv_discrete", "DiscreteDistribution")) for kind in type(distribution).__mro__):
-        raise InputError(f"`{name}` is a discrete distribution. {way_out} For counts, use `roc_from_counts`.")
+        raise InputError(f"`{name}` is a discrete distribution. {advice} For counts, use `roc_from_counts`.")
     try:
         is_new = hasattr(distribution, "iccdf")
         sf, isf = (distribution.ccdf, distribution.iccdf) if is_new else (distribution.sf, distribution.isf)
         low, high = distribution.support()
     except (AttributeError, TypeError) as error:
-        raise InputError(f"`{name}` is {list_values([distribution])}. {way_out}") from error
+        raise InputError(f"`{name}` is {list_values([distribution])}. {advice}") from error
     if np.ndim(low) or np.ndim(high) or not low < high:
-        raise InputError(f"`{name}` has parameters that are out of range, or arrays of them. {way_out}")
+        raise InputError(f"`{name}` has parameters that are out of range, or arrays of them. {advice}")
     if not hasattr(distribution, "dist"):
         shown = getattr(distribution, "name", str(distribution))
         beta = (float(distribution.a), float(distribution.b)) if re.fullmatch(r"Beta\([^()]*\)", shown) else None
@@ -74,8 +74,8 @@ def read_continuous(distribution: Any, name: str) -> Continuous:
     return Continuous(sf, isf, float(low), float(high), beta, f"{family}({', '.join(shown)})")
 
 # %% ../../nbs/lib/theory/continuous.ipynb #febb6819
-def _matching_tail(share: Floats, known: tuple[float, float], other: tuple[float, float]) -> Floats:
-    """Return the share of Beta(*other) below the score that has `share` of Beta(*known) below it."""
+def _cdf_at_quantile(share: Floats, known: tuple[float, float], other: tuple[float, float]) -> Floats:
+    """Find the `share` quantile of Beta(*known), and return the share of Beta(*other) that lies below it."""
     with np.errstate(divide="ignore"):
         log_score = (np.log(share) + np.log(known[0]) + special.betaln(*known)) / known[0]
     tiny = log_score < -40 - np.log1p(max(known[1], other[1]))
@@ -90,13 +90,13 @@ def _beta_height(fpr: Floats, positive: tuple[float, float], negative: tuple[flo
     rare = ~upper & (fpr < 0.5)  # For a small rate, 1 - fpr would lose digits.
     rest = ~upper & ~rare
     tpr = np.empty_like(fpr)
-    tpr[upper] = _matching_tail(fpr[upper], negative[::-1], positive[::-1])
-    tpr[rest] = 1 - _matching_tail(1 - fpr[rest], negative, positive)
+    tpr[upper] = _cdf_at_quantile(fpr[upper], negative[::-1], positive[::-1])
+    tpr[rest] = 1 - _cdf_at_quantile(1 - fpr[rest], negative, positive)
     threshold = special.betainccinv(*negative, fpr[rare])
     tpr[rare] = np.where(
         threshold > 1e-200,
         special.betaincc(*positive, threshold),
-        1 - _matching_tail(1 - fpr[rare], negative, positive),
+        1 - _cdf_at_quantile(1 - fpr[rare], negative, positive),
     )
     return tpr
 
@@ -107,7 +107,10 @@ def _float_order(bits: Any) -> Any:
 
 
 def _bracket_end(negative: Continuous, fpr: float, direction: int) -> float:
-    """Return a score just beyond the threshold for `fpr`. Far out in a tail, some of SciPy's formulas break down."""
+    """Return a score above (`direction` 1) or below (-1) the threshold for `fpr`.
+
+    We step outwards from the median, because some of SciPy's formulas give nonsense far out in a tail.
+    """
     upper, score, lower = negative.isf([0.25, 0.5, 0.75])
     step = upper - lower + 1e-300
     share = 0.5
@@ -124,7 +127,7 @@ def _bracket_end(negative: Continuous, fpr: float, direction: int) -> float:
     return float(score)
 
 # %% ../../nbs/lib/theory/continuous.ipynb #c7b26b52
-def _neighbours(negative: Continuous, fpr: Floats) -> tuple[Floats, Floats]:
+def _adjacent_floats(negative: Continuous, fpr: Floats) -> tuple[Floats, Floats]:
     """Return the highest float with more than `fpr` of the negatives above it, and the next float up."""
     ends = _bracket_end(negative, fpr.max(), -1), _bracket_end(negative, fpr.min(), 1)
     low, high = (_float_order(np.full(fpr.shape, end).view(np.int64)) for end in ends)
@@ -136,15 +139,16 @@ def _neighbours(negative: Continuous, fpr: Floats) -> tuple[Floats, Floats]:
     return _float_order(low).view(np.float64), _float_order(high).view(np.float64)
 
 # %% ../../nbs/lib/theory/continuous.ipynb #72fe0640
-def _height_between_neighbours(fpr: Floats, positive: Continuous, negative: Continuous) -> Floats:
-    below, above = _neighbours(negative, fpr)
+def _height_by_bisection(fpr: Floats, positive: Continuous, negative: Continuous) -> Floats:
+    below, above = _adjacent_floats(negative, fpr)
     left, right = negative.sf([above, below])
     bottom, top = positive.sf([above, below])
     unknown_area = (right - left) * (top - bottom)
     if unknown_area.max() > 1e-8:
         raise InputError(
-            f"Both distributions are so concentrated at {above[unknown_area.argmax()]:g} that floats cannot tell "
-            "their scores apart. Shift or rescale both in the same way, which leaves the curve as it is."
+            f"Both distributions are concentrated at {above[unknown_area.argmax()]:g}, and their scores are too close "
+            "together for floating-point numbers. Shift or rescale both in the same way, which does not change "
+            "the ROC curve."
         )
     along = np.divide(fpr - left, right - left, out=np.zeros_like(fpr), where=right > left)
     return bottom + np.clip(along, 0, 1) * (top - bottom)
@@ -154,13 +158,13 @@ def curve_height(
     fpr: Floats,
     positive: Continuous,
     negative: Continuous,
-    slack: float = 0.0,  # An error in `fpr` that does not matter to the caller
+    fpr_tolerance: float = 0.0,  # An error in `fpr` that does not matter to the caller
 ) -> Floats:
     """Return the true positive rate at each false positive rate.
 
     Parameters
     ----------
-    slack
+    fpr_tolerance
         An error in `fpr` that does not matter to the caller
     """
     if positive.beta and negative.beta and (positive.low, positive.high) == (negative.low, negative.high):
@@ -171,18 +175,18 @@ def curve_height(
         tpr = np.where(fpr < 1, float(positive.sf(negative.high)), 1.0)
         threshold = negative.isf(rates)
         heights = np.array(positive.sf(threshold), dtype=np.float64)
-        doubtful = ~(np.abs(negative.sf(threshold) - rates) <= 1e-10 * rates + slack)
-        if not slack:  # Where the negatives' scores have a gap the curve is vertical, and we want its top.
-            doubtful |= negative.sf(threshold - 1e-6 * np.abs(threshold) - 1e-12) <= rates
-        if doubtful.any():
-            heights[doubtful] = _height_between_neighbours(rates[doubtful], positive, negative)
+        needs_bisection = ~(np.abs(negative.sf(threshold) - rates) <= 1e-10 * rates + fpr_tolerance)
+        if not fpr_tolerance:  # Where the negatives' scores have a gap the curve is vertical, and we want its top.
+            needs_bisection |= negative.sf(threshold - 1e-6 * np.abs(threshold) - 1e-12) <= rates
+        if needs_bisection.any():
+            heights[needs_bisection] = _height_by_bisection(rates[needs_bisection], positive, negative)
     tpr[inside] = heights
     return np.clip(tpr, 0, 1)
 
 # %% ../../nbs/lib/theory/continuous.ipynb #0d3caa06
 _LEGENDRE = np.polynomial.Legendre.basis(7)
 _NODES = np.r_[-1, np.sort(_LEGENDRE.deriv().roots().real), 1]  # From NumPy 2.5, real roots have a complex type.
-_WEIGHTS = 1 / (8 * 7 * _LEGENDRE(_NODES) ** 2)  # Eight-point Lobatto, on a panel of width 1
+_WEIGHTS = 1 / (8 * 7 * _LEGENDRE(_NODES) ** 2)  # Eight-point Lobatto, on an interval of width 1
 _NEAR_EDGE = 4.0 ** np.arange(-14, -1)
 _FIRST_EDGES = np.r_[0, _NEAR_EDGE, np.arange(1, 8) / 8, 1 - _NEAR_EDGE[::-1], 1]
 
@@ -205,9 +209,9 @@ def area_under(height: Callable[[Floats], Floats], stop: float) -> float:
         left = np.r_[left, middle]
         right = np.r_[middle, right]
         halves = rule(left, right)
-        rough = np.tile(np.abs(halves.reshape(2, -1).sum(axis=0) - whole) > tolerance + 1e-320, 2)
-        area += halves[~rough].sum()
-        left = left[rough]
-        right = right[rough]
-        whole = halves[rough]
+        unconverged = np.tile(np.abs(halves.reshape(2, -1).sum(axis=0) - whole) > tolerance + 1e-320, 2)
+        area += halves[~unconverged].sum()
+        left = left[unconverged]
+        right = right[unconverged]
+        whole = halves[unconverged]
     return min(float(f"{area:.14g}"), stop)  # Rounding error must not take the diagonal's AUC below 0.5.

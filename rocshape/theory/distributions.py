@@ -56,7 +56,7 @@ class DistributionCurve(Curve):
         return curve_height(fpr, *self._classes)
 
     def _area_to(self, fpr: float) -> float:
-        return area_under(lambda x: curve_height(x, *self._classes, slack=1e-12 * fpr), fpr)
+        return area_under(lambda x: curve_height(x, *self._classes, fpr_tolerance=1e-12 * fpr), fpr)
 
     def points(self) -> tuple[Floats, Floats]:
         """Trace the curve from (0, 0) to (1, 1), in small steps along both axes.

@@ -31,8 +31,8 @@ def archetype_auc(s: float) -> float:
 # %% ../../nbs/book/06_curve_family.ipynb #7ef18b16
 def archetype_partial_auc(max_fpr: float, s: float) -> float:
     """The area under the archetype with shape `s`, from 0 to `max_fpr`."""
-    beside = math.exp(_log_area_above(s)) * special.betainc(s + 1, s, max_fpr ** (1 / s))
-    return float(max_fpr * archetype_tpr(max_fpr, s) - beside)
+    above_curve = math.exp(_log_area_above(s)) * special.betainc(s + 1, s, max_fpr ** (1 / s))
+    return float(max_fpr * archetype_tpr(max_fpr, s) - above_curve)
 
 # %% ../../nbs/book/06_curve_family.ipynb #3470e4fb
 def archetype_s(auc: float) -> float:

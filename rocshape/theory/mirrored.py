@@ -21,6 +21,6 @@ def mirrored_beta_curve(a: float, b: float) -> DistributionCurve:
 
 # %% ../../nbs/book/03_beta_family.ipynb #2c5d4420
 def mirrored_beta_s(a: float, b: float) -> float:
-    """The shape of the archetype that has the same equal error rate as two mirrored betas."""
-    error_rate = special.betainc(a, b, 0.5)  # The same as 1 - I(1/2; b, a), with no digits lost
+    """The parameter s of the archetype that has the same equal error rate as two mirrored betas."""
+    error_rate = special.betainc(a, b, 0.5)  # The same as 1 - I(1/2; b, a), but accurate when it is tiny
     return -math.log2(error_rate) if error_rate else math.inf
