@@ -119,7 +119,7 @@ class BetaCurve(Curve):
     References
     ----------
     Gneiting T, Vogel P (2022). Receiver operating characteristic (ROC) curves: equivalences, beta model, and minimum
-    distance estimation. Machine Learning 111, 2147-2159.
+    distance estimation. Machine Learning, doi:10.1007/s10994-021-06115-2.
 
     Examples
     --------
