@@ -37,7 +37,7 @@ def write_scores(path: Path, rows: int) -> float:
 
 
 def run(path: Path, *options: str) -> tuple[int, str, dict[str, float]]:
-    """The command's exit status and output, and what it cost."""
+    """Run the command. Return its exit status, its output, and its CPU time and peak memory."""
     command = ["rocshape", "diagnose", str(path), "--label", "y", "--score", "p", "--json", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
         output = process.stdout.read()
@@ -52,7 +52,7 @@ def run(path: Path, *options: str) -> tuple[int, str, dict[str, float]]:
 def measure(rows: int) -> list[dict]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "scores.parquet"
-        # A child's peak starts from its parent's, so this process must never hold the rows.
+        # A child process inherits its parent's peak memory, so another process writes the file.
         with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool:
             exact = pool.submit(write_scores, path, rows).result()
         about = {"rows": rows, "file_mb": round(path.stat().st_size / 1e6)}

@@ -1,8 +1,9 @@
-"""How often the tests and intervals of `compare` are wrong, and what their caution costs in power.
+"""Measure the false alarm rates, the power and the coverage of the tests and confidence intervals (CIs) of `compare`.
 
-Run `python benchmarks/differences.py`, or name some of its parts: `level`, `power`, `coverage`, `at_targets`,
-`service`, `gate`, `gate_budgets`, `leader`.
-It takes about twelve CPU minutes, and writes `results/differences_*.csv`.
+    python benchmarks/differences.py [STUDY ...]
+
+The studies are level, power, coverage, at_targets, service, gate, gate_budgets and leader. Each is seeded, and writes
+benchmarks/results/differences_STUDY.csv. With no argument, all of them run, in about twelve CPU minutes.
 """
 
 import csv
@@ -24,49 +25,51 @@ METHODS = ("welch", "delong")
 
 @dataclass(frozen=True)
 class Setting:
-    """Two models. Negatives score as standard normals, and positives have each model's own mean and spread."""
+    """Two models and how they are sampled. Negatives have standard normal scores, and positives have normal scores."""
 
     name: str
     size: tuple[int, int] = (200, 200)  # Positives, negatives
     correlation: float = 0.0  # Between the models' scores, within a class
-    areas: tuple[float, float] = (0.85, 0.85)  # Before the scores are cut into ratings
-    spreads: tuple[float, float] = (1.0, 1.0)
-    levels: tuple[int, int] = (0, 0)  # Cut each model's scores into this many ratings
-    shift: float = 0.0  # Move the first model's cuts up by this, and the second's down
-    weights: str = ""  # "random" are lognormal; a "survey" takes more cases where the first model scores high
-    other_size: tuple[int, int] | None = None  # The second model's own sample
-    clusters: int = 0
-    within: float = 0.8  # The correlation between the scores of one cluster and class
-    pure: bool = False  # Each cluster holds one class
+    aucs: tuple[float, float] = (0.85, 0.85)  # Before the scores are cut into ratings
+    sd_ratios: tuple[float, float] = (1.0, 1.0)  # Each model's standard deviation (SD) among the positives
+    ratings: tuple[int, int] = (0, 0)  # Cut each model's scores into this many ratings
+    shift: float = 0.0  # Move the first model's cuts up by this amount, and the second model's down
+    weights: str = ""  # "random" for lognormal weights, or "survey" to oversample the first model's high scores
+    other_size: tuple[int, int] | None = None  # The size of the second model's sample, if it is a separate one
+    clusters: int = 0  # The number of clusters, or 0 for independent rows
+    cluster_correlation: float = 0.8  # The correlation between the scores of one cluster and class
+    one_class: bool = False  # Each cluster holds one class
     unequal: bool = False  # The clusters' sizes are lognormal
-    fault: str = ""  # The first model's: a "cap" at its 99.5th percentile, or a "hook" of 0.2% of negatives on top
+    # A fault in the first model: "cap" cuts its scores off at their 99.5th percentile, and "hook" gives 0.2% of the
+    # negatives the highest scores.
+    fault: str = ""
 
     @property
     def cases(self) -> str:
         return " and ".join(f"{size[0]} + {size[1]}" for size in (self.size, self.other_size) if size)
 
     def mean(self, model: int) -> float:
-        return ndtri(self.areas[model]) * np.hypot(1, self.spreads[model])
+        return ndtri(self.aucs[model]) * np.hypot(1, self.sd_ratios[model])
 
     def cuts(self, model: int) -> np.ndarray:
-        return np.linspace(-1, self.mean(model) + 1, self.levels[model] + 1)[1:-1] + self.shift * (1 - 2 * model)
+        return np.linspace(-1, self.mean(model) + 1, self.ratings[model] + 1)[1:-1] + self.shift * (1 - 2 * model)
 
     def true_curve(self, model: int) -> rs.EmpiricalCurve:
-        """The model's curve in a population of 1e13 a class."""
-        edges = np.r_[-np.inf, self.cuts(model) if self.levels[model] else np.linspace(-8, 12, 20_001), np.inf]
-        pos, neg = np.diff(ndtr([(edges - self.mean(model)) / self.spreads[model], edges]))
+        """Return the model's true curve, as counts in a population of 1e13 cases in each class."""
+        edges = np.r_[-np.inf, self.cuts(model) if self.ratings[model] else np.linspace(-8, 12, 20_001), np.inf]
+        pos, neg = np.diff(ndtr([(edges - self.mean(model)) / self.sd_ratios[model], edges]))
         return rs.roc_from_counts(np.arange(len(pos)), (1e13 * pos).round(), (1e13 * neg).round())
 
 
 def draw_clusters(setting: Setting, y: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each row's cluster."""
-    count = setting.clusters // 2 if setting.pure else setting.clusters
+    """Return each row's cluster."""
+    count = setting.clusters // 2 if setting.one_class else setting.clusters
     shares = rng.lognormal(0, 0.7 * setting.unequal, count)
     cluster = np.empty(len(y), int)
     for rows in (y, ~y):
         extra = rng.choice(count, rows.sum() - count, p=shares / shares.sum())
         cluster[rows] = np.r_[np.arange(count), extra] if setting.unequal else np.arange(rows.sum()) % count
-    return cluster + count * y * setting.pure
+    return cluster + count * y * setting.one_class
 
 
 def draw(setting: Setting, size: tuple[int, int], rng: np.random.Generator) -> tuple[np.ndarray, list, dict]:
@@ -76,13 +79,13 @@ def draw(setting: Setting, size: tuple[int, int], rng: np.random.Generator) -> t
     if setting.clusters:
         options["cluster"] = draw_clusters(setting, y, rng)
         common = rng.normal(size=(3, 2, setting.clusters))[:, y.astype(int), options["cluster"]]
-        noise = np.sqrt(setting.within) * common + np.sqrt(1 - setting.within) * noise
+        noise = np.sqrt(setting.cluster_correlation) * common + np.sqrt(1 - setting.cluster_correlation) * noise
     noise = np.sqrt(setting.correlation) * noise[0] + np.sqrt(1 - setting.correlation) * noise[1:]
-    scores = np.where(y, [setting.mean(k) + setting.spreads[k] * noise[k] for k in (0, 1)], noise)
+    scores = np.where(y, [setting.mean(k) + setting.sd_ratios[k] * noise[k] for k in (0, 1)], noise)
     if setting.weights == "random":
         options["sample_weight"] = rng.lognormal(0, 0.5, len(y))
-    if setting.weights == "survey":  # Cases come by, and some are kept, until each class is full.
-        y, pool, _ = draw(replace(setting, weights="", levels=(0, 0)), (6 * size[0] + 100, 6 * size[1] + 100), rng)
+    if setting.weights == "survey":  # Draw a large pool, and keep cases at random until each class is full.
+        y, pool, _ = draw(replace(setting, weights="", ratings=(0, 0)), (6 * size[0] + 100, 6 * size[1] + 100), rng)
         chance = np.where(pool[0] > 0.7, 1, 0.25)
         taken = rng.random(len(y)) < chance
         kept = np.r_[np.flatnonzero(taken & y)[: size[0]], np.flatnonzero(taken & ~y)[: size[1]]]
@@ -91,11 +94,11 @@ def draw(setting: Setting, size: tuple[int, int], rng: np.random.Generator) -> t
         scores[0] = np.minimum(scores[0], np.quantile(scores[0], 0.995))
     if setting.fault == "hook":
         scores[0] += 20 * (~y & (rng.random(len(y)) < 0.002))
-    return y, [np.digitize(s, setting.cuts(k)) if setting.levels[k] else s for k, s in enumerate(scores)], options
+    return y, [np.digitize(s, setting.cuts(k)) if setting.ratings[k] else s for k, s in enumerate(scores)], options
 
 
 def compared(setting: Setting, rng: np.random.Generator) -> Callable[..., rs.Comparison]:
-    """`compare`, with one sample filled in."""
+    """Draw one sample, and return `rs.compare` with that sample's arguments filled in."""
     y, (first, second), options = draw(setting, setting.size, rng)
     if not setting.other_size:
         return partial(rs.compare, y, {"first": first, "second": second}, **options)
@@ -104,74 +107,80 @@ def compared(setting: Setting, rng: np.random.Generator) -> Callable[..., rs.Com
 
 
 def rejections(setting: Setting, seed: int, samples: int = 1000) -> dict:
-    """How often each method calls the AUCs different."""
+    """Return how often each method finds a significant difference between the two AUCs."""
     rng = np.random.default_rng(seed)
-    made = (compared(setting, rng) for _ in range(samples))
-    rates = np.mean([[compare(method=m).pairs[0].p_value <= 0.05 for m in METHODS] for compare in made], axis=0)
-    row = {"setting": setting.name, "cases": setting.cases, "area": setting.areas[0], "samples": samples}
+    comparisons = (compared(setting, rng) for _ in range(samples))
+    rates = np.mean([[compare(method=m).pairs[0].p_value <= 0.05 for m in METHODS] for compare in comparisons], axis=0)
+    row = {"setting": setting.name, "cases": setting.cases, "auc": setting.aucs[0], "samples": samples}
     return row | dict(zip(METHODS, rates.round(3), strict=True))
 
 
-KINDS = [
-    Setting("independent"),
+EQUAL_MODELS = [
+    Setting("uncorrelated scores"),
     Setting("correlation 0.9", correlation=0.9),
-    Setting("spreads of 2 and 0.5", correlation=0.5, spreads=(2, 0.5)),
-    Setting("five ratings", correlation=0.5, levels=(5, 5)),
-    Setting("hard labels at two cut-offs", correlation=0.95, levels=(2, 2), shift=0.3),
+    Setting("SD ratios of 2 and 0.5", correlation=0.5, sd_ratios=(2, 0.5)),
+    Setting("five ratings", correlation=0.5, ratings=(5, 5)),
+    Setting("hard labels at two cut-offs", correlation=0.95, ratings=(2, 2), shift=0.3),
     Setting("sampling weights", correlation=0.5, weights="survey"),
     Setting("separate samples", other_size=(200, 200)),
     Setting("separate samples, weighted", other_size=(200, 200), weights="random"),
 ]
 CLUSTERED = [
-    Setting("30 clusters of both classes", (150, 150), 0.5, clusters=30, within=0.9),
-    Setting("30 clusters, uncorrelated", (150, 150), 0.5, clusters=30, within=0),
-    Setting("30 unequal clusters of one class", (150, 150), 0.5, clusters=30, pure=True, unequal=True),
+    Setting("30 clusters of both classes", (150, 150), 0.5, clusters=30, cluster_correlation=0.9),
+    Setting("30 clusters, uncorrelated", (150, 150), 0.5, clusters=30, cluster_correlation=0),
+    Setting("30 unequal clusters of one class", (150, 150), 0.5, clusters=30, one_class=True, unequal=True),
     Setting("30 unequal clusters, weighted", (60, 240), 0.5, clusters=30, unequal=True, weights="random"),
     Setting("separate samples of 30 clusters", (150, 150), other_size=(150, 150), clusters=30, unequal=True),
 ]
-UNEQUAL = [
-    Setting("areas of 0.85 and 0.75", (20, 20), 0.5, areas=(0.85, 0.75)),
-    Setting("areas of 0.95 and 0.90, correlation 0.9", (20, 100), 0.9, areas=(0.95, 0.9)),
-    Setting("spreads of 2 and 0.5", (50, 200), 0.5, spreads=(2, 0.5)),
-    Setting("five ratings, and a fine score", (40, 100), 0.8, areas=(0.9, 0.85), levels=(5, 0)),
-    Setting("hard labels, and a fine score", (40, 100), 0.95, levels=(2, 0)),
-    Setting("sampling weights", (40, 100), 0.5, areas=(0.9, 0.8), weights="random"),
-    Setting("rare events", (100, 10_000), 0.8, areas=(0.95, 0.9)),
-    Setting("separate samples", (20, 20), areas=(0.95, 0.85), other_size=(500, 500)),
-    Setting("30 unequal clusters", (150, 150), 0.5, areas=(0.9, 0.8), clusters=30, unequal=True),
+UNEQUAL_MODELS = [
+    Setting("AUCs of 0.85 and 0.75", (20, 20), 0.5, aucs=(0.85, 0.75)),
+    Setting("AUCs of 0.95 and 0.90, correlation 0.9", (20, 100), 0.9, aucs=(0.95, 0.9)),
+    Setting("SD ratios of 2 and 0.5", (50, 200), 0.5, sd_ratios=(2, 0.5)),
+    Setting("five ratings against a continuous score", (40, 100), 0.8, aucs=(0.9, 0.85), ratings=(5, 0)),
+    Setting("hard labels against a continuous score", (40, 100), 0.95, ratings=(2, 0)),
+    Setting("sampling weights", (40, 100), 0.5, aucs=(0.9, 0.8), weights="random"),
+    Setting("rare events", (100, 10_000), 0.8, aucs=(0.95, 0.9)),
+    Setting("separate samples", (20, 20), aucs=(0.95, 0.85), other_size=(500, 500)),
+    Setting("30 unequal clusters", (150, 150), 0.5, aucs=(0.9, 0.8), clusters=30, unequal=True),
 ]
 
 
 def level() -> Iterator[dict]:
-    """False alarms, when the true AUCs are equal."""
+    """The false alarm rate of each test, when the true AUCs are equal."""
     sizes = [(10, 10), (10, 200), (30, 200), (100, 200)]
-    settings = [replace(kind, size=size) for kind, size in product(KINDS, sizes)] + CLUSTERED
-    for seed, (setting, area) in enumerate(product(settings, (0.6, 0.8, 0.95))):
-        yield rejections(replace(setting, areas=(area, area)), seed)
+    settings = [replace(kind, size=size) for kind, size in product(EQUAL_MODELS, sizes)] + CLUSTERED
+    for seed, (setting, auc) in enumerate(product(settings, (0.6, 0.8, 0.95))):
+        yield rejections(replace(setting, aucs=(auc, auc)), seed)
 
 
 def power() -> Iterator[dict]:
-    """AUCs whose difference DeLong's test detects about half the time, which is where power is most easily lost."""
-    kinds = [KINDS[k] for k in (0, 1, 3, 6, 7)]
-    for seed, (kind, n, area) in enumerate(product(kinds, (30, 200), (0.7, 0.95))):
-        setting = replace(kind, size=(n, n), areas=(area, area), other_size=kind.other_size and (n, n))
+    """The power of each test, for a difference that DeLong's test detects about half the time.
+
+    A cautious test loses most power at a difference of that size.
+    """
+    kinds = [EQUAL_MODELS[k] for k in (0, 1, 3, 6, 7)]
+    for seed, (kind, n, auc) in enumerate(product(kinds, (30, 200), (0.7, 0.95))):
+        setting = replace(kind, size=(n, n), aucs=(auc, auc), other_size=kind.other_size and (n, n))
         rng = np.random.default_rng([1, seed])
         error = np.std([compared(setting, rng)().pairs[0].difference for _ in range(200)])
-        yield rejections(replace(setting, areas=(area, area - 2.2 * error)), seed)
+        yield rejections(replace(setting, aucs=(auc, auc - 2.2 * error)), seed)
 
 
 def coverage(samples: int = 400) -> Iterator[dict]:
-    """Coverage for unequal models. Each point leaves 10 cases beyond it, and a miss costs three false alarms."""
-    for seed, setting in enumerate(UNEQUAL):
+    """The coverage of the CIs for the differences between two unequal models.
+
+    Each required rate leaves 10 cases, or clusters, beyond the threshold. A miss costs three false alarms.
+    """
+    for seed, setting in enumerate(UNEQUAL_MODELS):
         rng, (pos, neg) = np.random.default_rng(seed), 10 / np.array([setting.clusters or n for n in setting.size])
         truths = np.subtract(*(true_measures(setting.true_curve(k), pos, neg) for k in (0, 1)))
         covered = []
         for _ in range(samples):
             (pair,) = compared(setting, rng)().pairs
-            found = [pair.interval, pair.cost_difference(1, 3, 0.3), pair.partial_auc_difference(neg)]
-            found += [pair.sensitivity_difference(1 - neg), pair.specificity_difference(1 - pos)]
-            covered.append([truth in interval for truth, interval in zip(truths, found, strict=True)])
-        rates = zip(["area", "cost", "partial", "sensitivity", "specificity"], np.mean(covered, axis=0), strict=True)
+            intervals = [pair.interval, pair.cost_difference(1, 3, 0.3), pair.partial_auc_difference(neg)]
+            intervals += [pair.sensitivity_difference(1 - neg), pair.specificity_difference(1 - pos)]
+            covered.append([truth in interval for truth, interval in zip(truths, intervals, strict=True)])
+        rates = zip(["auc", "cost", "partial_auc", "sensitivity", "specificity"], np.mean(covered, axis=0), strict=True)
         yield {"setting": setting.name, "cases": setting.cases, "samples": samples} | dict(rates)
 
 
@@ -181,58 +190,58 @@ def true_measures(curve: rs.EmpiricalCurve, pos: float, neg: float) -> list[floa
 
 
 def at_targets(samples: int = 200) -> Iterator[dict]:
-    """Coverage for unequal models, each at the threshold that meets a target. The truth is the population's value."""
-    for seed, setting in enumerate(UNEQUAL):
+    """The coverage for two unequal models, when each model is at the threshold that meets a target."""
+    for seed, setting in enumerate(UNEQUAL_MODELS):
         rng, (pos, neg) = np.random.default_rng(seed), 10.5 / np.array([setting.clusters or n for n in setting.size])
-        asked = {
+        targets = {
             "specificity": {"specificity": 1 - neg},
             "sensitivity": {"sensitivity": 1 - pos},
             "precision": {"ppv": 0.6, "prevalence": 0.3},
-            "limited cost": {"cost_fn": 3, "prevalence": 0.3, "max_fpr": neg},
+            "cost_within_fpr": {"cost_fn": 3, "prevalence": 0.3, "max_fpr": neg},
         }
-        truths = [true_values(setting, Target(**target)) for target in asked.values()]
+        truths = [true_values(setting, Target(**target)) for target in targets.values()]
         covered = []
         for _ in range(samples):
             comparison = compared(setting, rng)()
-            standings = [comparison.given(**target).at_aim for target in asked.values()]
-            covered.append([holds(standing, truth) for standing, truth in zip(standings, truths, strict=True)])
-        rates = zip(asked, np.mean(covered, axis=0).round(3), strict=True)
+            standings = [comparison.given(**target).at_aim for target in targets.values()]
+            covered.append([covers(standing, truth) for standing, truth in zip(standings, truths, strict=True)])
+        rates = zip(targets, np.mean(covered, axis=0).round(3), strict=True)
         yield {"setting": setting.name, "cases": setting.cases, "samples": samples} | dict(rates)
 
 
 def true_values(setting: Setting, target: Target) -> dict[str, float]:
-    """Each model's measure at the target, in the population."""
+    """Return each model's true value of the measure by which the target ranks the models."""
     points = {name: target.choose(setting.true_curve(k))[0] for k, name in enumerate(["first", "second"])}
     return {name: getattr(point, target.judged_by) for name, point in points.items()}
 
 
-def holds(standing: rs.Standing, truth: Mapping[str, float]) -> bool:
-    """Whether the interval for how far the second of two models is behind holds the true amount."""
+def covers(standing: rs.Standing, truth: Mapping[str, float]) -> bool:
+    """Return True if the CI for the gap between the better and the worse model contains the true gap."""
     ((other, behind),) = standing.behind.items()
     return (truth[standing.best] - truth[other]) * (-1 if standing.measure == "cost" else 1) in behind
 
 
 @dataclass(frozen=True)
-class Stream:
-    """A random sample of cases, so that the number of positives varies. One model knows the risk, and one is noisy."""
+class RiskSetting:
+    """Two models of risk: one gives the true risk, and the other has a noisy input. The labels are drawn at random."""
 
     name: str
     cases: int
     intercept: float  # Of the true log odds
     budget: float  # The share of cases to flag
-    threshold: float  # The probability at which net benefit is read
-    blur: float = 0.6  # The noise in the second model's input, whose own spread is 1
-    digits: int = 12  # To which the second model's probabilities are rounded
+    threshold: float  # The threshold probability for the net benefit
+    noise: float = 0.6  # The noise in the second model's input, as a multiple of the input's SD
+    digits: int = 12  # The decimals to which the second model's probabilities are rounded
     weighted: bool = False
     visits: int = 1  # Rows in a cluster, which share most of their input
-    bursts: float = 0.0  # The spread of each cluster's own log odds, which neither model sees
+    bursts: float = 0.0  # The SD of a shift in each cluster's log odds, which neither model sees
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, dict, dict]:
         """The true risks, both models' scores, and the options that say how they were sampled."""
         patient = np.arange(n) // self.visits
-        signal, blur = 0.8 * rng.normal(size=(2, n))[:, patient] + 0.6 * rng.normal(size=(2, n))
+        signal, noise = 0.8 * rng.normal(size=(2, n))[:, patient] + 0.6 * rng.normal(size=(2, n))
         risk = expit(self.intercept + 1.8 * signal)
-        blurred = expit(self.intercept + 1.8 * (signal + self.blur * blur) / (1 + self.blur**2)).round(self.digits)
+        blurred = expit(self.intercept + 1.8 * (signal + self.noise * noise) / (1 + self.noise**2)).round(self.digits)
         options = {"cluster": patient} if self.visits > 1 else {}
         if self.weighted:
             options["sample_weight"] = rng.lognormal(0, 0.5, n)
@@ -242,7 +251,7 @@ class Stream:
         return risk, scores, options
 
     def truths(self) -> list[float]:
-        """The differences in precision, net benefit and precision at k, among four million cases."""
+        """Return the true differences in precision, net benefit and precision at k, from four million cases."""
         risk, scores, _ = self.draw(4_000_000, np.random.default_rng(99))
         gain = risk - (1 - risk) * self.threshold / (1 - self.threshold)
         caught = [risk[score > np.quantile(score, 1 - self.budget)] for score in scores.values()]
@@ -251,35 +260,43 @@ class Stream:
         return [caught[0].mean() - caught[1].mean(), benefits[0] - benefits[1], at_k]
 
 
-STREAMS = [
-    Stream("20 flags", 200, -2, 0.1, 0.2),
-    Stream("100 flags", 2000, -3, 0.05, 0.1),
-    Stream("100 flags, similar models", 2000, -3, 0.05, 0.1, blur=0.2),
-    Stream("100 flags, rare events", 10_000, -6.5, 0.01, 0.05),
-    Stream("100 flags, one model in steps of 0.1", 2000, -3, 0.05, 0.1, digits=1),
-    Stream("100 flags, sampling weights", 2000, -3, 0.05, 0.1, weighted=True),
-    Stream("100 flags, 100 clusters", 1000, -2, 0.1, 0.2, visits=10),
-    Stream("100 flags, 200 days with bursts", 10_000, -6.5, 0.01, 0.05, visits=50, bursts=1.5),
+RISK_SETTINGS = [
+    RiskSetting("20 flagged", 200, -2, 0.1, 0.2),
+    RiskSetting("100 flagged", 2000, -3, 0.05, 0.1),
+    RiskSetting("100 flagged, similar models", 2000, -3, 0.05, 0.1, noise=0.2),
+    RiskSetting("100 flagged, rare events", 10_000, -6.5, 0.01, 0.05),
+    RiskSetting("100 flagged, one model rounded to 0.1", 2000, -3, 0.05, 0.1, digits=1),
+    RiskSetting("100 flagged, sampling weights", 2000, -3, 0.05, 0.1, weighted=True),
+    RiskSetting("100 flagged, 100 clusters", 1000, -2, 0.1, 0.2, visits=10),
+    RiskSetting("100 flagged, positives in bursts over 200 days", 10_000, -6.5, 0.01, 0.05, visits=50, bursts=1.5),
 ]
 
 
 def service(samples: int = 300) -> Iterator[dict]:
-    """The coverage of the differences in precision at a budget and in net benefit, and their widths over the ideal."""
-    for seed, stream in enumerate(STREAMS):
-        rng, found = np.random.default_rng(seed), []
+    """The coverage of the CIs for the differences in precision at a budget and in net benefit.
+
+    Each width is given as a multiple of the ideal width, which is 2 × 1.96 times the estimate's SD.
+    """
+    for seed, setting in enumerate(RISK_SETTINGS):
+        rng, intervals = np.random.default_rng(seed), []
         for _ in range(samples):
-            risk, scores, options = stream.draw(stream.cases, rng)
+            risk, scores, options = setting.draw(setting.cases, rng)
             (pair,) = rs.compare(rng.random(len(risk)) < risk, scores, **options).pairs
-            both = pair.ppv_difference(stream.budget), pair.net_benefit_difference(stream.threshold)
-            found.append([(one.estimate, one.low, one.high) for one in both])
-        (estimate, low, high), truths = np.moveaxis(found, 2, 0), stream.truths()[:2]
-        held = ((low <= truths) & (truths <= high)).mean(axis=0).round(3)
+            both = pair.ppv_difference(setting.budget), pair.net_benefit_difference(setting.threshold)
+            intervals.append([(one.estimate, one.low, one.high) for one in both])
+        (estimate, low, high), truths = np.moveaxis(intervals, 2, 0), setting.truths()[:2]
+        covered = ((low <= truths) & (truths <= high)).mean(axis=0).round(3)
         widths = ((high - low).mean(axis=0) / (2 * 1.96 * estimate.std(axis=0))).round(2)
-        row = {"setting": stream.name, "cases": stream.cases, "samples": samples}
-        yield row | {"ppv": held[0], "net_benefit": held[1], "ppv_width": widths[0], "net_benefit_width": widths[1]}
+        row = {"setting": setting.name, "cases": setting.cases, "samples": samples}
+        yield row | {
+            "ppv": covered[0],
+            "net_benefit": covered[1],
+            "ppv_width": widths[0],
+            "net_benefit_width": widths[1],
+        }
 
 
-GATED = [
+GATE_SETTINGS = [
     Setting("", (100, 200), 0.8),
     Setting("", (1000, 2000), 0.8),
     Setting(", 30 unequal clusters", (300, 600), 0.8, clusters=30, unequal=True),
@@ -295,9 +312,9 @@ TARGETS = {
 
 def gate(samples: int = 300) -> Iterator[dict]:
     """How often a challenger passes when it is worse by exactly the margin, and when it is as good as the baseline."""
-    for seed, setting in enumerate(GATED):
+    for seed, setting in enumerate(GATE_SETTINGS):
         rng = np.random.default_rng(seed)
-        worse = replace(setting, areas=(0.85, 0.82))
+        worse = replace(setting, aucs=(0.85, 0.82))
         margins = {
             name: abs(np.subtract(*true_values(worse, Target(**target)).values())) for name, target in TARGETS.items()
         }
@@ -322,29 +339,31 @@ def gate(samples: int = 300) -> Iterator[dict]:
 
 def gate_budgets(samples: int = 300) -> Iterator[dict]:
     """How often a gate at a budget passes a challenger that is worse by the margin, and one that is better by it."""
-    for seed, stream in enumerate(STREAMS):
+    for seed, setting in enumerate(RISK_SETTINGS):
         rng = np.random.default_rng([2, seed])
-        margin = stream.truths()[2]
+        margin = setting.truths()[2]
         passed = []
         for _ in range(samples):
-            risk, scores, options = stream.draw(stream.cases, rng)
-            comparison = rs.compare(rng.random(len(risk)) < risk, scores, flag_rate=stream.budget, **options)
+            risk, scores, options = setting.draw(setting.cases, rng)
+            comparison = rs.compare(rng.random(len(risk)) < risk, scores, flag_rate=setting.budget, **options)
             passed.append([comparison.gate(baseline, margin).passed for baseline in ("true", "blurred")])
         at_margin, better = np.mean(passed, axis=0).round(3)
-        row = {"setting": stream.name, "cases": stream.cases, "margin": round(margin, 3), "samples": samples}
+        row = {"setting": setting.name, "cases": setting.cases, "margin": round(margin, 3), "samples": samples}
         yield row | {"at_margin_passed": at_margin, "better_passed": better}
 
 
 def leader(samples: int = 300) -> Iterator[dict]:
-    """How often any of several equal models is said to be behind the best."""
+    """How often any of several equally good models is reported as significantly worse than the best."""
     y = np.arange(200) < 60
     for count in (2, 8):
-        rng, said = np.random.default_rng(count), []
+        rng, false_alarms = np.random.default_rng(count), []
         for _ in range(samples):
             scores = 1.5 * y + np.sqrt(0.5) * (rng.normal(size=len(y)) + rng.normal(size=(count, len(y))))
             standings = rs.compare(y, dict(enumerate(scores)), cost_fn=3, max_fpr=0.2).standings
-            said.append([len(standing.close) < count - 1 for standing in standings.values()])
-        yield {"models": count, "samples": samples} | dict(zip(standings, np.mean(said, axis=0).round(3), strict=True))
+            false_alarms.append([len(standing.close) < count - 1 for standing in standings.values()])
+        yield {"models": count, "samples": samples} | dict(
+            zip(standings, np.mean(false_alarms, axis=0).round(3), strict=True)
+        )
 
 
 def write(name: str, rows: list[dict]) -> None:

@@ -14,11 +14,11 @@ from scipy.special import expit, ndtri
 import rocshape as rs
 
 SAMPLES, THRESHOLD = 2000, 0.3
-NORMAL = ndtri((np.arange(100_000) + 0.5) / 100_000)  # The population, at its quantiles
+NORMAL = ndtri((np.arange(100_000) + 0.5) / 100_000)  # Evenly spaced quantiles stand for the population.
 
 
 def risk_of(marker: np.ndarray) -> np.ndarray:
-    """The true chance of an event by the horizon, which is at time 1."""
+    """Return the true chance of an event by the horizon, which is at time 1."""
     return expit(-1 + 1.2 * marker)
 
 
@@ -31,16 +31,16 @@ def true_values() -> dict[str, float]:
 
 
 def censoring_rate(share: float) -> float:
-    """The rate of exponential censoring that takes this share of the cases before their event and the horizon."""
+    """Return the rate of exponential censoring at which this share of cases is lost before their event or time 1."""
     hazard = -np.log1p(-risk_of(NORMAL))
     return brentq(lambda rate: np.mean(rate / (rate + hazard) * -np.expm1(-rate - hazard)) - share, 0, 10)
 
 
 def intervals(n: int, rate: float, rng: np.random.Generator) -> dict[str, rs.Interval]:
     risk = risk_of(rng.normal(size=n))
-    due = rng.exponential(size=n) / -np.log1p(-risk)
-    leaves = rng.exponential(size=n) / rate if rate else np.full(n, np.inf)
-    y, weight = rs.at_horizon(np.minimum(due, leaves), due <= leaves, 1)
+    event_time = rng.exponential(size=n) / -np.log1p(-risk)
+    censoring_time = rng.exponential(size=n) / rate if rate else np.full(n, np.inf)
+    y, weight = rs.at_horizon(np.minimum(event_time, censoring_time), event_time <= censoring_time, 1)
     curve = rs.roc(y, risk, sample_weight=weight)
     calibration = curve.calibration()
     of_calibration = {name: getattr(calibration, name) for name in ("observed_expected", "intercept", "slope")}
@@ -53,8 +53,8 @@ def main() -> None:
         rate = censoring_rate(share)
         for n in (200, 1000):
             samples = (intervals(n, rate, rng) for _ in range(SAMPLES))
-            held = pd.DataFrame({name: truth[name] in each[name] for name in truth} for each in samples)
-            rows.append({"censored": share, "n": n, "samples": SAMPLES, **held.mean()})
+            covered = pd.DataFrame({name: truth[name] in each[name] for name in truth} for each in samples)
+            rows.append({"censored": share, "n": n, "samples": SAMPLES, **covered.mean()})
     table = pd.DataFrame(rows)
     table.to_csv(Path(__file__).parent / "results" / "horizon.csv", index=False, float_format="%.4g")
     print(table.to_string(index=False))

@@ -1,4 +1,4 @@
-"""The six families of model that planted.py works on, and their scores on held-out rows."""
+"""The six families of model that planted.py diagnoses, and their scores on held-out rows."""
 
 import pickle
 from pathlib import Path
@@ -23,24 +23,26 @@ FAMILIES = {
     "neighbours": lambda: KNeighborsClassifier(25, weights="distance"),
     "calibrated": lambda: CalibratedClassifierCV(MODELS["naive Bayes"](), method="isotonic", cv=3),
 }
-BREAKS = {"multiplied by 100": 100, "zeroed": 0}  # What an input is multiplied by
+BREAKS = {"multiplied by 100": 100, "zeroed": 0}  # Each fault in an input, and the factor that causes it
 
 
 class Scored(NamedTuple):
     features: pd.DataFrame  # The held-out rows' variables
     y: np.ndarray
-    inputs: list[str]  # The two numeric variables that rank best alone, on the training rows
+    inputs: list[str]  # The two numeric variables with the highest AUCs when used alone, on the training rows
     scores: dict[str, np.ndarray]  # Each family's probabilities
-    broken: dict[tuple[str, str, str], np.ndarray]  # The same by family, input and break, with that input broken
+    broken: dict[
+        tuple[str, str, str], np.ndarray
+    ]  # The probabilities with one input broken, by family, input and fault
 
 
 def main_inputs(features: pd.DataFrame, y: pd.Series) -> list[str]:
-    def worth(name: str) -> float:
+    def auc_alone(name: str) -> float:
         alone = features[[name]]
         return roc_auc_score(y, train(MODELS["small tree"], alone, y).predict_proba(alone)[:, 1])
 
     numbers = [name for name in features.select_dtypes("number") if features[name].nunique() > 5]
-    return sorted(numbers, key=worth, reverse=True)[:2]
+    return sorted(numbers, key=auc_alone, reverse=True)[:2]
 
 
 def score_task(task: Task, large: bool) -> Scored:
@@ -48,11 +50,13 @@ def score_task(task: Task, large: bool) -> Scored:
     features, y = load(task)
     rows = some_rows(y, 20_000)
     size = max(len(rows) // 2, 4000 * large)
-    learn, held = train_test_split(rows, test_size=size, stratify=y[rows], random_state=0)
-    test = features.loc[held].reset_index(drop=True)
-    scored = Scored(test, y[held].to_numpy(), main_inputs(features.loc[learn], y[learn]) if large else [], {}, {})
+    training, held_out = train_test_split(rows, test_size=size, stratify=y[rows], random_state=0)
+    test = features.loc[held_out].reset_index(drop=True)
+    scored = Scored(
+        test, y[held_out].to_numpy(), main_inputs(features.loc[training], y[training]) if large else [], {}, {}
+    )
     for family, make in FAMILIES.items():
-        model = train(make, features.loc[learn], y[learn])
+        model = train(make, features.loc[training], y[training])
         scored.scores[family] = model.predict_proba(test)[:, 1]
         for name in scored.inputs:
             for how, factor in BREAKS.items():
@@ -62,7 +66,7 @@ def score_task(task: Task, large: bool) -> Scored:
 
 
 def scores_of(name: str, cache: Path | None) -> Scored:
-    """A task's scores, from the cache if they are there."""
+    """Return a task's scores, from the cache folder if they were saved in it."""
     saved = cache and cache / f"{name}.pkl"
     if saved and saved.exists():
         return Scored(**pickle.loads(saved.read_bytes()))

@@ -1,8 +1,9 @@
-"""Measure the coverage of intervals for thresholds, net benefit and summaries, and the calibration test's error rates.
+"""Measure the coverage of the confidence intervals for thresholds, net benefit, summaries of a curve and calibration.
 
     python benchmarks/readings.py [STUDY ...]
 
-Each study is seeded, and writes benchmarks/results/readings_STUDY.csv. With no argument, all of them run.
+The calibration study also measures the false alarm rate and the power of `Calibration.is_off`. Each study is seeded,
+and writes benchmarks/results/readings_STUDY.csv. With no argument, all of them run.
 """
 
 import sys
@@ -20,7 +21,7 @@ import rocshape as rs
 Rows = Iterator[dict[str, Any]]
 Rng = np.random.Generator
 SAMPLES = 1000
-RARE = 0.02  # The prevalence that is given to an interval, where one is
+RARE = 0.02  # For the intervals that are computed at a given prevalence
 
 
 class Setting(NamedTuple):
@@ -30,7 +31,7 @@ class Setting(NamedTuple):
     auc: float
     n_pos: int  # Cases, or clusters
     n_neg: int
-    spread: float = 1  # The positives' standard deviation; the negatives' is 1
+    sd_ratio: float = 1  # The positives' standard deviation; the negatives' is 1
     correlation: float = 0  # Within a cluster
 
     @property
@@ -39,10 +40,10 @@ class Setting(NamedTuple):
 
     @property
     def shift(self) -> float:
-        return ndtri(self.auc) * np.hypot(1, self.spread)
+        return ndtri(self.auc) * np.hypot(1, self.sd_ratio)
 
     def rates(self, threshold: Any) -> tuple[Any, Any]:
-        return ndtr(-threshold), ndtr((self.shift - threshold) / self.spread)
+        return ndtr(-threshold), ndtr((self.shift - threshold) / self.sd_ratio)
 
     def cases(self, rng: Rng) -> tuple[Any, Any, dict[str, Any]]:
         """Labels, scores, and the options that describe the design."""
@@ -54,13 +55,17 @@ class Setting(NamedTuple):
             y = rng.random(len(cluster)) < chance[cluster]
             noise = self.correlation**0.5 * rng.normal(size=size)[cluster]
             noise += (1 - self.correlation) ** 0.5 * rng.normal(size=len(y))
-            return y, np.where(y, self.shift + self.spread * noise, noise), {"cluster": cluster}
-        y = rng.random(size * 10 if self.design.endswith("heavy") else size) < self.prevalence
-        score = rng.normal(self.shift * y, np.where(y, self.spread, 1))
-        if not self.design.endswith("heavy"):
+            return y, np.where(y, self.shift + self.sd_ratio * noise, noise), {"cluster": cluster}
+        y = rng.random(size * 10 if self.design.endswith("undersampled") else size) < self.prevalence
+        score = rng.normal(self.shift * y, np.where(y, self.sd_ratio, 1))
+        if not self.design.endswith("undersampled"):
             return y, score, {"sample_weight": rng.lognormal(size=size)} if self.design == "random weights" else {}
-        heavy = {"negatives heavy": ~y, "low scores heavy": score < 0.85, "high scores heavy": score > 0.85}
-        weight = np.where(heavy[self.design], 5.0, 1.0)  # A heavy case is sampled five times less often.
+        undersampled = {
+            "negatives undersampled": ~y,
+            "low scores undersampled": score < 0.85,
+            "high scores undersampled": score > 0.85,
+        }
+        weight = np.where(undersampled[self.design], 5.0, 1.0)  # An undersampled case is drawn a fifth as often.
         kept = np.flatnonzero(rng.random(len(y)) * weight < 1)[:size]
         return y[kept], score[kept], {"sample_weight": weight[kept]}
 
@@ -74,14 +79,17 @@ class Setting(NamedTuple):
 def settings() -> Iterator[Setting]:
     for auc in (0.7, 0.95):
         yield from (Setting("plain", auc, m, n) for m, n in [(20, 20), (20, 400), (1000, 1000)])
-        yield Setting("plain", auc, 50, 50, spread=2)
-        yield from (Setting(name, auc, 50, 50) for name in ["random weights", "low scores heavy", "high scores heavy"])
-        yield Setting("negatives heavy", auc, 10, 190)
-        for name, correlation in product(["clusters of one class", "clusters of both"], [0, 0.9]):
+        yield Setting("plain", auc, 50, 50, sd_ratio=2)
+        yield from (
+            Setting(name, auc, 50, 50)
+            for name in ["random weights", "low scores undersampled", "high scores undersampled"]
+        )
+        yield Setting("negatives undersampled", auc, 10, 190)
+        for name, correlation in product(["clusters of one class", "clusters of both classes"], [0, 0.9]):
             yield Setting(name, auc, 15, 15, correlation=correlation)
 
 
-CUTS = np.linspace(25, -25, 200_001)  # The truth is read off this grid of thresholds.
+CUTS = np.linspace(25, -25, 200_001)  # The thresholds at which the true rates are computed
 
 
 def flagged(fpr: Any, tpr: Any, prevalence: float) -> Any:
@@ -110,13 +118,14 @@ def summary_row(setting: dict[str, Any], outcomes: list[dict[str, Any]]) -> dict
 
 
 def given(rng: Rng) -> Rows:
-    """The threshold is fixed beforehand: a new one for each sample, at a specificity from 0.5 to 0.99."""
+    """The rates at a threshold that is fixed in advance, for each sample, at a specificity of 0.5 to 0.99."""
     for setting in settings():
         points = (curve.at_threshold(ndtri(rng.uniform(0.5, 0.99))) for curve in setting.curves(SAMPLES, rng))
         yield summary_row(setting._asdict(), [at_a_point(point, setting) for point in points])
 
 
 def summaries(rng: Rng) -> Rows:
+    """Average precision, Gini, KS and the equal error rate."""
     for setting in [Setting("plain", 0.5, 20, 20), Setting("plain", 0.5, 1000, 1000), *settings()]:
         fpr, tpr = setting.rates(CUTS)
         usual, rare = (np.trapezoid(precision(fpr, tpr, share), tpr) for share in (setting.prevalence, RARE))
@@ -135,7 +144,7 @@ def summaries(rng: Rng) -> Rows:
 
 
 def chosen(rng: Rng) -> Rows:
-    """The data choose the threshold, by each of four rules."""
+    """The rates at a threshold that is chosen from the same sample, by each of four rules."""
     for setting in (each for each in settings() if each.correlation or "clusters" not in each.design):
         (fpr, tpr), share = setting.rates(CUTS), setting.prevalence
         wanted = precision(*setting.rates(1.0), share)
@@ -149,24 +158,24 @@ def chosen(rng: Rng) -> Rows:
         for rule, (choose, options, best) in rules.items():
             outcomes = []
             for point in (choose(curve, **options) for curve in curves):
-                firm, true = point.stability(n_resamples=100, rng=rng), setting.rates(point.threshold)
-                held = {
-                    "threshold": CUTS[best] in firm.threshold,
-                    "fpr": fpr[best] in firm.fpr,
-                    "tpr": tpr[best] in firm.tpr,
+                stability, true = point.stability(n_resamples=100, rng=rng), setting.rates(point.threshold)
+                covered = {
+                    "threshold": CUTS[best] in stability.threshold,
+                    "fpr": fpr[best] in stability.fpr,
+                    "tpr": tpr[best] in stability.tpr,
                 }
                 accuracy = {
                     "reported": point.sensitivity + point.specificity,
-                    "corrected": firm.corrected_sensitivity + firm.corrected_specificity,
+                    "corrected": stability.corrected_sensitivity + stability.corrected_specificity,
                     "true": 1 + true[1] - true[0],
                 }
                 rates = at_a_point(point, setting) if rule != "cost" else {}
-                outcomes.append(held | rates | {name: total / 2 for name, total in accuracy.items()})
+                outcomes.append(covered | rates | {name: total / 2 for name, total in accuracy.items()})
             yield summary_row(setting._asdict() | {"rule": rule}, outcomes)
 
 
 def decisions(rng: Rng) -> Rows:
-    """The flag rate and net benefit at a fixed probability, and the rates at a threshold that a budget set."""
+    """The flag rate and the net benefit at a fixed probability, and the rates at the threshold for a budget."""
     for setting in settings():
         share, outcomes = setting.prevalence, []
         for y, score, options in (setting.cases(rng) for _ in range(SAMPLES)):
@@ -176,61 +185,64 @@ def decisions(rng: Rng) -> Rows:
             curve, cut = rs.roc(y, expit(score - 2), **options), rng.uniform(0.05, 0.5)
             (fpr, tpr), odds = setting.rates(logit(cut) + 2), cut / (1 - cut)
             budget = curve.threshold_for(flag_rate=rng.uniform(0.1, 0.4))
-            spent = setting.rates(min(logit(min(budget.threshold, 1)) + 2, 7))
-            held = {
+            budget_rates = setting.rates(min(logit(min(budget.threshold, 1)) + 2, 7))
+            covered = {
                 "flag_rate": flagged(fpr, tpr, share) in curve.at_threshold(cut).flag_rate_interval(),
                 "net_benefit": share * tpr - odds * (1 - share) * fpr in curve.net_benefit(cut),
                 "net_benefit_given": RARE * tpr - odds * (1 - RARE) * fpr in curve.net_benefit(cut, prevalence=RARE),
-                "budget_flag_rate": flagged(*spent, share) in budget.flag_rate_interval(),
-                "budget_ppv": precision(*spent, share) in budget.ppv_interval(),
-                "budget_sensitivity": spent[1] in budget.sensitivity_interval(),
+                "budget_flag_rate": flagged(*budget_rates, share) in budget.flag_rate_interval(),
+                "budget_ppv": precision(*budget_rates, share) in budget.ppv_interval(),
+                "budget_sensitivity": budget_rates[1] in budget.sensitivity_interval(),
             }
-            outcomes.append(held)
+            outcomes.append(covered)
         yield summary_row(setting._asdict(), outcomes)
 
 
-def _risks(design: str, n: int, prevalence: float, spread: float, rng: Rng) -> tuple[Any, Any, dict[str, Any]]:
+def _risks(design: str, n: int, prevalence: float, log_odds_sd: float, rng: Rng) -> tuple[Any, Any, dict[str, Any]]:
     """Labels, their true log odds, and the options that describe the design."""
-    log_odds, luck, options = rng.normal(logit(prevalence), spread, n), rng.random(n), {}
+    log_odds, uniform, options = rng.normal(logit(prevalence), log_odds_sd, n), rng.random(n), {}
     if design == "clusters":  # Ten rows each, with correlated risks and correlated outcomes
         cluster = np.arange(n) // 10
         shared = [0.8**0.5 * rng.normal(size=n // 10)[cluster] + 0.2**0.5 * rng.normal(size=n) for _ in range(2)]
-        log_odds, luck, options = logit(prevalence) + spread * shared[0], ndtr(shared[1]), {"cluster": cluster}
-    y = luck < expit(log_odds)
-    if design == "negatives heavy":
+        log_odds, uniform, options = logit(prevalence) + log_odds_sd * shared[0], ndtr(shared[1]), {"cluster": cluster}
+    y = uniform < expit(log_odds)
+    if design == "negatives undersampled":
         kept = y | (rng.random(n) < 0.2)
         return y[kept], log_odds[kept], {"sample_weight": 5 - 4 * y[kept]}
     return y, log_odds, {"sample_weight": rng.lognormal(size=n)} if design == "random weights" else options
 
 
 def calibration(rng: Rng) -> Rows:
-    """The true log odds are normal. The scores are calibrated, or their log odds are stretched or shifted."""
+    """Calibrated scores, and scores whose log odds are stretched or shifted. The true log odds are normal."""
     faults = {"calibrated": (1, 0), "doubled": (2, 0), "raised": (1, 1), "lowered": (1, -1)}
-    cells = [("plain", n, median, spread) for n in (40, 300, 5000) for median, spread in [(0.5, 1.5), (0.1, 1)]]
+    cells = [("plain", n, median, sd) for n in (40, 300, 5000) for median, sd in [(0.5, 1.5), (0.1, 1)]]
     cells += [("plain", 5000, 0.5, 0.4), ("plain", 5000, 0.01, 1), ("plain", 800, expit(-1.5), 0.6)]
     cells += [
-        (design, n, 0.3, 1.5) for design in ["random weights", "negatives heavy", "clusters"] for n in (300, 5000)
+        (design, n, 0.3, 1.5)
+        for design in ["random weights", "negatives undersampled", "clusters"]
+        for n in (300, 5000)
     ]
     for cell in cells:
         outcomes = []
-        flattened = {"flattened": (1 / 0.6, logit(cell[2]) * (1 - 1 / 0.6))}  # A true slope of 0.6 about the median
-        tried = (faults if cell[1] == 5000 else {"calibrated": (1, 0)}) | flattened
+        overconfident = {"overconfident": (1 / 0.6, logit(cell[2]) * (1 - 1 / 0.6))}  # A calibration slope of 0.6
+        distortions = (faults if cell[1] == 5000 else {"calibrated": (1, 0)}) | overconfident
         for y, log_odds, options in (_risks(*cell, rng) for _ in range(SAMPLES * 2 // 5)):
             if y.any() and not y.all():
                 results = {
-                    name: rs.roc(y, expit(a * log_odds + b), **options).calibration() for name, (a, b) in tried.items()
+                    name: rs.roc(y, expit(a * log_odds + b), **options).calibration()
+                    for name, (a, b) in distortions.items()
                 }
-                right = results["calibrated"]
-                held = ((right.low <= right.score) & (right.score <= right.high)).all()
+                calibrated = results["calibrated"]
+                covered = ((calibrated.low <= calibrated.score) & (calibrated.score <= calibrated.high)).all()
                 coverage = {
-                    "oe_coverage": 1 in right.observed_expected,
-                    "intercept_coverage": 0 in right.intercept,
-                    "slope_coverage": 1 in right.slope,
-                    "band_coverage": held,
-                    "band_width": np.interp(expit(log_odds), right.score, right.high - right.low).mean(),
+                    "oe_coverage": 1 in calibrated.observed_expected,
+                    "intercept_coverage": 0 in calibrated.intercept,
+                    "slope_coverage": 1 in calibrated.slope,
+                    "band_coverage": covered,
+                    "band_width": np.interp(expit(log_odds), calibrated.score, calibrated.high - calibrated.low).mean(),
                 }
                 outcomes.append({name: result.is_off for name, result in results.items()} | coverage)
-        yield summary_row(dict(zip(["design", "n", "median_risk", "spread"], cell, strict=True)), outcomes)
+        yield summary_row(dict(zip(["design", "n", "median_risk", "log_odds_sd"], cell, strict=True)), outcomes)
 
 
 STUDIES: dict[str, Callable[[Rng], Rows]] = {

@@ -1,36 +1,38 @@
-"""Do real models' ROC curves tend to the archetype? Run: python benchmarks/real_models.py
+"""Test whether real models' ROC curves tend to the archetype.
 
-Needs the `dev` extra. nbs/book/07_real_models.ipynb and 10_other_views.ipynb read the results.
+    python benchmarks/real_models.py
 
-The protocol, which was fixed before any curve was seen:
+It needs the `dev` extra, and writes real_models.csv and real_readings.csv in benchmarks/results/, for chapters 7 and
+10 of the book. This protocol was fixed before any curve was seen:
 
-Rows      Each task of real_tasks.py, cut to 40,000 rows at random, is split in half within each class. Models learn
-          from one half. Every model of a task is scored on the whole of the other half.
-Settings  The richest is gradient boosting on all variables and all training rows. Three levers are lowered from there,
-          one at a time, to a low and a middle level:
+Rows      Each task of real_tasks.py is cut to 40,000 rows at random, and split in half within each class. The models
+          are trained on one half. Every model of a task is scored on the whole of the other half.
+Settings  The full model ("richest") is gradient boosting on all variables and all training rows. Three conditions are
+          then weakened, one at a time, to a low and a middle setting:
             variables  the best 2, then the geometric mean of 2 and all (ranked on the training rows);
             model      naive Bayes, then logistic regression;
             examples   100 rows, then the geometric mean of 100 and all.
-Control   For each task, scores drawn from a true archetype with the richest model's s and the same class sizes.
-Measures  distance  the largest perpendicular distance from the matched archetype, as `diagnose` reports it;
-          departs   whether `diagnose` finds it significantly above 0.01;
-          real      the root mean square distance with the noise taken out (see `real_distance`).
-Families  For the richest model and the control, five families are fitted by least largest distance. Each is measured
-          on the rows that it was fitted to, and, to charge for parameters, on one half after a fit to the other.
-Verdicts  1. Rich models are archetypal as a rule, unless more than 5% depart (one-sided binomial test at 0.05).
-          2. A lever matters if `real` differs between its low level and the richest setting (two-sided Wilcoxon
+Control   For each task, scores are drawn from a true archetype with the full model's s and the same class sizes.
+Measures  distance  the largest perpendicular distance from the archetype of the same AUC, as `diagnose` reports it;
+          departs   whether `diagnose` finds that distance significantly above 0.01;
+          real      the root mean square distance, corrected for sampling error (see `corrected_distance`).
+Families  For the full model and the control, five families of curves are fitted by minimizing the largest distance.
+          Each is measured on the rows that it was fitted to. It is also fitted to one half of the rows and measured
+          on the other half, so that extra parameters give no advantage by overfitting.
+Tests     1. Full models are archetypal as a rule, unless more than 5% depart (one-sided binomial test at 0.05).
+          2. A condition matters if `real` differs between its low setting and the full model (two-sided Wilcoxon
              signed-rank test over the tasks, at 0.05 / 3).
-          3. A family beats the archetype if it is nearer on the other half in more tasks than not (two-sided sign
-             test, at 0.05 / 4).
+          3. A family beats the archetype if it is nearer on the other half in most tasks (two-sided sign test, at
+             0.05 / 4).
 
-A second question came later. Its rule was fixed before any of its readings was seen:
+A second question was added later: does the AUC predict other metrics? Its protocol was fixed before any of those
+metrics was seen:
 
-Readings  For the richest model and the control: average precision, precision at recalls of 50% and 10%, and
-          sensitivity at false positive rates of 10%, 1% and 0.1%, wherever 10 negatives or more lie beyond that rate.
-          Each is predicted from the AUC and the prevalence alone, by the archetype and by the equal-variance
-          binormal curve.
-Verdict   A curve predicts a reading, unless it is outside the reading's 95% CI in more than 5% of the tasks
-          (one-sided binomial test at 0.05).
+Metrics   For the full model and the control: average precision, precision at recalls of 50% and 10%, and sensitivity
+          at false positive rates of 10%, 1% and 0.1%, if at least 10 negatives are flagged at that rate. Each is
+          predicted from the AUC and the prevalence alone, by the archetype and by the equal-variance binormal curve.
+Test      A curve predicts a metric, unless its prediction is outside the metric's 95% confidence interval in more than
+          5% of the tasks (one-sided binomial test at 0.05).
 """
 
 import argparse
@@ -96,7 +98,7 @@ def train(make: Callable[[], BaseEstimator], features: pd.DataFrame, y: pd.Serie
 
 
 def log_odds(model: Pipeline, features: pd.DataFrame) -> np.ndarray:
-    """The model's ranking, without the ties that rounding a probability to 0 or 1 would add."""
+    """Return the model's log odds. Probabilities would add ties, because some round to 0 or 1."""
     if hasattr(model, "decision_function"):
         return model.decision_function(features)
     return model[-1].predict_joint_log_proba(model[0].transform(features)) @ [-1, 1]
@@ -107,17 +109,17 @@ def some_rows(y: pd.Series, count: int) -> pd.Index:
 
 
 def score_task(task: Task) -> dict[str, np.ndarray]:
-    """The held-out labels, then each setting's scores for the same rows, and the sizes behind the richest."""
+    """Return the held-out labels, the number of variables, and each setting's scores for the held-out rows."""
     features, y = load(task)
     rows = some_rows(y, MOST_ROWS)
-    learn, held = train_test_split(rows, test_size=0.5, stratify=y[rows], random_state=0)
+    training, held_out = train_test_split(rows, test_size=0.5, stratify=y[rows], random_state=0)
 
-    def worth(column: str) -> float:
-        alone = features.loc[learn, [column]]
-        return rs.roc_auc(y[learn], train(MODELS["small tree"], alone, y[learn]).predict_proba(alone)[:, 1])
+    def auc_alone(column: str) -> float:
+        alone = features.loc[training, [column]]
+        return rs.roc_auc(y[training], train(MODELS["small tree"], alone, y[training]).predict_proba(alone)[:, 1])
 
-    best = sorted(features.columns, key=worth, reverse=True)
-    richest = {"model": "gradient boosting", "variables": len(best), "examples": len(learn)}
+    best = sorted(features.columns, key=auc_alone, reverse=True)
+    richest = {"model": "gradient boosting", "variables": len(best), "examples": len(training)}
     settings = {
         "richest": {},
         "variables low": {"variables": 2},
@@ -125,20 +127,20 @@ def score_task(task: Task) -> dict[str, np.ndarray]:
         "model low": {"model": "naive Bayes"},
         "model middle": {"model": "logistic regression"},
         "examples low": {"examples": 100},
-        "examples middle": {"examples": round(np.sqrt(100 * len(learn)))},
+        "examples middle": {"examples": round(np.sqrt(100 * len(training)))},
     }
-    scores = {"y": y[held].to_numpy(), "variables": np.array(len(best))}
+    scores = {"y": y[held_out].to_numpy(), "variables": np.array(len(best))}
     for name, lowered in settings.items():
         setting = richest | lowered
-        used, columns = some_rows(y[learn], setting["examples"]), best[: setting["variables"]]
+        used, columns = some_rows(y[training], setting["examples"]), best[: setting["variables"]]
         scores[name] = log_odds(
-            train(MODELS[setting["model"]], features.loc[used, columns], y[used]), features.loc[held, columns]
+            train(MODELS[setting["model"]], features.loc[used, columns], y[used]), features.loc[held_out, columns]
         )
     return scores
 
 
 def matched(table: CountTable) -> rs.Archetype:
-    """The archetype of the same AUC: the diagonal below 0.5, and the top left corner, near enough, at 1."""
+    """Return the archetype with the same AUC. An AUC below 0.5 gets the diagonal, and an AUC of 1 gets s = 20."""
     return match_archetype(table) or rs.Archetype(1 if table.auc < 0.5 else 20)
 
 
@@ -153,10 +155,12 @@ def gaps(table: CountTable) -> np.ndarray:
     return np.interp(ALONG, (table.fpr + table.tpr) / 2, signed_distance(table.fpr, table.tpr, matched(table)))
 
 
-def real_distance(y: np.ndarray, score: np.ndarray, rng: np.random.Generator) -> float:
-    """Two halves of the rows share the true gap and not the noise, so their gaps' product estimates its square.
+def corrected_distance(y: np.ndarray, score: np.ndarray, rng: np.random.Generator) -> float:
+    """Estimate the root mean square distance between the true curve and its archetype.
 
-    The estimate can fall below zero, and its root keeps that sign, so that noise is not counted as distance.
+    Two halves of the rows have the same true gap and independent sampling errors, so the product of their gaps
+    estimates the square of the true gap. The product can be negative. Its root keeps that sign, so that sampling error
+    is not counted as distance.
     """
     square = np.mean([gaps(first) * gaps(second) for first, second in halves(y, score, 20, rng)])
     return float(np.copysign(np.sqrt(abs(square)), square))
@@ -166,25 +170,25 @@ def compare_families(y: np.ndarray, score: np.ndarray, rng: np.random.Generator)
     whole, pairs, row = rs.roc(y, score).table, list(halves(y, score, 4, rng)), {}
     for name, fit in FAMILIES.items():
         row[f"{name}, same rows"] = distance_to(whole, fit(whole)).distance
-        crossed = [distance_to(pair[1 - side], fit(pair[side])).distance for pair in pairs for side in (0, 1)]
-        row[f"{name}, other half"] = float(np.mean(crossed))
+        cross_validated = [distance_to(pair[1 - side], fit(pair[side])).distance for pair in pairs for side in (0, 1)]
+        row[f"{name}, other half"] = float(np.mean(cross_validated))
     return row
 
 
-def readings(curve: rs.EmpiricalCurve) -> Iterator[dict]:
-    """Each reading with its interval, and what two symmetric curves of the same AUC predict for it."""
-    guesses = {"archetype": matched(curve.table), "binormal": rs.BinormalCurve(2**0.5 * ndtri(curve.auc))}
+def metric_rows(curve: rs.EmpiricalCurve) -> Iterator[dict]:
+    """Yield each metric with its CI, and the values that two symmetric curves with the same AUC predict for it."""
+    predictors = {"archetype": matched(curve.table), "binormal": rs.BinormalCurve(2**0.5 * ndtri(curve.auc))}
     share = curve.prevalence
 
     def row(name: str, measured: list[float], predict: Callable[[rs.Curve], float]) -> dict:
         seen = dict(zip(["measured", "low", "high"], measured, strict=True))
-        return {"reading": name} | seen | {family: predict(guess) for family, guess in guesses.items()}
+        return {"reading": name} | seen | {family: predict(predictor) for family, predictor in predictors.items()}
 
     def precision(recall: float, specificity: float) -> float:
         return float(to_view("pr", 1 - specificity, recall, share)[1])
 
     mean = curve.average_precision_interval()
-    yield row("average precision", [mean.estimate, *mean], lambda guess: guess.average_precision_at(share))
+    yield row("average precision", [mean.estimate, *mean], lambda predictor: predictor.average_precision_at(share))
     for recall in (0.5, 0.1):
         found = curve.specificity_at(recall)
         seen = [precision(recall, specificity) for specificity in (found.estimate, *found)]
@@ -193,7 +197,7 @@ def readings(curve: rs.EmpiricalCurve) -> Iterator[dict]:
     for fpr in (0.1, 0.01, 0.001):
         if fpr * curve.n_neg >= 10:
             found, name = curve.sensitivity_at(1 - fpr), f"sensitivity at a false positive rate of {100 * fpr:g}%"
-            yield row(name, [found.estimate, *found], lambda guess, at=fpr: guess.tpr_at(at))
+            yield row(name, [found.estimate, *found], lambda predictor, at=fpr: predictor.tpr_at(at))
 
 
 def study_task(scores: dict[str, np.ndarray], rng: np.random.Generator) -> Iterator[dict]:
@@ -205,11 +209,11 @@ def study_task(scores: dict[str, np.ndarray], rng: np.random.Generator) -> Itera
         curve, shape = diagnosis.curve, diagnosis.shape
         row = {"setting": setting, "n_pos": curve.n_pos, "n_neg": curve.n_neg, "auc": curve.auc}
         row["findings"] = " ".join(finding.code for finding in diagnosis.findings)
-        row |= {"departs": bool(shape and shape.departs), "real": real_distance(y, score, rng)}
+        row |= {"departs": bool(shape and shape.departs), "real": corrected_distance(y, score, rng)}
         if shape:
             row |= {"distance": shape.distance, "noise": shape.noise}
         if setting in ("richest", "control"):
-            row |= compare_families(y, score, rng) | {"readings": list(readings(curve))}
+            row |= compare_families(y, score, rng) | {"readings": list(metric_rows(curve))}
         if setting == "richest":  # Enough to draw the curve: its height above the diagonal, in thousandths
             lift = np.interp(ALONG[::4], (curve.fpr + curve.tpr) / 2, (curve.tpr - curve.fpr) / 2)
             row |= {"s": s, "variables": variables, "lift": " ".join(f"{1000 * value:.0f}" for value in lift)}
@@ -229,8 +233,10 @@ def main() -> None:
         rows += [{"task": name} | row for row in study_task(scores, np.random.default_rng(number))]
         print(f"{number + 1} of {len(TASKS)}: {name}", flush=True)
     RESULTS.mkdir(exist_ok=True)
-    read = [{"task": row["task"], "setting": row["setting"]} | one for row in rows for one in row.pop("readings", [])]
-    for name, table in [("real_models", rows), ("real_readings", read)]:
+    metrics = [
+        {"task": row["task"], "setting": row["setting"]} | one for row in rows for one in row.pop("readings", [])
+    ]
+    for name, table in [("real_models", rows), ("real_readings", metrics)]:
         pd.DataFrame(table).round(5).to_csv(RESULTS / f"{name}.csv", index=False, lineterminator="\n")
 
 
