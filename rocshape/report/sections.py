@@ -77,7 +77,7 @@ class Report(NamedTuple):
     level: str = "note"  # The colour of the verdict, as the level of a finding
 
 # %% ../../nbs/lib/report/sections.ipynb #fdf89b3f
-def _own_sections(blocks: Sequence[Block], title: str, **panels: Sequence[Panel]) -> list[Section]:
+def _sections_from_blocks(blocks: Sequence[Block], title: str, **panels: Sequence[Panel]) -> list[Section]:
     """Split blocks at each heading. Each keyword gives the panels for the section with the table of that name."""
     parts: list[tuple[str, list[Block]]] = [(title, [])]
     for block in without_footnotes(blocks):
@@ -222,7 +222,7 @@ def diagnosis_report(diagnosis: Diagnosis, target: Target, gate: Gate | None = N
     ]
     sections = [
         _findings_section(diagnosis),
-        *_own_sections(group_blocks(diagnosis), "Groups", groups=group_panels(diagnosis)),
+        *_sections_from_blocks(group_blocks(diagnosis), "Groups", groups=group_panels(diagnosis)),
         *([] if has_problem else [threshold_section("Target", usual_points(curve, target), "", target, level)]),
         other_measures(diagnosis, target),
         _low_rates_section(plot, target.prevalence or curve.prevalence, target, one_model=True),
@@ -299,7 +299,7 @@ def comparison_report(comparison: Comparison) -> Report:
     summary = [Section("What to do", advice, name="answer"), _top_aucs(aucs, comparison.methods)]
     curves, *panels = model_panels(comparison)
     sections = [
-        *_own_sections(comparison._report_blocks()[1:], "The models"),
+        *_sections_from_blocks(comparison._report_blocks()[1:], "The models"),
         _model_thresholds(comparison),
         Section("Where the curves differ", (), panels, "curves"),
         _low_rates_section(partial(draw_models, comparison), comparison.prevalence, target),
@@ -331,7 +331,7 @@ def class_report(diagnosis: ClassDiagnosis) -> Report:
     panels = class_panels(diagnosis.classes, diagnosis.order)
     title = "Each class's curve" if len(panels) == len(curves) else f"The curves of the first {len(panels)} classes"
     blocks = [block for block in diagnosis._blocks()[1:] if block not in action]
-    sections = [*_own_sections(blocks, "Findings"), Section(title, (), panels, "curves")]
+    sections = [*_sections_from_blocks(blocks, "Findings"), Section(title, (), panels, "curves")]
     level = next((finding.level for finding in diagnosis.findings if finding.needs_action), "note")
     return Report("ROC diagnosis of each class", curves, summary, figure, sections, level)
 
@@ -341,7 +341,9 @@ def marker_report(table: MarkerTable) -> Report:
     ranked = sorted(table._rows, key=lambda row: -row["auc"].estimate)
     summary = [_top_aucs({row["marker"]: row["auc"] for row in ranked}, table.methods)]
     figure = Panel(table.plot, "ROC curves of the markers. A dot marks a cut-off.", 4.0, 4.0)
-    return Report("Table of markers", table.curves, summary, figure, _own_sections(table._paper_blocks(), "Markers"))
+    return Report(
+        "Table of markers", table.curves, summary, figure, _sections_from_blocks(table._paper_blocks(), "Markers")
+    )
 
 
 def within_report(within: WithinArea) -> Report:
