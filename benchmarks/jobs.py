@@ -34,7 +34,7 @@ class Job(NamedTuple):
     ours: Callable[[], Any]
     theirs: Callable[[], Any]
     agree: bool = True  # Whether both return the same number
-    rounds: int = 5
+    rounds: int = 5  # At least 3, so that the median leaves out the first round, which also pays for imports
 
 
 def sample(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -45,7 +45,7 @@ def sample(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]
 def clustered(rng: np.random.Generator) -> Iterator[Job]:
     (y, score), patient = sample(10**6, rng), rng.integers(0, 10**5, 10**6)
     yield Job(
-        "A clustered interval: 1,000,000 rows in 100,000 clusters",
+        "A confidence interval with clusters: 1,000,000 rows in 100,000 clusters",
         "scikit-learn's AUC alone",
         lambda: rs.roc(y, score, cluster=patient).auc_interval().estimate,
         lambda: roc_auc_score(y, score),
@@ -66,17 +66,26 @@ def classes(rng: np.random.Generator) -> Iterator[Job]:
 
 def within(rng: np.random.Generator) -> Iterator[Job]:
     (y, score), user = sample(10**6, rng), rng.integers(0, 50_000, 10**6)
-
-    def grouped() -> float:
-        groups = pd.DataFrame({"y": y, "score": score}).groupby(user)
-        return np.mean([roc_auc_score(rows["y"], rows["score"]) for _, rows in groups if rows["y"].nunique() == 2])
-
     yield Job(
         "The AUC within users: 1,000,000 rows and 50,000 users",
-        "a pandas groupby with scikit-learn",
+        "scikit-learn's pooled AUC alone",
         lambda: rs.within_auc(y, score, by=user, average="groups").estimate,
+        lambda: roc_auc_score(y, score),
+        agree=False,
+    )
+    # A groupby would take minutes for 50,000 users, so it gets a smaller table.
+    few = pd.DataFrame({"y": y, "score": score, "user": user % 2000}).head(40_000)
+
+    def grouped() -> float:
+        users = (rows for _, rows in few.groupby("user") if rows["y"].nunique() == 2)
+        return np.mean([roc_auc_score(rows["y"], rows["score"]) for rows in users])
+
+    yield Job(
+        "The AUC within users: 40,000 rows and 2,000 users",
+        "a pandas groupby with scikit-learn",
+        lambda: rs.within_auc(few["y"], few["score"], by=few["user"], average="groups").estimate,
         grouped,
-        rounds=1,
+        rounds=3,
     )
 
 
@@ -181,7 +190,7 @@ def process(rng: np.random.Generator) -> Iterator[Job]:
             partial(run, [Path(sys.executable).with_name("rocshape"), "diagnose", path, "--label=y", "--score=p"]),
             partial(run, [sys.executable, "-c", SCRIPT, path]),
             agree=False,
-            rounds=15,
+            rounds=9,
         )
 
 
@@ -193,7 +202,6 @@ def timed(call: Callable[[], Any]) -> tuple[float, Any]:
 
 def measure(job: Job) -> dict[str, Any]:
     """Return each side's median time. The sides take turns, so that a busy machine slows both alike."""
-    job.ours()  # So that no import is timed
     times = []
     for _ in range(job.rounds):
         (ours, answer), (theirs, expected) = timed(job.ours), timed(job.theirs)
@@ -205,19 +213,20 @@ def measure(job: Job) -> dict[str, Any]:
     return {"work": job.work, "yardstick": job.yardstick, "seconds": ours, "yardstick_seconds": theirs}
 
 
+MAKERS = (
+    clustered,
+    classes,
+    within,
+    periods,
+    many_groups,
+    class_diagnosis,
+    markers,
+    comparison,
+    search,
+    report,
+    process,
+)
+
 if __name__ == "__main__":
-    makers = (
-        clustered,
-        classes,
-        within,
-        periods,
-        many_groups,
-        class_diagnosis,
-        markers,
-        comparison,
-        search,
-        report,
-        process,
-    )
-    table = pd.DataFrame(measure(job) for make in makers for job in make(np.random.default_rng(0)))
+    table = pd.DataFrame(measure(job) for make in MAKERS for job in make(np.random.default_rng(0)))
     table.to_csv(Path(__file__).parent / "results" / "jobs.csv", index=False, float_format="%.4g")

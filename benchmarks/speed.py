@@ -1,7 +1,7 @@
 """Time rocshape beside scikit-learn, three compiled packages and, where R has it, pROC.
 
 Usage: python benchmarks/speed.py [--rounds 5]
-Answers are compared before anything is timed. Writes speed.csv and memory.csv in benchmarks/results/.
+Every library's answer must agree with rocshape's. Writes speed.csv and memory.csv in benchmarks/results/.
 """
 
 import argparse
@@ -9,7 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import timeit
+import time
 import tracemalloc
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -69,7 +69,7 @@ def sample(rows: int, data: str) -> tuple[np.ndarray, np.ndarray, np.ndarray | N
     """Labels as 0 and 1, normal scores with a shift of 1, and weights if `data` asks for them."""
     rng = np.random.default_rng(rows)
     y = (rng.random(rows) < (0.02 if "2%" in data else 0.5)).astype(np.int64)
-    score = rng.normal(size=rows) * np.where(y * ("lopsided" in data), 2, 1) + y
+    score = rng.normal(size=rows) * np.where(y * ("asymmetric" in data), 2, 1) + y
     score = score.round(1) if "tied" in data else score
     weight = rng.uniform(0.5, 2, rows) if "weights" in data else None
     return y, score.astype(np.float32 if "float32" in data else np.float64), weight
@@ -111,8 +111,8 @@ def jobs(with_r: bool) -> Iterator[tuple[str, int, str, np.ndarray, Calls]]:
             return sum(part[len(y) // 2] for part in roc_curve(y, score, drop_intermediate=False))
 
         yield "roc", rows, "balanced", score, {"rocshape": ours, "scikit-learn": theirs}
-    # An asymmetric (lopsided) curve is the slow case: it is also tested for a dent, and fitted by two more families.
-    for rows, data in [(rows, data) for rows in (10**4, 10**6, 10**7) for data in ("balanced", "lopsided")]:
+    # An asymmetric curve is the slow case: it is also tested for a dent, and fitted by two more families.
+    for rows, data in [(rows, data) for rows in (10**4, 10**6, 10**7) for data in ("balanced", "asymmetric")]:
         y, score, _ = sample(rows, data)
         calls = {
             "rocshape": lambda y=y, s=score: rs.diagnose(y, s).auc,
@@ -125,26 +125,30 @@ def jobs(with_r: bool) -> Iterator[tuple[str, int, str, np.ndarray, Calls]]:
     yield "compare", len(y), "balanced", score, calls | ({"pROC": partial(proc, y, score, other)} if with_r else {})
 
 
-def seconds_for(call: Callable[[], Any], repeats: int) -> float:
-    if isinstance(call, partial) and call.func is proc:
-        return call().seconds
-    return timeit.timeit(call, number=repeats) / repeats
+def timed(call: Callable[[], Any], repeats: int) -> tuple[float, Any]:
+    """Return the seconds that one call takes, and its answer."""
+    start = time.perf_counter()
+    for _ in range(repeats):
+        answer = call()
+    seconds = (time.perf_counter() - start) / repeats
+    return answer.seconds if isinstance(answer, SelfTimed) else seconds, answer
 
 
 def time_job(calls: Calls, score: np.ndarray, rounds: int) -> dict[str, float]:
     """Return each library's median time. The libraries take turns, so that a busy machine slows them all alike."""
-    answers = {name: call() for name, call in calls.items()}
-    for name, answer in answers.items():
-        assert_allclose(answer, answers["rocshape"], rtol=1e-8, err_msg=f"{name} disagrees")
-    calls = calls | {"np.sort": partial(np.sort, score)}
     repeats = max(1, 10**5 // len(score))
-    times = [[seconds_for(call, repeats) for call in calls.values()] for _ in range(rounds)]
-    return dict(zip(calls, np.median(times, axis=0), strict=True))
+    times = []
+    for _ in range(rounds):
+        seconds, answers = {}, {}
+        for name, call in calls.items():
+            seconds[name], answers[name] = timed(call, repeats)
+            assert_allclose(answers[name], answers["rocshape"], rtol=1e-8, err_msg=f"{name} disagrees")
+        times.append(seconds | {"np.sort": timed(partial(np.sort, score), repeats)[0]})
+    return pd.DataFrame(times).median().to_dict()
 
 
 def peak_bytes(call: Callable[[], Any]) -> int:
     """The most memory that the call held at once, beyond its input. NumPy reports its arrays to tracemalloc."""
-    call()
     tracemalloc.start()
     call()
     peak = tracemalloc.get_traced_memory()[1]
@@ -163,10 +167,10 @@ def memory() -> Iterator[dict[str, Any]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="turns for each library")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each library; ten million rows get at most 3")
     rounds, table = parser.parse_args().rounds, []
     for work, rows, data, score, calls in jobs(has_proc()):
-        times = time_job(calls, score, rounds)
+        times = time_job(calls, score, min(rounds, 3) if rows >= 10**7 else rounds)
         print(work, f"{rows:,}", data, {name: f"{seconds:.3g}" for name, seconds in times.items()}, file=sys.stderr)
         table.append({"work": work, "rows": rows, "data": data} | times)
     pd.DataFrame(table).to_csv(RESULTS / "speed.csv", index=False, float_format="%.4g")
