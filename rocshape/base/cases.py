@@ -144,11 +144,11 @@ class Cases(NamedTuple):
         """The cases that a mask or an array of positions picks, with their weights unchanged. See also `subset`."""
         at = np.flatnonzero(rows) if rows.dtype == bool else rows
         return self._replace(
-            positive=self.positive[rows],
-            scores={name: score[rows] for name, score in self.scores.items()},
-            weight=None if self.weight is None else self.weight[rows],
-            group=self.group and self.group._replace(values=self.group.values[rows]),
-            cluster=None if self.cluster is None else self.cluster[rows],
+            positive=self.positive[at],
+            scores={name: score[at] for name, score in self.scores.items()},
+            weight=None if self.weight is None else self.weight[at],
+            group=self.group and self.group._replace(values=self.group.values[at]),
+            cluster=None if self.cluster is None else self.cluster[at],
             given_at=at if self.given_at is None else self.given_at[at],
             source=None,
         )
@@ -318,9 +318,8 @@ def check_cases(
     if len(groupings) > 1:
         columns["by"] = crossed([columns.pop(name) for name in groupings])
     n_given = len(columns["y"].values)
-    if isinstance(
-        sample_weight, CensoringWeights
-    ):  # Check this first, or the error would be that negatives are missing.
+    if isinstance(sample_weight, CensoringWeights):
+        # Check this before the labels, or the error would be that negatives are missing.
         check_reaches_horizon(sample_weight.follow_up)
     positive_label, positive, complete = _read_labels(columns, shown.values(), pos_label, nan_policy)
     weight, follow_up = _read_sampling(columns, sample_weight, positive, complete)

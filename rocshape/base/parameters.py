@@ -16,12 +16,9 @@ from .errors import Argument, InputError
 from .results import Floats
 from ..display.words import list_values
 
-Seed = int | np.random.Generator | None
-
 # %% auto #0
-__all__ = ['Seed', 'check_number', 'check_pair', 'check_shapes', 'check_size', 'check_rng', 'check_rates', 'check_choice',
-           'check_flag', 'check_share', 'check_level', 'check_costs', 'check_draws', 'steady_rng', 'by_name',
-           'check_no_rows']
+__all__ = ['check_number', 'check_pair', 'check_shapes', 'check_size', 'check_rng', 'check_rates', 'check_choice', 'check_flag',
+           'check_share', 'check_level', 'check_costs', 'check_draws', 'steady_rng', 'by_name', 'check_no_rows']
 
 # %% ../../nbs/lib/base/parameters.ipynb #730f0da3
 def check_number(

@@ -63,6 +63,8 @@ def json_safe(value: Any) -> Any:
     """Convert `value` to strict JSON. NaN and infinities become None, and an unknown type becomes its text."""
     if isinstance(value, Record):
         return value.to_dict()
+    if isinstance(value, np.ndarray) and value.dtype == np.float64:
+        return np.where(np.isfinite(value), value, np.array(None)).tolist()
     if isinstance(value, np.ndarray | np.bool_):
         return json_safe(value.tolist())
     if value is None or isinstance(value, bool):

@@ -159,9 +159,9 @@ def _positive_class(classes: list[list[SeenValue]], pos_label: Any, name: str) -
     """The position of the positive class among one or two classes."""
     labels = [spellings[0].value for spellings in classes]
     keys = [label_key(label) for label in labels]
-    listed = _listed(labels)
     if pos_label is not None and not np.isscalar(pos_label) and np.ndim(pos_label):
-        raise InputError(Argument("pos_label"), f" is {list_values([pos_label])}. Give one of the labels: {listed}.")
+        remedy = f"Give one of the labels: {_listed(labels)}."
+        raise InputError(Argument("pos_label"), f" is {list_values([pos_label])}. {remedy}")
     wanted = label_key(pos_label)
     if pos_label is None:
         wanted = next((pair[0] for pair in PAIRS if set(keys) <= set(pair)), None)
@@ -170,6 +170,7 @@ def _positive_class(classes: list[list[SeenValue]], pos_label: Any, name: str) -
         matches = [at for at, label in enumerate(labels) if label == pos_label]
     if len(classes) == 2 and len(matches) == 1:
         return matches[0]
+    listed = _listed(labels)
     if len(classes) == 1 or (pos_label is None and wanted is not None):
         absent = "other"
         if wanted is not None:

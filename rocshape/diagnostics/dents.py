@@ -130,7 +130,7 @@ def _g_statistic(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:
 def _segment_counts(tally: Tally, splits: Positions) -> tuple[Floats, Floats]:
     """Return a class's effective counts before each corner in `splits`, and from that corner to every later one."""
     total = np.r_[0, np.cumsum(tally.total)]
-    squares = np.r_[0, np.cumsum(tally.squares)]
+    squares = tally.running_squares
     typical_weight = np.divide(squares, total, out=np.zeros(len(total)), where=total > 0)
     weight = np.maximum.outer(typical_weight[splits], typical_weight).clip(1e-300)
     return total[splits, None] / weight, (total - total[splits, None]).clip(0) / weight

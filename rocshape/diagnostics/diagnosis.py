@@ -576,7 +576,7 @@ def _with_calibration(diagnosis: Diagnosis) -> Diagnosis:
     whole = diagnosis.curve.table
     prevalence = diagnosis._table.prevalence
     has_problem = any(item.level == "problem" for item in findings)
-    note = None if has_problem else miscalibrated(at_prevalence(whole, prevalence))
+    note = None if has_problem else miscalibrated(whole, prevalence)
     healthy = diagnosis._healthy_rows
     if note and (healthy is None or miscalibrated(at_prevalence(healthy, prevalence, whole))):
         findings = sorted([*findings, note], key=lambda item: item._subject == "agreement")

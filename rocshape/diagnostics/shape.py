@@ -208,7 +208,7 @@ class ShapeTest(Record):
     References
     ----------
     Gneiting, T. and Vogel, P. (2022). Receiver operating characteristic (ROC) curves: equivalences, beta model,
-    and minimum distance estimation. Machine Learning 111, 2147-2159.
+    and minimum distance estimation. Machine Learning, doi:10.1007/s10994-021-06115-2.
 
     Besag, J. and Clifford, P. (1991). Sequential Monte Carlo p-values. Biometrika 78, 301-304.
 

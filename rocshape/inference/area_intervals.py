@@ -27,8 +27,8 @@ from ..table.geometry import height, telling_corners
 IntervalMethod = Literal["score", "delong", "bootstrap"]
 
 # %% auto #0
-__all__ = ['IntervalMethod', 'wilson_ends', 'wilson', 'equivalent_trials', 'unseen_weights', 'bootstrap_areas', 'binning_slack',
-           'auc_interval', 'partial_variances', 'mean_height', 'check_range', 'partial_interval']
+__all__ = ['IntervalMethod', 'wilson_ends', 'wilson', 'equivalent_trials', 'bootstrap_areas', 'binning_slack', 'auc_interval',
+           'partial_variances', 'mean_height', 'check_range', 'partial_interval']
 
 # %% ../../nbs/lib/inference/area_intervals.ipynb #d3d5ce87
 def wilson_ends(share: Any, trials: Any, z: float) -> tuple[Floats, Floats]:
@@ -55,7 +55,7 @@ def equivalent_trials(
     area: float,  # The AUC, or the curve's mean height over a range
     variances: tuple[float, float],  # What the positives and the negatives each add to its variance
     sizes: tuple[float, float],  # The effective sample size of each class
-    unseen: tuple[float, float] = (1.0, 1.0),  # The weight of each class's unseen case; see `unseen_weights`
+    unseen: tuple[float, float] = (1.0, 1.0),  # The weight of each class's unseen case
     width: float = 1.0,  # The width of the range of false positive rates, for a partial AUC
 ) -> float:
     """Return the number of yes-or-no trials that would measure a proportion as precisely as `area` is measured.
@@ -69,7 +69,7 @@ def equivalent_trials(
     sizes
         The effective sample size of each class
     unseen
-        The weight of each class's unseen case; see `unseen_weights`
+        The weight of each class's unseen case
     width
         The width of the range of false positive rates, for a partial AUC
     """
@@ -79,33 +79,6 @@ def equivalent_trials(
         share = weight / size
         inverse += (variance + rho * share**2) / (area * (1 - area) + share)
     return 1 / inverse
-
-# %% ../../nbs/lib/inference/area_intervals.ipynb #3b3fe8f6
-_NEIGHBOURS = 10  # The number of cases that are averaged for the weight near a score. It is a round number, not tuned.
-
-
-def _unseen_share(sums: Floats, squares: Floats, other_sums: Floats, other_squares: Floats) -> float:
-    """Return the share of a class's weight that a case would have, if it lay beyond the class's last row."""
-    last = len(sums) - 1 - int((squares[::-1] > 0).argmax())
-    row_cases = np.divide(other_sums**2, other_squares, out=np.zeros(len(other_sums)), where=other_squares > 0)
-    cases = np.r_[0, np.cumsum(row_cases)]
-    # Rows `start` to `stop` hold the other class's nearest cases before that row or, if too few, its first cases.
-    stop = min(max(last + 1, int(cases.searchsorted(_NEIGHBOURS - 0.5))), len(other_sums))
-    start = max(int(cases.searchsorted(cases[stop] - (_NEIGHBOURS - 0.5))) - 1, 0)
-    weight_before = other_sums[start:stop].sum() / (cases[stop] - cases[start])
-    weight_beyond = other_sums[stop:].sum() / max(cases[-1] - cases[stop], 1)
-    return float(squares[last] / sums[last] / sums.sum() * max(weight_beyond / weight_before, 1))
-
-
-def unseen_weights(table: CountTable) -> tuple[float, float]:
-    """Return the weights of an unseen positive and an unseen negative, as multiples of a typical case's weight."""
-    if not table.design.weighted or table.design.too_few:
-        return 1.0, 1.0
-    step = 1 if table.auc >= 0.5 else -1
-    of_pos, of_neg = ((tally.total, tally.squares) for tally in (table.design.pos, table.design.neg))
-    pos = _unseen_share(*(sums[::step] for sums in (*of_pos, *of_neg)))
-    neg = _unseen_share(*(sums[::-step] for sums in (*of_neg, *of_pos)))
-    return max(min(pos, 1) * table.design.pos.size, 1.0), max(min(neg, 1) * table.design.neg.size, 1.0)
 
 # %% ../../nbs/lib/inference/area_intervals.ipynb #7b89e627
 def bootstrap_areas(table: CountTable, draws: int, rng: np.random.Generator) -> Floats:
@@ -127,15 +100,8 @@ def auc_interval(
     *,
     n_resamples: int = 2000,
     rng: Any = None,
-    unseen: tuple[float, float] | None = None,  # `unseen_weights(table)`, if the caller has already computed it
 ) -> Interval:
-    """Return a confidence interval for the AUC. `EmpiricalCurve.auc_interval` describes the options.
-
-    Parameters
-    ----------
-    unseen
-        `unseen_weights(table)`, if the caller has already computed it
-    """
+    """Return a confidence interval for the AUC. `EmpiricalCurve.auc_interval` describes the options."""
     level = check_level(confidence_level)
     draws = check_draws(n_resamples)
     check_choice(method, "method", get_args(IntervalMethod))
@@ -151,7 +117,7 @@ def auc_interval(
         low = table.auc - reach
         high = table.auc + reach
     else:
-        trials = equivalent_trials(table.auc, table.auc_variances, table.design.sizes, unseen or unseen_weights(table))
+        trials = equivalent_trials(table.auc, table.auc_variances, table.design.sizes, table.unseen_weights)
         low = wilson(max(table.auc - slack, 0), trials, z)[0]
         high = wilson(min(table.auc + slack, 1), trials, z)[1]
     return Interval(max(float(low), 0.0), min(float(high), 1.0), table.auc, level, method)
@@ -231,7 +197,7 @@ def partial_interval(
     if not table.design.too_few:
         sizes = table.design.pos.size, table.design.neg.size * min(stop, 1 - start)
         variances = partial_variances(window, start, stop)
-        trials = equivalent_trials(mean, variances, sizes, unseen_weights(table), stop - start)
+        trials = equivalent_trials(mean, variances, sizes, table.unseen_weights, stop - start)
         z = table.design.quantile(level)
         ends = [wilson(least, trials, z)[0], wilson(most, trials, z)[1]]
     low, high, estimate = (

@@ -56,7 +56,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # %% auto #0
-__all__ = ['Calibration', 'calibration']
+__all__ = ['Calibration', 'brier_score', 'calibration']
 
 # %% ../../nbs/lib/inference/calibration.ipynb #e34850d1
 @dataclass(frozen=True, eq=False, repr=False)
@@ -226,7 +226,8 @@ class Calibration(Result):
         return f"Calibration(is_off={self.is_off}, fault={self.fault!r}, brier={self.brier:.4g})"
 
 # %% ../../nbs/lib/inference/calibration.ipynb #f9c0e3bd
-def _brier(table: CountTable, predicted: Floats | float) -> float:
+def brier_score(table: CountTable, predicted: Floats | float) -> float:
+    """Return the mean squared error of one predicted risk for each row of the table, or of one risk for all."""
     squared_errors = table.pos * (1 - predicted) ** 2 + table.neg * predicted**2
     return float(squared_errors.sum() / (table.design.pos.weight + table.design.neg.weight))
 
@@ -341,9 +342,9 @@ def calibration(sample: CountTable, level: float, prevalence: float | None = Non
     fitted = fit.risk if p_value < FIT_SHARE * alpha else None
     evidence = judge_calibration(table, isotonic, tested_ranges, fitted, supported_faults(ratio, slope))
 
-    brier = _brier(table, table.score.astype(np.float64, copy=False))
-    recalibrated = _brier(table, isotonic)
-    constant = _brier(table, table.prevalence)
+    brier = brier_score(table, table.score.astype(np.float64, copy=False))
+    recalibrated = brier_score(table, isotonic)
+    constant = brier_score(table, table.prevalence)
     return Calibration(
         is_off=evidence.fault is not None,
         fault=evidence.fault,

@@ -13,7 +13,7 @@ import numpy as np
 from ..base.errors import Argument, InputError
 from ..base.results import Floats, Interval
 from ..display.words import show_score
-from .rate_intervals import both_classes, cluster_variance
+from .rate_intervals import cluster_variance
 from ..table.counts import CountTable
 from ..table.sampling import student_quantile
 
@@ -68,7 +68,7 @@ def _ratio_and_variance(table: CountTable) -> tuple[float, float]:
         score = table.cohort.score.astype(np.float64)
         weight, outcome, cluster = table.cohort.follow_up.sampling, table.cohort.outcomes, table.cohort.cluster
     elif design.clustered:
-        row, cluster, weight, outcome = both_classes(design)
+        row, cluster, weight, outcome = design.cases_by_row
         score = table.score[row].astype(np.float64)
     else:
         score = table.score.astype(np.float64, copy=False)
@@ -128,7 +128,7 @@ def _gradient_variance(table: CountTable, terms: Floats, risk: Floats) -> Floats
     design = table.design
     if not design.clustered:
         return (terms * (design.pos.squares * (1 - risk) ** 2 + design.neg.squares * risk**2)) @ terms.T
-    row, cluster, weight, positive = both_classes(design)
+    row, cluster, weight, positive = design.cases_by_row
     residuals = weight * (positive - risk[row])
     sums = np.array([np.bincount(cluster, residuals * term[row]) for term in terms])
     leverage = np.bincount(cluster, weight * (risk * (1 - risk) * terms[0])[row])

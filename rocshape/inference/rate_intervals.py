@@ -13,21 +13,20 @@ from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..base.parameters import check_level
 from ..base.results import Floats, Interval, Positions, Result, read_only
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import show_auc, show_percent
-from .area_intervals import unseen_weights, wilson
+from .area_intervals import wilson
 from ..table.counts import CountTable
 from ..table.geometry import height, telling_corners
-from ..table.sampling import Design, normal_quantile, student_quantile
+from ..table.sampling import normal_quantile, student_quantile
 
 # %% auto #0
-__all__ = ['share_limits', 'local_size', 'rate_and_trials', 'ratio_limits', 'both_classes', 'cluster_variance', 'Mixture',
-           'mixture', 'positive_share_limits', 'flagged_sums', 'flag_rate_limits', 'rate_limits',
-           'sensitivity_interval', 'band_radius', 'Band', 'band', 'simultaneous_z']
+__all__ = ['share_limits', 'local_size', 'rate_and_trials', 'ratio_limits', 'cluster_variance', 'Mixture', 'mixture',
+           'positive_share_limits', 'flagged_sums', 'flag_rate_limits', 'rate_limits', 'sensitivity_interval',
+           'band_radius', 'Band', 'band', 'simultaneous_z']
 
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #deececf1
 def share_limits(share: float, trials: float, z: float) -> tuple[float, float]:
@@ -62,13 +61,13 @@ def local_size(
     tally = table.design.pos if positive else table.design.neg
     if not table.design.weighted:
         return np.full(at.shape, tally.size)
-    running = np.r_[0, np.cumsum(tally.squares)] / tally.weight**2
+    running = tally.running_squares / tally.weight**2
     overall = running[-1]
     rate = at.clip(1e-9, 1 - 1e-9)
     above = height(table.tpr if positive else table.fpr, running, rate)
     local = np.maximum((1 - rate) * above / rate + rate * (overall - above) / (1 - rate), 1e-9 * overall)
     overlap = rate if positive == (table.auc >= 0.5) else 1 - rate  # 1 at the end that overlaps the other class
-    cautious = overall * (1 + overlap * (unseen_weights(table)[not positive] - 1))
+    cautious = overall * (1 + overlap * (table.unseen_weights[not positive] - 1))
     in_tail = rate * (1 - rate) / local
     return 1 / np.maximum(local, (in_tail * local + _TAIL_CASES * cautious) / (in_tail + _TAIL_CASES))
 
@@ -110,18 +109,6 @@ def ratio_limits(top: tuple[float, float], bottom: tuple[float, float], z: float
     return _lower_ratio(top[0], top_low, bottom[0], bottom_high), 1 / inverse if inverse else math.inf
 
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #66214a87
-def both_classes(design: Design) -> list[NDArray[Any]]:
-    """Return four arrays over the clustered cases, sorted by table row: row, cluster, weight and label."""
-    parts = []
-    for cases, positive in [(design.pos.members, True), (design.neg.members, False)]:
-        assert cases
-        weight = np.ones(len(cases.row)) if cases.weight is None else cases.weight
-        parts.append((cases.row, cases.cluster, weight, np.full(len(cases.row), positive)))
-    columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    order = columns[0].argsort()
-    return [column[order] for column in columns]
-
-
 def cluster_variance(cluster: Positions, terms: Floats) -> float:
     """Return the cluster-robust variance of a sum. There is one term for each case, and the terms add up to 0."""
     sums = np.bincount(cluster, terms)
@@ -159,12 +146,12 @@ def mixture(table: CountTable, starts: Positions, stops: Positions) -> Mixture:
     design = table.design
     totals = np.array([within(table.pos), within(table.neg)])
     units = []
-    for tally, total, heavier in zip((design.pos, design.neg), totals, unseen_weights(table), strict=True):
+    for tally, total, heavier in zip((design.pos, design.neg), totals, table.unseen_weights, strict=True):
         unseen = heavier * tally.weight / tally.size
         units.append((within(tally.squares) + unseen**2) / (total + unseen))
     counts = totals / units
     if design.clustered:
-        row, cluster, weight, positive = both_classes(design)
+        row, cluster, weight, positive = design.cases_by_row
         for run in np.flatnonzero(totals.all(axis=0)):
             cases = slice(*row.searchsorted([starts[run], stops[run]]))
             log_odds = weight[cases] / np.where(positive[cases], totals[0, run], -totals[1, run])
@@ -192,11 +179,15 @@ def _covariances(table: CountTable, corners: Positions) -> Iterator[tuple[Floats
         return np.r_[0, np.cumsum(np.add.reduceat(sums, edges[:-1]))]
 
     tallies = design.pos, design.neg
-    shares = np.column_stack([running(tally.total) for tally in tallies]) / total
-    raw = (tally.total if tally.squared_weights is None else tally.squared_weights for tally in tallies)
-    squares = np.column_stack([running(sums) for sums in raw]) / total**2
+    weights = [running(tally.total) for tally in tallies]
+    squared_weights = [
+        counts if tally.squared_weights is None else running(tally.squared_weights)
+        for tally, counts in zip(tallies, weights, strict=True)
+    ]
+    shares = np.column_stack(weights) / total
+    squares = np.column_stack(squared_weights) / total**2
     if design.clustered:
-        row, cluster, weight, positive = both_classes(design)
+        row, cluster, weight, positive = design.cases_by_row
         sizes = np.bincount(cluster, weight / total)
         flagged = np.zeros((2, len(sizes)))  # Each cluster's true and false positives so far
         done = 0
@@ -215,7 +206,7 @@ def _covariances(table: CountTable, corners: Positions) -> Iterator[tuple[Floats
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #e20208ba
 def _one_case(table: CountTable) -> Floats:
     """Return the share of the total weight that an unseen positive would have, and an unseen negative."""
-    return np.array([table.prevalence, 1 - table.prevalence]) / table.design.sizes * unseen_weights(table)
+    return np.array([table.prevalence, 1 - table.prevalence]) / table.design.sizes * table.unseen_weights
 
 
 def _limits_from(share: float, variance: float, one_case: float, z: float) -> tuple[float, float]:
@@ -271,7 +262,7 @@ def flag_rate_limits(table: CountTable, corner: int, given: float | None, level:
     if given:
         return next(flagged_sums(table, np.array([corner]), np.ones(1), given, z))[1:]
     if table.design.clustered:  # The labels play no part, so every cluster counts, however few hold a positive.
-        _, cluster, weight, _ = both_classes(table.design)
+        _, cluster, weight, _ = table.design.cases_by_row
         z = student_quantile(level, weight.sum() ** 2 / np.square(np.bincount(cluster, weight)).sum() - 1)
     shares, covariance = next(_covariances(table, np.array([corner])))
     return _limits_from(min(float(shares.sum()), 1), float(covariance.sum()), float(_one_case(table).max()), z)

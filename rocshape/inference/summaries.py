@@ -12,8 +12,8 @@ import numpy as np
 
 from ..base.curves import equal_error, flagged_share
 from ..base.results import Floats, Interval
-from .area_intervals import unseen_weights, wilson, wilson_ends
-from .rate_intervals import both_classes, cluster_variance, local_size, rate_limits, simultaneous_z
+from .area_intervals import wilson, wilson_ends
+from .rate_intervals import cluster_variance, local_size, rate_limits, simultaneous_z
 from ..table.counts import CountTable
 
 # %% auto #0
@@ -46,7 +46,7 @@ def precision_variance(table: CountTable, given: float | None) -> float:
     of_neg = of_neg / design.neg.weight
     if not design.clustered:
         return float(design.pos.squares @ of_pos**2 + design.neg.squares @ of_neg**2)
-    row, cluster, weight, positive = both_classes(design)
+    row, cluster, weight, positive = design.cases_by_row
     return cluster_variance(cluster, weight * np.where(positive, of_pos[row], of_neg[row]))
 
 # %% ../../nbs/lib/inference/summaries.ipynb #d3b48fb6
@@ -59,7 +59,7 @@ def average_precision_interval(table: CountTable, given: float | None, level: fl
         return Interval(0.0, 1.0, value, level, "score")
     recall_gain = table.pos / design.pos.weight
     z = design.quantile(level)
-    positive, negative = np.divide(unseen_weights(table), design.sizes)
+    positive, negative = np.divide(table.unseen_weights, design.sizes)
     trials = (value * (1 - value) + positive) / (precision_variance(table, given) + positive**2)
     # Within a bin, the positives may come before all its negatives, or after them.
     least = float(recall_gain @ _precision(np.where(table.in_doubt, tpr[:-1], tpr[1:]), fpr[1:], prevalence))

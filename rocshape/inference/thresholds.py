@@ -166,7 +166,7 @@ def near_optimal(table: CountTable, rule: Rule, z: float) -> Positions:
     best = chosen_corner(table, rule)
     n_pos = min(local_size(table, tpr[[best]], positive=True).item(), design.pos.size)
     n_neg = min(local_size(table, fpr[[best]], positive=False).item(), design.neg.size)
-    pos, neg = (np.r_[0, np.cumsum(tally.squares)] / tally.weight**2 for tally in (design.pos, design.neg))
+    pos, neg = (tally.running_squares / tally.weight**2 for tally in (design.pos, design.neg))
     if rule.goal in ("cost", "ppv"):
         per_fpr, per_tpr = np.array([rule.per_fpr, rule.per_tpr]) / max(rule.per_fpr, rule.per_tpr)
         start = best if rule.goal == "cost" else 0  # The corner that the rule's line passes through
@@ -240,13 +240,16 @@ def threshold_of(table: CountTable, corner: int) -> Any:
 # %% ../../nbs/lib/inference/thresholds.ipynb #f759de7f
 def _checked_cut(threshold: Any, levels: tuple[Any, ...] | None, allow_nan: bool) -> Any:
     """The user's threshold on the scale of the stored scores, where a level is stored as its position."""
-    opening = f" is {list_values([threshold])}. Give one "
+
+    def refusal(wanted: str) -> InputError:
+        return InputError(Argument("threshold"), f" is {list_values([threshold])}. Give {wanted}.")
+
     if levels is not None and not (isinstance(threshold, float) and math.isinf(threshold)):
         if np.ndim(threshold) or threshold not in levels:
-            raise InputError(Argument("threshold"), f"{opening}of the score's levels: {list_values(levels)}.")
+            raise refusal(f"one of the score's levels: {list_values(levels)}")
         return levels.index(threshold)
     if not isinstance(threshold, Real | Decimal | np.bool_) or (threshold != threshold and not allow_nan):
-        raise InputError(Argument("threshold"), f"{opening}number, on the scale of the scores.")
+        raise refusal("one number, on the scale of the scores")
     return threshold
 
 

@@ -31,10 +31,9 @@ from rocshape.inference.area_intervals import (
     binning_slack,
     check_range,
     partial_interval,
-    unseen_weights,
 )
-from ..inference.calibration import Calibration, calibration
-from ..inference.calibration_fit import is_probability
+from ..inference.calibration import Calibration, brier_score, calibration
+from ..inference.calibration_fit import is_probability, last_coefficient, logistic_fit, observed_expected
 from ..inference.net_benefit import DecisionCurve, decision_curve, net_benefit
 from ..inference.operating_points import OperatingPoint, chosen_point, given_point
 from ..inference.rate_intervals import Band, band, sensitivity_interval
@@ -51,7 +50,7 @@ from rocshape.inference.thresholds import (
 )
 from ..table.area import area_to
 from ..table.counting import count_cases, count_part
-from ..table.counts import CountTable, count_sums
+from ..table.counts import CountTable, at_prevalence, count_sums
 from ..table.geometry import height, hull_corners, visible_corners
 
 if TYPE_CHECKING:
@@ -157,10 +156,6 @@ class _AucMethods(_CountedCurve):
         slack = binning_slack(self.table)
         return max(self.table.auc - slack, 0.0), min(self.table.auc + slack, 1.0)
 
-    @cached_property
-    def _unseen(self) -> tuple[float, float]:
-        return unseen_weights(self.table)
-
     @property
     def auc_se(self) -> float:
         """DeLong's standard error of the AUC. It is infinite if a class has one case."""
@@ -206,9 +201,7 @@ class _AucMethods(_CountedCurve):
         >>> print(curve.auc_interval())
         0.8932 (95% CI 0.8106 to 0.9423)
         """
-        return auc_interval(
-            self._sample, confidence_level, method, n_resamples=n_resamples, rng=rng, unseen=self._unseen
-        )
+        return auc_interval(self._sample, confidence_level, method, n_resamples=n_resamples, rng=rng)
 
     def s_interval(
         self,
@@ -1050,11 +1043,11 @@ def _metrics(curve: EmpiricalCurve, level: float, prevalence: float | None) -> d
         "n_neg": curve.n_neg,
     }
     if is_probability(curve.table) and len(curve.table) > 2:  # Two distinct scores are predicted labels.
-        fit = curve.calibration(prevalence=prevalence)
-        metrics["brier"] = fit.brier
-        metrics["observed_expected"] = fit.observed_expected.estimate
-        metrics["calibration_intercept"] = fit.intercept.estimate
-        metrics["calibration_slope"] = fit.slope.estimate
+        table = at_prevalence(curve.table, prevalence)  # `curve.calibration` would also run its slower tests.
+        metrics["brier"] = brier_score(table, table.score.astype(np.float64, copy=False))
+        metrics["observed_expected"] = observed_expected(table, level).estimate
+        for name, with_slope in [("calibration_intercept", False), ("calibration_slope", True)]:
+            metrics[name] = last_coefficient(table, logistic_fit(table, with_slope), level).estimate
     return {name: float(value) for name, value in metrics.items() if math.isfinite(value)}
 
 

@@ -187,7 +187,7 @@ def _draw_named(ax: Axes, paths: Mapping[Any, Trace], texts: Sequence[str], orde
     if rules := {path.rule for path in paths.values() if path.rule}:
         general = "Cut-off" if path.view.name == "clinical" else "Threshold"
         label = wrapped(rules.pop(), ax) if len(rules) == 1 else general
-        ax.scatter([], [], color="none", edgecolors=[ink(ax)], linewidths=line_width(0.6), label=label)
+        ax.scatter([], [], color=ink(ax), edgecolors=[ink(ax)], linewidths=line_width(0.6), label=label)
 
 
 def plot_overlay(

@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from ..base.cases import Cases
 from ..base.follow_up import FollowUp, pseudo_observations
 from ..base.results import Direction, Floats, Frozen, Positions
-from .formulas import running_share
+from .formulas import run_starts, running_share
 from .sampling import Members
 
 # %% auto #0
-__all__ = ['ScoreCounts', 'count_scores', 'Cohort', 'cohort_of']
+__all__ = ['ScoreCounts', 'count_runs', 'count_scores', 'Cohort', 'cohort_of']
 
 # %% ../../nbs/lib/table/all_rows.ipynb #1269ceb3
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,14 +65,24 @@ def _effective_size(rows: Members, flagged: Floats) -> float:
     return float(np.clip(spread / max(np.square(rows.errors(ranks)).sum(), 1e-300), clusters, independent))
 
 
+def count_runs(values: NDArray[Any]) -> list[NDArray[Any]]:
+    """The distinct values of a sorted array, and how often each occurs."""
+    is_start = run_starts(values)
+    if is_start.all():
+        return [values, np.broadcast_to(1.0, len(values))]
+    starts = np.flatnonzero(is_start)
+    return [values[starts], np.diff(starts, append=len(values))]
+
+
 def count_scores(cases: Cases, name: Any = "score") -> ScoreCounts:
     """The distribution of one score over every row, even if no row has a label."""
     rows = cases.all_rows
     direction = rows.directions[name]
     step = -1 if direction == "higher" else 1
     n_rows = len(rows.positive)
-    if rows.cluster is None and not np.ptp(rows.weights):  # Sorting the values alone is several times faster.
-        score, counts = np.unique(rows.scores[name], return_counts=True)
+    has_equal_weights = rows.weight is None or rows.weight.min() == rows.weight.max()
+    if rows.cluster is None and has_equal_weights:  # Sorting the values alone is several times faster.
+        score, counts = count_runs(np.sort(rows.scores[name]))
         return ScoreCounts(score[::step], counts[::step].astype(np.float64), n_rows, float(n_rows), direction)
     score, position = np.unique(rows.scores[name], return_inverse=True)
     relative = rows.weights / rows.weights.mean()

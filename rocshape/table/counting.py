@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..base.cases import Cases
 from ..base.columns import group_rows
 from ..base.results import Floats, Mask, Positions, read_only
-from .all_rows import cohort_of, count_scores
+from .all_rows import cohort_of, count_runs, count_scores
 from .counts import CountTable
 from .formulas import area_of, run_starts
 from .sampling import Design, Members, Tally
@@ -55,7 +55,7 @@ def sorted_class(score: NDArray[Any], members: NDArray[np.bool_]) -> NDArray[Any
 # %% ../../nbs/lib/table/counting.ipynb #4b1b5f9a
 def ordered_class(score: NDArray[Any], members: Mask) -> tuple[NDArray[Any], Positions]:
     """The scores of `members`, lowest first, and their positions."""
-    order = np.flatnonzero(members).astype(np.int64, copy=False)
+    order = members.nonzero()[0].astype(np.int64, copy=False)
     low_bits = (1 << len(score).bit_length()) - 1
     if np.can_cast(score.dtype, np.float64):
         for start in range(0, len(order), BLOCK):
@@ -67,8 +67,8 @@ def ordered_class(score: NDArray[Any], members: Mask) -> tuple[NDArray[Any], Pos
         order &= low_bits
     order = order.astype(np.intp, copy=False)
     values = score.take(order)
-    early = values < np.maximum.accumulate(values)
-    if early.any():
+    if (values[1:] < values[:-1]).any():
+        early = values < np.maximum.accumulate(values)
         unsorted = np.flatnonzero(early | (values > np.minimum.accumulate(values[::-1])[::-1]))
         resorted = unsorted[values[unsorted].argsort()]
         values[unsorted], order[unsorted] = values[resorted], order[resorted]
@@ -97,12 +97,7 @@ def side_by_side(first: Callable[[], _Result], second: Callable[[], _Result], ro
 def _class_sums(score: NDArray[Any], members: NDArray[np.bool_], weight: Floats | None) -> list[NDArray[Any]]:
     """One class's distinct scores, lowest first, then their counts, or their weights and squared weights."""
     if weight is None:
-        values = sorted_class(score, members)
-        is_start = run_starts(values)
-        if is_start.all():
-            return [values, np.broadcast_to(1.0, len(values))]
-        starts = np.flatnonzero(is_start)
-        return [values[starts], np.diff(starts, append=len(values))]
+        return count_runs(sorted_class(score, members))
     values, order = ordered_class(score, members)
     weight = weight.take(order)
     is_start = run_starts(values)
@@ -281,4 +276,5 @@ def split_groups(cases: Cases) -> dict[Any, Cases]:
     """Each group's cases, in order, with censoring weights fitted within the group. A group may have no cases."""
     group = cases.all_rows.group
     rows = {} if group is None else group_rows(group)
-    return {value: cases.subset(at)._replace(group=None) for value, at in rows.items()}
+    ungrouped = cases._replace(group=None)  # So that the groups' names are not copied for every row
+    return {value: ungrouped.subset(at)._replace(group=None) for value, at in rows.items()}

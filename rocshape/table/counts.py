@@ -17,7 +17,7 @@ from ..base.errors import InputError
 from ..base.results import Direction, Floats, Frozen, Mask, Positions, read_only
 from .all_rows import Cohort, ScoreCounts
 from .formulas import add_up, area_of, delong_variances, running_share
-from .sampling import Design, Tally
+from .sampling import Design, Tally, unseen_share
 
 # %% auto #0
 __all__ = ['CountTable', 'count_sums', 'at_prevalence', 'design_methods']
@@ -101,6 +101,17 @@ class CountTable(Frozen):
         """Each class's part of the variance of the AUC. It is infinite if a class has one case."""
         exact = self.auc in (0, 1) and not self.design.too_few  # Rounding would give a tiny variance above 0.
         return (0.0, 0.0) if exact else delong_variances(self.fpr, self.tpr, self.design)
+
+    @cached_property
+    def unseen_weights(self) -> tuple[float, float]:
+        """The weights of an unseen positive and an unseen negative, as multiples of a typical case's weight."""
+        if not self.design.weighted or self.design.too_few:
+            return 1.0, 1.0
+        step = 1 if self.auc >= 0.5 else -1
+        of_pos, of_neg = ((tally.total, tally.squares) for tally in (self.design.pos, self.design.neg))
+        pos = unseen_share(*(sums[::step] for sums in (*of_pos, *of_neg)))
+        neg = unseen_share(*(sums[::-step] for sums in (*of_neg, *of_pos)))
+        return max(min(pos, 1) * self.design.pos.size, 1.0), max(min(neg, 1) * self.design.neg.size, 1.0)
 
     @cached_property
     def prevalence(self) -> float:

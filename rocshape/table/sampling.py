@@ -19,8 +19,8 @@ from ..base.errors import InputError
 from ..base.results import Floats, Frozen, Positions, read_only
 
 # %% auto #0
-__all__ = ['Members', 'member_variances', 'resample_counts', 'running_rates', 'Tally', 'normal_quantile', 'student_quantile',
-           'Design']
+__all__ = ['Members', 'member_variances', 'resample_counts', 'running_rates', 'Tally', 'unseen_share', 'normal_quantile',
+           'student_quantile', 'Design']
 
 # %% ../../nbs/lib/table/sampling.ipynb #765d3fd9
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,7 +102,7 @@ def running_rates(totals: NDArray[Any]) -> Floats:
     rates /= rates[:, -1:].copy()
     return rates
 
-# %% ../../nbs/lib/table/sampling.ipynb #05ec9523
+# %% ../../nbs/lib/table/sampling.ipynb #1d27d02c
 @dataclass(frozen=True, eq=False, repr=False)
 class Tally(Frozen):
     """One class's count or weight at each row of a count table, with its sampling variance.
@@ -148,6 +148,11 @@ class Tally(Frozen):
         return squares if self.effect == 1 else read_only(squares * self.effect)
 
     @cached_property
+    def running_squares(self) -> Floats:
+        """The sum of `squares` over the first 0, 1, 2, … rows."""
+        return read_only(np.r_[0, np.cumsum(self.squares)])
+
+    @cached_property
     def size(self) -> float:
         """The effective sample size: the number of independent, unweighted cases that would be as precise."""
         if self.squared_weights is None:
@@ -179,6 +184,22 @@ class Tally(Frozen):
 
         members = self.members and self.members.regroup(starts, len(self.total))
         return replace(self, total=moved(self.total), squared_weights=moved(self.squared_weights), members=members)
+
+# %% ../../nbs/lib/table/sampling.ipynb #e0012e81
+_NEIGHBOURS = 10  # The number of cases that are averaged for the weight near a score. It is a round number, not tuned.
+
+
+def unseen_share(sums: Floats, squares: Floats, other_sums: Floats, other_squares: Floats) -> float:
+    """Return the share of a class's weight that a case would have, if it lay beyond the class's last row."""
+    last = len(sums) - 1 - int((squares[::-1] > 0).argmax())
+    row_cases = np.divide(other_sums**2, other_squares, out=np.zeros(len(other_sums)), where=other_squares > 0)
+    cases = np.r_[0, np.cumsum(row_cases)]
+    # Rows `start` to `stop` hold the other class's nearest cases before that row or, if too few, its first cases.
+    stop = min(max(last + 1, int(cases.searchsorted(_NEIGHBOURS - 0.5))), len(other_sums))
+    start = max(int(cases.searchsorted(cases[stop] - (_NEIGHBOURS - 0.5))) - 1, 0)
+    weight_before = other_sums[start:stop].sum() / (cases[stop] - cases[start])
+    weight_beyond = other_sums[stop:].sum() / max(cases[-1] - cases[stop], 1)
+    return float(squares[last] / sums[last] / sums.sum() * max(weight_beyond / weight_before, 1))
 
 # %% ../../nbs/lib/table/sampling.ipynb #aeeaf312
 def normal_quantile(confidence_level: float) -> float:
@@ -214,6 +235,18 @@ class Design:
     def clustered(self) -> bool:
         """Whether the cases were drawn in clusters."""
         return self.pos.members is not None
+
+    @cached_property
+    def cases_by_row(self) -> list[NDArray[Any]]:
+        """Four arrays over the clustered cases of both classes, sorted by table row: row, cluster, weight and label."""
+        parts = []
+        for cases, positive in [(self.pos.members, True), (self.neg.members, False)]:
+            assert cases
+            weight = np.ones(len(cases.row)) if cases.weight is None else cases.weight
+            parts.append((cases.row, cases.cluster, weight, np.full(len(cases.row), positive)))
+        columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        order = columns[0].argsort()
+        return [read_only(column[order]) for column in columns]
 
     @property
     def sizes(self) -> tuple[float, float]:
