@@ -9,8 +9,8 @@ import math
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -27,16 +27,6 @@ Writer = Callable[[IO[bytes]], object]
 __all__ = ['Writer', 'check_targets', 'write_files', 'write_points']
 
 # %% ../../nbs/lib/io/outputs.ipynb #01386acc
-@contextmanager
-def _reporting_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise  # A program such as `head` has stopped reading. That is not bad input.
-    except OSError as error:
-        raise InputError(f"Cannot write {str(path)!r}: {error.strerror or error}.") from None
-
-
 def _is_same_file(path: Path, other: str | int) -> bool:
     with suppress(OSError):  # One of the two does not exist.
         return os.path.samestat(path.stat(), os.stat(other))
@@ -51,40 +41,44 @@ def check_targets(targets: Mapping[str, Path], source: str | int | None = None) 
     option_of: dict[str, str] = {}
     for option, path in targets.items():
         given = Argument(option, str(path))
-        with _reporting_errors(path):
-            if source is not None and path.is_file() and _is_same_file(path, source):
-                raise InputError(given, " is the input file, which is never overwritten. Choose another name.")
-            if (earlier := option_of.setdefault(os.path.realpath(path), option)) != option:
-                raise InputError(given, " is also given for ", Argument(earlier), ". Give each output its own file.")
-            if path.is_dir() or str(path) == "-":
-                raise InputError(given, " is not a file's name. Name the file to write.")
-            if not path.parent.is_dir():
-                raise InputError(given, " is in a folder that does not exist. Make the folder first.")
-            if not os.access(path if path.exists() else path.parent, os.W_OK):
-                raise InputError(given, " is not writable. Choose another place.")
+        if source is not None and os.path.isfile(path) and _is_same_file(path, source):
+            raise InputError(given, " is the input file, which is never overwritten. Choose another name.")
+        if (earlier := option_of.setdefault(os.path.realpath(path), option)) != option:
+            raise InputError(given, " is also given for ", Argument(earlier), ". Give each output its own file.")
+        if os.path.isdir(path) or str(path) == "-":
+            raise InputError(given, " is not a file's name. Name the file to write.")
+        if not os.path.isdir(path.parent):
+            raise InputError(given, " is in a folder that does not exist. Make the folder first.")
+        if not os.access(path if os.path.exists(path) else path.parent, os.W_OK):
+            raise InputError(given, " is not writable. Choose another place.")
 
 # %% ../../nbs/lib/io/outputs.ipynb #49b97f4a
 def write_files(writers: Mapping[Path, Writer]) -> None:
     """Write every file, or leave all of them as they were."""
-    with ExitStack() as stack:
-        drafts = {}
+    drafts = {}
+    try:
         for path, write in writers.items():
-            with _reporting_errors(path):
-                stream = next((number for number in (1, 2) if _is_same_file(path, number)), None)
-                is_device = (path.exists() and not path.is_file()) or path.parent.resolve() == Path("/dev/fd").resolve()
-                if stream or is_device:
-                    with open(os.dup(stream) if stream else path, "ab") as file:
-                        write(file)
-                    continue
-                drafts[path] = draft = path.resolve().with_name(f".rocshape-{secrets.token_hex(8)}.part")
-                with draft.open("xb") as file:
-                    stack.callback(draft.unlink, missing_ok=True)
-                    if path.exists():
-                        shutil.copymode(path, draft)
+            stream = next((number for number in (1, 2) if _is_same_file(path, number)), None)
+            is_device = (path.exists() and not path.is_file()) or path.parent.resolve() == Path("/dev/fd").resolve()
+            if stream or is_device:
+                with open(os.dup(stream) if stream else path, "ab") as file:
                     write(file)
+                continue
+            draft = path.resolve().with_name(f".rocshape-{secrets.token_hex(8)}.part")
+            with draft.open("xb") as file:
+                drafts[path] = draft
+                if path.exists():
+                    shutil.copymode(path, draft)
+                write(file)
         for path, draft in drafts.items():
-            with _reporting_errors(path):
-                draft.replace(path.resolve())
+            draft.replace(path.resolve())
+    except BrokenPipeError:
+        raise  # A program such as `head` has stopped reading. That is not bad input.
+    except OSError as error:
+        raise InputError(f"Cannot write {str(path)!r}: {error.strerror or error}.") from None
+    finally:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
 
 # %% ../../nbs/lib/io/outputs.ipynb #a7d55bbc
 def write_points(file: IO[bytes], curves: Mapping[str, EmpiricalCurve], column: str | None = None) -> None:
