@@ -127,7 +127,8 @@ class Cases(NamedTuple):
         scored, has_outcome, follow_up = self.source
         if follow_up is not None:
             check_has_times(follow_up)
-            follow_up = follow_up.take((np.cumsum(has_outcome) - 1)[rows][has_outcome[rows]])
+            is_complete = len(follow_up.time) == len(has_outcome)  # Then a small subset needs no pass over all rows.
+            follow_up = follow_up.take(rows if is_complete else (np.cumsum(has_outcome) - 1)[rows][has_outcome[rows]])
         return _labelled_cases(ScoredRows(scored.take(rows), has_outcome[rows], follow_up))
 
     @property

@@ -269,7 +269,11 @@ def count_cases(cases: Cases, name: str = "score") -> CountTable:
 # %% ../../nbs/lib/table/counting.ipynb #d1998993
 def count_part(part: Cases) -> CountTable | None:
     """The count table of some of the cases, or None unless both classes are present."""
-    return count_cases(part) if part.positive.any() and not part.positive.all() else None
+    if not part.positive.any() or part.positive.all():
+        return None
+    if part.cluster is not None:  # Each variance takes time for every cluster number, so leave no gaps in the numbers.
+        part = part._replace(cluster=np.unique(part.cluster, return_inverse=True)[1])
+    return count_cases(part)
 
 
 def split_groups(cases: Cases) -> dict[Any, Cases]:
