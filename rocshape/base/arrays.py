@@ -186,7 +186,7 @@ def label_rows(labels: NDArray[Any]) -> dict[Any, Mask]:
     """The rows that hold each label, for up to `MAX_LABELS` labels."""
     by_label: dict[Any, Mask] = {}
     remaining = np.ones(len(labels), dtype=bool)
-    while len(by_label) < MAX_LABELS and remaining.any():
+    while len(by_label) < MAX_LABELS and np.count_nonzero(remaining):
         first = remaining.argmax()
         rows = labels == labels[first : first + 1]
         by_label[labels.item(first)] = rows
@@ -218,7 +218,7 @@ def summarize(columns: Mapping[str, Column]) -> tuple[Summary, Positions | None,
     if "sample_weight" not in columns:
         return summary, kept, None
     weight = read_weights(columns["sample_weight"], "sample_weight")
-    if (bad := bad_weights(weight)).any():
+    if np.count_nonzero(bad := bad_weights(weight)):
         return summary._replace(bad_weight=seen_value(weight[bad.argmax()], bad)), kept, None
     return summary, kept, weight if kept is None else weight[kept]
 

@@ -226,7 +226,7 @@ def _read_labels(
     summary, kept, weight = summarize(columns)
     selection = slice(None) if kept is None else kept
     labels = label_rows(columns["y"].values[selection])
-    used = None if weight is None or weight.all() else weight > 0
+    used = None if weight is None or weight.min(initial=1) > 0 else weight > 0
     summary = summary._replace(
         labels=[seen_value(label, rows, kept) for label, rows in labels.items()],
         weightless=[label for label, rows in labels.items() if used is not None and not (rows & used).any()],

@@ -67,7 +67,7 @@ def ordered_class(score: NDArray[Any], members: Mask) -> tuple[NDArray[Any], Pos
         order &= low_bits
     order = order.astype(np.intp, copy=False)
     values = score.take(order)
-    if (values[1:] < values[:-1]).any():
+    if np.count_nonzero(values[1:] < values[:-1]):
         early = values < np.maximum.accumulate(values)
         unsorted = np.flatnonzero(early | (values > np.minimum.accumulate(values[::-1])[::-1]))
         resorted = unsorted[values[unsorted].argsort()]
