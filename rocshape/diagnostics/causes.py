@@ -87,6 +87,11 @@ CAUSES = {
         "Scores are on another scale",
         "Look for a second version of the model, or for log odds or percentages among probabilities.",
     ),
+    "different": Cause(
+        "The same inputs get different scores",
+        "Look for a second version of the model, or for inputs that are lost, swapped or recoded between the log and "
+        "the model. If the model has inputs that were not searched, one of them may have changed.",
+    ),
     "unexplained": Cause(
         "Scores do not follow the inputs in the usual way",
         "Look for a join that gave rows the wrong scores, a second version of the model, or inputs that are swapped, "

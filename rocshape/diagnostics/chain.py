@@ -9,8 +9,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..base.results import Mask
-from .columns import Bins
+import numpy as np
+
+from ..base.results import Floats, Mask, Positions
+from .columns import N_STRATA, Bins
 from .search_data import SearchData
 from .shape import FALSE_ALARMS
 from .slice_scan import Scanner, SliceRule, best_rules
@@ -38,6 +40,17 @@ class Chain:
         """The columns that the scores depend on, the most important first."""
         by_name = {bins.name: bins for bins in self.data.columns}
         return [by_name[name] for name in self.surrogate.inputs]
+
+    @cached_property
+    def residual(self) -> Floats:
+        """The rank of each row's score, minus the surrogate's prediction."""
+        return self.data.rank - self.surrogate.prediction
+
+    @cached_property
+    def strata(self) -> list[Positions]:
+        """Ways to group similar rows: by the surrogate's prediction, and by each input."""
+        by_prediction = (N_STRATA * self.surrogate.prediction).clip(0, N_STRATA - 1).astype(np.intp)
+        return [by_prediction, *(bins.coarse(N_STRATA) for bins in self.inputs)]
 
     @cached_property
     def label_tests(self) -> list[SliceTest]:

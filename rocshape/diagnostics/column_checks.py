@@ -96,7 +96,9 @@ def _design_effect(bins: Bins, influence: Floats) -> float:
 def _could_be_id(bins: Bins) -> bool:
     """Return True for text or whole numbers, with enough values to serve as clusters."""
     is_fraction = bins.values.dtype.kind == "f" and (bins.values != np.round(bins.values)).any()
-    return bins.size >= 2 * FEWEST_CASES and not is_fraction and not holds_dates(bins)
+    shares = bins.counts / len(bins.codes)
+    n_values = 1 / (shares @ shares) if bins.ordered and shares.any() else bins.size  # A count has few common values.
+    return n_values >= 2 * FEWEST_CASES and not is_fraction and not holds_dates(bins)
 
 
 def repeated_id(data: SearchData) -> Bins | None:

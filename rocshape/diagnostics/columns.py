@@ -22,12 +22,13 @@ from ..base.results import Mask, Positions
 from ..display.words import show_name
 
 # %% auto #0
-__all__ = ['FEWEST_ROWS', 'N_BINS', 'MAX_COLUMNS', 'MAX_CELLS', 'Bins', 'bin_columns', 'holds_dates', 'find_time',
+__all__ = ['FEWEST_ROWS', 'N_BINS', 'N_STRATA', 'MAX_COLUMNS', 'MAX_CELLS', 'Bins', 'bin_columns', 'holds_dates', 'find_time',
            'declared_time', 'column_name', 'show_value', 'Condition']
 
 # %% ../../nbs/lib/diagnostics/columns.ipynb #0ee71628
 FEWEST_ROWS = 20  # A slice needs this many rows inside and outside, for the tests' normal approximations.
 N_BINS = 32  # The number of bins of a column. A year of dates gives periods of about 11 days.
+N_STRATA = 8  # The number of coarse bins of a column: the strata of an input, or the windows beside an edge
 
 
 class Bins(NamedTuple):

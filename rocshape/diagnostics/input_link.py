@@ -30,7 +30,7 @@ from .search_data import SearchData
 from .shape import FALSE_ALARMS
 from .slice_scan import Scanner, SliceRule, best_rules
 from .slice_tests import mean_test
-from .steps import Break, Measure, judge, usual_step
+from .steps import Break, Measure, judge, sides, split, usual_step
 from ..table.counting import sums
 
 # %% auto #0
@@ -89,6 +89,15 @@ def _is_ordinary_loss(bins: Bins, candidate: Break) -> bool:
     return candidate.step.size < 0.5 or not bins.ordered
 
 
+def _persists(candidate: Break, time: Bins) -> bool:
+    """Return True if an input's change is large in each quarter of its period."""
+    inside = candidate.rule.mask
+    period = next(condition for condition in candidate.rule.conditions if condition.bins is time)
+    _, neighbours = sides(period, candidate.rule.mask_without(period))
+    steps = (candidate.measure.step(part, neighbours) for part in split(time, np.flatnonzero(inside), 4))
+    return all(step.size >= LARGE_SHARE for step in steps)
+
+
 def _breaks_in_time(data: SearchData, time: Bins, bins: Bins) -> Iterator[Break]:
     """Yield the periods in which an input changes. Whole periods come before periods within one category."""
     scanner = Scanner([time, *(other for other in data.columns if not other.ordered and other is not bins)])
@@ -100,7 +109,7 @@ def _breaks_in_time(data: SearchData, time: Bins, bins: Bins) -> Iterator[Break]
             is_plain = len(rule.conditions) == 1 and inside.mean() >= 2 * SMALLEST_SHARE
             is_rare = RARER * marked[~inside].mean() <= marked[inside].mean()
             candidate = judge(measure, rule, time) if (is_plain or is_rare) and _is_broken_side(bins, inside) else None
-            if candidate and not _is_ordinary_loss(bins, candidate):
+            if candidate and not _is_ordinary_loss(bins, candidate) and _persists(candidate, time):
                 yield candidate
 
 # %% ../../nbs/lib/diagnostics/input_link.ipynb #aac39a6c

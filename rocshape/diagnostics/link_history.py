@@ -14,17 +14,29 @@ from numpy.typing import NDArray
 from ..base.results import FrozenDict, Mask, Positions, read_only
 from .chain import Chain
 from .columns import N_BINS, Bins
-from .measures import auc_of, group_shares, offset_of, shifted_groups, value_groups
+from rocshape.diagnostics.measures import (
+    auc_of,
+    group_shares,
+    matched_difference,
+    offset_of,
+    shifted_groups,
+    value_groups,
+)
 from .search_data import fitted_rates
 
 # %% auto #0
-__all__ = ['link_history']
+__all__ = ['score_change', 'link_history']
 
 # %% ../../nbs/lib/diagnostics/link_history.ipynb #875969a2
 def _input_shifts(groups: Positions, periods: Sequence[Positions], reference: Mask) -> list[float]:
     usual = group_shares(groups[reference])
     shares = (group_shares(groups[rows]) for rows in periods)
     return [(own - usual)[shifted_groups(own, usual)].sum() for own in shares]
+
+
+def score_change(chain: Chain, rows: Positions, others: Positions) -> float:
+    """Return how far some rows' scores differ from those of other rows with similar inputs, in ranks from 0 to 1."""
+    return float(np.fmax.reduce([matched_difference(chain.residual, by, rows, others).size for by in chain.strata]))
 
 
 def link_history(chain: Chain, time: Bins, faulty: Mask, inputs: Sequence[Bins]) -> Mapping[str, NDArray[Any]]:
@@ -34,15 +46,14 @@ def link_history(chain: Chain, time: Bins, faulty: Mask, inputs: Sequence[Bins])
     periods = [np.flatnonzero(period == number) for number in np.unique(period[period < N_BINS])]
     reference = ~faulty if data.weight[~faulty].any() else np.ones(len(data), bool)
     shifts = [_input_shifts(value_groups(bins, time), periods, reference) for bins in inputs]
-    residual = data.rank - chain.surrogate.prediction
-    error = np.abs(residual - np.median(residual[reference]))
+    reference_rows = np.flatnonzero(reference)
     rate = fitted_rates(data.row, data.positive, data.weight * reference)
     history = {
         "start": time.values[[time.codes[rows].min() for rows in periods]],
         "end": time.values[[time.codes[rows].max() for rows in periods]],
         "n_rows": [len(rows) for rows in periods],
         "input_shift": np.max(shifts, axis=0) if shifts else np.zeros(len(periods)),
-        "surrogate_error": [error[rows].mean() for rows in periods],
+        "score_change": [score_change(chain, rows, reference_rows) for rows in periods],
         "auc": [auc_of(data, rows)[0] for rows in periods],
         "offset": [offset_of(data, rows, rate)[0] for rows in periods],
         "faulty": [faulty[rows].mean() > 0.5 for rows in periods],

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ..base.results import Floats
+from ..base.results import Floats, Mask
 from .causes import LARGE_ACROSS_SEGMENTS, LARGE_SHARE, MARGIN, SMALLEST_SHARE
 from .chain import Chain, both_sides
 from .columns import FEWEST_ROWS, N_BINS, Bins, Condition
@@ -19,19 +19,18 @@ from rocshape.diagnostics.measures import (
     NEARLY_ALL,
     agreement_measure,
     auc_measure,
-    error_measure,
     leak_measure,
+    matched_measure,
     offset_measure,
     share_measure,
-    shifted_groups,
-    value_groups,
-    values_measure,
 )
 from .search_data import SearchData, fitted_rates
 from .shape import FEWEST_CASES
 from .slice_scan import MOST_RULES, Scanner, SliceRule, abrupt_rules, best_rules
-from .slice_tests import flip_test, leak_test, mean_test, shuffle_test
-from .steps import MOST_SLICES, Break, Measure, Step, judge, sides, usual_step
+from .slice_tests import flip_test, leak_test, mean_test, shuffle_test, stratified_test
+from .steps import MOST_SLICES, Break, Measure, Step, judge, sides
+from .ties import find_spikes
+from ..table.counting import count_cases
 
 # %% auto #0
 __all__ = ['model_breaks', 'label_breaks', 'find_breaks']
@@ -45,53 +44,45 @@ def _breaks(measure: Measure, rules: Iterable[SliceRule], time: Bins | None) -> 
             yield candidate
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #a3d7931c
-def _marked_score_breaks(chain: Chain) -> Iterator[Break]:
-    """Yield the slices whose scores lie outside 0 to 1, or inside, or share one value, unlike the other scores."""
-    data = chain.data
+def _score_marks(data: SearchData) -> Iterator[tuple[str, Mask, bool]]:
+    """Yield each kind of odd score, the rows that have it, and whether it is known to be a default value."""
     beyond = (data.score < 0) | (data.score > 1)
-    marks = [("rescaled", beyond), ("rescaled", ~beyond)]
+    yield "rescaled", beyond, False
+    yield "rescaled", ~beyond, False
+    table = count_cases(data.cases)
+    defaults = [table.score[spike.row] for spike in find_spikes(table) if spike.cause == "filler"]
     ties = np.bincount(data.row)
     for row in np.argsort(-ties, kind="stable")[:MOST_RULES]:
         if ties[row] >= SMALLEST_SHARE * LARGE_SHARE * len(data):  # A smaller tie cannot make a large step.
-            marks.append(("filled", data.row == row))
-    for kind, marked in marks:
-        if FEWEST_ROWS <= marked.sum() <= len(data) / 2:
-            rules = chain.rules(mean_test(marked, data.cluster))
-            for candidate in _breaks(share_measure("model", kind, marked), rules, data.time):
-                rule = candidate.rule
-                is_single = len(rule.conditions) == 1
-                is_period = candidate.in_time and is_single
-                if is_period or ((candidate.in_time or is_single) and chain.labels_differ(rule, rule.cost)):
-                    yield candidate
+            tied = data.row == row
+            yield "filled", tied, data.score[tied.argmax()] in defaults
+
+
+def _marked_score_breaks(chain: Chain) -> Iterator[Break]:
+    """Yield the slices whose scores lie outside 0 to 1, or inside, or share one value, unlike the other scores."""
+    data = chain.data
+    for kind, marked, is_default in _score_marks(data):
+        if not FEWEST_ROWS <= marked.sum() <= len(data) / 2:
+            continue
+        rules = chain.rules(mean_test(marked, data.cluster))
+        for candidate in _breaks(share_measure("model", kind, marked), rules, data.time):
+            rule = candidate.rule
+            is_simple = candidate.in_time or len(rule.conditions) == 1
+            if is_default or candidate.is_period or (is_simple and chain.labels_differ(rule, rule.cost)):
+                yield candidate
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #8ca2bdb9
-def _case_mix_changes(chain: Chain, candidate: Break) -> bool:
-    """Return True if an input's values shift at a period's edge, by a large share and by more than is usual."""
-    time = chain.data.time
-    period = next(condition for condition in candidate.rule.conditions if condition.bins is time)
-    everyone = np.ones(len(chain.data), bool)
-    for bins in chain.inputs:
-        measure = values_measure(value_groups(bins, time), shifted_groups, bins.name)
-        shift = measure.step(*sides(period, everyone)).size
-        if shift >= LARGE_SHARE and shift >= usual_step(measure, period, everyone):
-            return True
-    return False
-
-
 def model_breaks(chain: Chain) -> Iterator[Break]:
     """Test link 2: yield the slices in which the scores are not the usual function of the inputs."""
     data = chain.data
     prediction = chain.surrogate.prediction
-    residual = data.rank - prediction
     yield from _marked_score_breaks(chain)
-    rules = chain.rules(mean_test(np.abs(residual), data.cluster))
-    if data.time is not None:  # The surrogate has learnt any other column's effect on the mean.
-        rules += best_rules(Scanner([data.time]), mean_test(residual, data.cluster))
-    periods = [rule for rule in rules if any(part.bins is data.time and part.is_range for part in rule.conditions)]
-    for candidate in _breaks(error_measure(residual), periods, data.time):
-        if candidate.in_time and not _case_mix_changes(chain, candidate):
-            yield candidate
-    rules += chain.rules(shuffle_test(data, prediction))
+    if data.time is not None:
+        periods = Scanner([data.time])
+        for strata in chain.strata:
+            rules = best_rules(periods, stratified_test(chain.residual, strata, data.cluster))
+            yield from _breaks(matched_measure(chain.residual, strata), rules, data.time)
+    rules = chain.rules(mean_test(np.abs(chain.residual), data.cluster)) + chain.rules(shuffle_test(data, prediction))
     yield from _breaks(agreement_measure(data.rank, prediction, chain.surrogate.unseen), rules, data.time)
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #e61ccecc
@@ -111,9 +102,8 @@ def _rescaled_break(data: SearchData, rule: SliceRule) -> Break | None:
 def _offset_breaks(data: SearchData, rules: Sequence[SliceRule]) -> Iterator[Break]:
     """Yield the periods and the categories in which the same score means a different risk."""
     for candidate in _breaks(offset_measure(data, data.rate), rules, data.time):
-        is_period = candidate.in_time and len(candidate.rule.conditions) == 1
         is_huge = candidate.step.size >= math.log(LARGE_ACROSS_SEGMENTS**2)
-        if is_period or (is_huge and (candidate.in_time or not _has_range(candidate.rule))):
+        if candidate.is_period or (is_huge and (candidate.in_time or not _has_range(candidate.rule))):
             yield candidate
     smaller = (rule for rule in both_sides(rules) if rule.mask.mean() <= 0.5)
     yield from filter(None, (_rescaled_break(data, rule) for rule in smaller))
@@ -123,10 +113,17 @@ def _has_range(rule: SliceRule) -> bool:
     return any(condition.is_range for condition in rule.conditions)
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #c0482c97
-def _is_hard_category(chain: Chain, candidate: Break) -> bool:
-    """Return True if the only fault is an AUC near 0.5, in a category that the model uses as an input."""
-    are_inputs = all(condition.bins.name in chain.surrogate.inputs for condition in candidate.rule.conditions)
-    return candidate.kind == "useless" and are_inputs and not _has_range(candidate.rule)
+def _is_model_trait(chain: Chain, candidate: Break) -> bool:
+    """Return True if a slice's unusual AUC may only mean that the model's inputs pick out hard or easy rows."""
+    rule = candidate.rule
+    on_inputs = [condition for condition in rule.conditions if condition.bins.name in chain.surrogate.inputs]
+    if not on_inputs:
+        return False
+    if candidate.kind == "backwards":
+        return not flip_test(chain.data, chain.data.weight).of(rule.mask)
+    if len(rule.conditions) > 1:
+        return not candidate.in_time or on_inputs[0].is_range
+    return candidate.kind == "useless" and not on_inputs[0].is_range
 
 
 def label_breaks(chain: Chain) -> Iterator[Break]:
@@ -139,10 +136,8 @@ def label_breaks(chain: Chain) -> Iterator[Break]:
     flip_rules, leak_rules = (chain.rules(test(data, data.weight)) for test in (flip_test, leak_test))
     in_auc = _breaks(auc_measure(data), flip_rules + slope_rules, data.time)
     leaks = _breaks(leak_measure(data, chain.surrogate.prediction), leak_rules + slope_rules, data.time)
-    for candidate in (*in_auc, *leaks, *_offset_breaks(data, offset_rules)):
-        is_mild = candidate.in_time and candidate.kind in ("weaker", "stronger", "shifted")
-        if not _is_hard_category(chain, candidate) and not (is_mild and _case_mix_changes(chain, candidate)):
-            yield candidate
+    yield from (candidate for candidate in (*in_auc, *leaks) if not _is_model_trait(chain, candidate))
+    yield from _offset_breaks(data, offset_rules)
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #927411b4
 def _edge_shares(condition: Condition, bins: Bins) -> Floats:
@@ -182,7 +177,7 @@ def _best_break(chain: Chain, earlier: Sequence[Break]) -> Break | None:
     model_has_no_break = any(candidate.measure.link == "labels" for candidate in earlier)
     for link in (label_breaks,) if model_has_no_break else (model_breaks, label_breaks):
         new = (candidate for candidate in link(chain) if not _is_at_seam(candidate, earlier))
-        breaks += sorted(new, key=lambda candidate: -candidate.rule.evidence)
+        breaks += sorted(new, key=lambda candidate: (not candidate.is_period, -candidate.rule.evidence))
     choices = (_larger_or_smaller(breaks[0], other) for other in breaks[1:])
     return next((candidate for candidate in choices if candidate is not breaks[0]), breaks[0]) if breaks else None
 

@@ -22,16 +22,17 @@ from rocshape.diagnostics.causes import (
     MARGIN,
     ranking_fault,
 )
-from .columns import N_BINS, Bins
+from .columns import N_BINS, N_STRATA, Bins
 from .search_data import SearchData
 from .steps import Measure, Step
 from ..table.counting import area_of_rows, score_rows, sums
 from ..table.formulas import run_starts
 
 # %% auto #0
-__all__ = ['NEARLY_ALL', 'RARER', 'Picker', 'ERROR_RATIO', 'NEGLIGIBLE_ERROR', 'CLEAR_AGREEMENT', 'share_measure', 'value_groups',
-           'group_shares', 'new_groups', 'lost_groups', 'shifted_groups', 'values_measure', 'error_measure',
-           'agreement_measure', 'offset_of', 'offset_measure', 'auc_of', 'auc_measure', 'leak_measure']
+__all__ = ['NEARLY_ALL', 'RARER', 'Picker', 'NEGLIGIBLE_ERROR', 'CLEAR_AGREEMENT', 'share_measure', 'value_groups',
+           'group_shares', 'new_groups', 'lost_groups', 'shifted_groups', 'values_measure', 'matched_difference',
+           'matched_measure', 'agreement_measure', 'offset_of', 'offset_measure', 'auc_of', 'auc_measure',
+           'leak_measure']
 
 # %% ../../nbs/lib/diagnostics/measures.ipynb #ef473b69
 NEARLY_ALL = 0.9  # The smallest change in a share that suggests a fault in a segment. Healthy segments differ a lot.
@@ -103,23 +104,30 @@ def values_measure(groups: Positions, pick: Picker, column: Any) -> Measure:
 
     return Measure("inputs", step, lambda step, large: "changed" if _is_large_share(step, large) else None, column)
 
-# %% ../../nbs/lib/diagnostics/measures.ipynb #82c7d3f9
-ERROR_RATIO = 1.45  # The smallest ratio of errors that suggests a fault in a period. No label adds noise to it.
-NEGLIGIBLE_ERROR = 0.03  # A change in the error of under 3 percentiles is ignored, whatever its ratio.
+# %% ../../nbs/lib/diagnostics/measures.ipynb #e7796af8
+def matched_difference(residual: Floats, strata: Positions, rows: Positions, others: Positions) -> Step:
+    """Return the root mean square difference between two sets of rows' mean residuals in the same stratum."""
+    counts = np.array([sums(strata[side], None, N_STRATA + 1) for side in (rows, others)])
+    totals = np.array([sums(strata[side], residual[side], N_STRATA + 1) for side in (rows, others)])
+    weights = counts.prod(axis=0) / counts.sum(axis=0).clip(1)
+    if not weights.any():
+        return Step(math.nan, 0, math.nan)
+    own, usual = totals / counts.clip(1)
+    noise = np.count_nonzero(weights) * min(residual[rows].var(), residual[others].var())
+    return Step(math.sqrt(np.average((own - usual) ** 2, weights=weights)), 0, math.sqrt(noise / weights.sum()))
+
+# %% ../../nbs/lib/diagnostics/measures.ipynb #ac9b5938
+NEGLIGIBLE_ERROR = 0.03  # A change in the scores of under 3 percentiles is ignored, however well the surrogate fits.
 
 
-def error_measure(residual: Floats) -> Measure:
-    """Measure the surrogate's mean absolute error, about its median error in the other rows."""
+def matched_measure(residual: Floats, strata: Positions) -> Measure:
+    """Measure the matched difference, in standard deviations of the other rows' residuals."""
 
     def step(rows: Positions, others: Positions) -> Step:
-        centre = np.median(residual[others])
-        return _mean_step(np.abs(residual[rows] - centre), np.abs(residual[others] - centre))
+        spread = max(float(residual[others].std()), NEGLIGIBLE_ERROR)
+        return Step(*(part / spread for part in matched_difference(residual, strata, rows, others)))
 
-    def fault(step: Step, large: float) -> str | None:
-        needed = ERROR_RATIO if large == LARGE_IN_TIME else large
-        return "unexplained" if step.inside >= max(needed * step.outside, step.outside + NEGLIGIBLE_ERROR) else None
-
-    return Measure("model", step, fault)
+    return Measure("model", step, lambda step, large: "different" if step.size >= 1 else None)
 
 # %% ../../nbs/lib/diagnostics/measures.ipynb #009f892b
 CLEAR_AGREEMENT = 0.4  # Below this, the columns say too little about the scores to show a change.
@@ -208,7 +216,7 @@ def auc_measure(data: SearchData) -> Measure:
         is_clear = max(step.outside, 1 - step.inside) >= CLEAR_AUC
         if step.inside >= step.outside or not (is_clear or large == LARGE_IN_TIME):
             return None
-        return ranking_fault(step.inside, step.error, step.outside, large)
+        return ranking_fault(step.inside, step.error, step.outside)
 
     return Measure("labels", step, fault)
 

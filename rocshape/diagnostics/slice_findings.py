@@ -16,6 +16,7 @@ from .causes import CAUSES, INPUT_ADVICE, LARGE_ACROSS_SEGMENTS, LARGE_IN_TIME, 
 from .chain import Chain
 from .columns import Bins, Condition, column_name, show_value
 from .findings import Finding, finding, located
+from .link_history import score_change
 from .measures import NEARLY_ALL, auc_of, new_groups, value_groups, values_measure
 from .search_data import SearchData
 from .slice_scan import SliceRule
@@ -97,9 +98,8 @@ def _kind(chain: Chain, fault: Break, effect: Effect) -> str:
     by_auc = ranking_fault(auc, math.sqrt(variance), effect.auc_elsewhere, large)
     if fault.kind == "rescaled":
         return "backwards" if by_auc == "backwards" else "rescaled"
-    if fault.kind == "unexplained":
-        residual = (chain.data.rank - chain.surrogate.prediction)[inside]
-        return by_auc or ("rescaled" if abs(residual.mean()) > residual.std() else "unexplained")
+    if fault.kind in ("different", "unexplained"):
+        return by_auc or fault.kind
     if fault.kind != "shifted":
         return fault.kind
     (bins, _, stop), *others = fault.rule.conditions
@@ -143,7 +143,12 @@ def _scores_in_words(chain: Chain, kind: str, inside: Mask) -> str:
     if kind == "rescaled":
         own, others = (_middle_range(_shown_scores(data, side)) for side in (inside, ~inside))
         return f"The middle 80% of the scores runs from {own}, against {others} elsewhere."
-    residual = data.rank - chain.surrogate.prediction
+    residual = chain.residual
+    if kind == "different":
+        change = score_change(chain, np.flatnonzero(inside), np.flatnonzero(~inside))
+        return (
+            f"The scores differ by about {100 * change:.0f} percentiles from those of other rows with similar inputs."
+        )
     own, others = (100 * np.abs(residual[side] - np.median(residual[~inside])).mean() for side in (inside, ~inside))
     return (
         f"The scores differ from what the other columns predict by {own:.1f} percentiles on average, "
@@ -186,7 +191,7 @@ def break_finding(chain: Chain, fault: Break) -> Finding:
         change, sentence = _describe_change(column, rule.mask, fault.step.size)
         advice = INPUT_ADVICE[change]
         seen = [sentence]
-    elif kind in ("filled", "rescaled", "unexplained"):
+    elif kind in ("filled", "rescaled", "different", "unexplained"):
         seen = [_scores_in_words(chain, kind, rule.mask)]
     else:
         seen = [_rates(effect) if kind in ("late", "shifted", "one_class") else _aucs(effect) or _rates(effect)]

@@ -85,6 +85,11 @@ class SliceRule(NamedTuple):
         """True for each row that meets every condition."""
         return np.logical_and.reduce([condition.mask for condition in self.conditions])
 
+    def mask_without(self, condition: Condition) -> Mask:
+        """Return True for each row that meets the rule's other condition, or for every row if it has no other."""
+        masks = [other.mask for other in self.conditions if other is not condition]
+        return masks[0] if masks else np.ones(len(condition.bins.codes), bool)
+
     @property
     def evidence(self) -> float:
         """The statistic minus the cost. Rules are ranked by this."""

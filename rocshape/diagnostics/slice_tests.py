@@ -19,8 +19,8 @@ from ..table.counting import sums
 from ..table.formulas import running_share
 
 # %% auto #0
-__all__ = ['TINY', 'SliceTest', 'mean_test', 'offset_test', 'slope_test', 'flip_test', 'shuffle_test', 'placement_errors',
-           'leak_test']
+__all__ = ['TINY', 'SliceTest', 'mean_test', 'stratified_test', 'offset_test', 'slope_test', 'flip_test', 'shuffle_test',
+           'placement_errors', 'leak_test']
 
 # %% ../../nbs/lib/diagnostics/slice_tests.ipynb #44ea0b7e
 TINY = 1e-9  # Keeps rounding errors out of a denominator
@@ -89,6 +89,21 @@ def mean_test(values: Floats | Mask, cluster: Positions | None) -> SliceTest:
     """Test whether some values have a different mean in a slice."""
     errors = values - values.mean()
     return _sum_test(np.ones(len(values), bool), errors, (2 * errors.var() + errors**2) / 3, cluster)
+
+# %% ../../nbs/lib/diagnostics/slice_tests.ipynb #2c72f718
+def stratified_test(values: Floats, strata: Positions, cluster: Positions | None) -> SliceTest:
+    """Test whether some values have a different mean in a slice, within each stratum."""
+    members = strata == np.flatnonzero(np.bincount(strata))[:, None]
+    k = len(members)
+    errors = values - (sums(strata, values) / sums(strata, None).clip(1))[strata]
+    terms = np.vstack([np.ones(len(values)), members * errors, members * (2 * errors.var() + errors**2) / 3])
+    whole = terms[1:].sum(axis=1).reshape(2, k, 1)
+
+    def formula(totals: Floats) -> Floats:
+        ratio = (2 * _score_statistic(*totals.reshape(2, k, -1), *whole).mean(axis=0)).clip(1)
+        return k * (ratio - 1 - np.log(ratio)) / 2
+
+    return SliceTest(terms, formula, errors, cluster)
 
 # %% ../../nbs/lib/diagnostics/slice_tests.ipynb #114e19d5
 def _label_errors(data: SearchData, weight: Floats) -> tuple[Floats, Floats]:

@@ -7,19 +7,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..base.results import Mask, Positions
-from .causes import LARGE_ACROSS_SEGMENTS, LARGE_IN_TIME, MARGIN, SMALLEST_SHARE
-from .columns import FEWEST_ROWS, N_BINS, Bins, Condition
+from .causes import LARGE_ACROSS_SEGMENTS, LARGE_IN_TIME, SMALLEST_SHARE
+from .columns import FEWEST_ROWS, N_BINS, N_STRATA, Bins, Condition
 from .shape import FEWEST_CASES
 from .slice_scan import SliceRule
 
 # %% auto #0
-__all__ = ['WINDOWS', 'MOST_SLICES', 'TIMES_USUAL', 'Step', 'Measure', 'sides', 'usual_step', 'Break', 'judge']
+__all__ = ['Comparisons', 'MOST_SLICES', 'TIMES_USUAL', 'Step', 'Measure', 'sides', 'split', 'usual_step', 'Break', 'judge']
 
 # %% ../../nbs/lib/diagnostics/steps.ipynb #66bcb76a
 class Step(NamedTuple):
@@ -62,9 +61,6 @@ class Measure(NamedTuple):
     column: Any = None  # The name of the input, for link 1
 
 # %% ../../nbs/lib/diagnostics/steps.ipynb #6133f2a5
-WINDOWS = 8  # The window on each side of an edge holds up to about 1 / WINDOWS of the rows.
-
-
 def sides(condition: Condition, among: Mask) -> tuple[Positions, Positions]:
     """Return the rows just inside a condition's edges, and those just outside. A category has no edges."""
     bins, start, stop = condition
@@ -73,31 +69,48 @@ def sides(condition: Condition, among: Mask) -> tuple[Positions, Positions]:
         return np.flatnonzero(among & inside), np.flatnonzero(among & ~inside)
     below = np.r_[0, np.cumsum(bins.take(among).counts)]
     edges = [below[edge] for edge in (start, stop) if 0 < edge < bins.size]
-    reach = min(below[stop] - below[start], below[-1] / WINDOWS) / len(edges)
+    reach = min(below[stop] - below[start], len(among) / N_STRATA) / len(edges)
     is_near = np.any([(below[1:] > edge - reach) & (below[:-1] < edge + reach) for edge in edges], axis=0)
     near = among & np.r_[is_near, False][bins.codes]
     return np.flatnonzero(near & inside), np.flatnonzero(near & ~inside)
 
 # %% ../../nbs/lib/diagnostics/steps.ipynb #5f345e23
+Comparisons = Iterator[tuple[Positions, Positions]]
+
+
+def split(bins: Bins, rows: Positions, count: int) -> list[Positions]:
+    """Split some rows into at most `count` parts by a column's value."""
+    part = bins.take(rows).coarse(count)
+    parts = np.split(rows[np.argsort(part, kind="stable")], np.cumsum(np.bincount(part)))
+    return [part for part in parts if len(part)]
+
+
+def _neighbouring_windows(bins: Bins, rows: Positions, width: float) -> Comparisons:
+    """Yield pairs of neighbouring windows of about `width` rows, moving by a third of a window each time."""
+    if len(rows) < 2 * width:
+        return
+    parts = split(bins, rows, int(3 * len(rows) / width))
+    reach = max(round(len(parts) * width / len(rows)), 1)
+    for cut in range(reach, len(parts) - reach + 1):
+        yield np.concatenate(parts[cut - reach : cut]), np.concatenate(parts[cut : cut + reach])
+
+
+def _other_comparisons(condition: Condition, among: Mask) -> Comparisons:
+    """Yield the comparisons that are like the one at a condition's edge, but are made elsewhere."""
+    bins = condition.bins
+    inside = np.flatnonzero(among & condition.mask)
+    outside = np.flatnonzero(among & ~condition.mask & (bins.codes < bins.size))
+    if condition.is_range:
+        width = min(len(inside), len(among) / N_STRATA, len(outside) / 2)
+        for rows in (outside, inside) if width else ():
+            yield from _neighbouring_windows(bins, rows, width)
+    elif len(parts := [part for part in split(bins, outside, N_BINS) if len(part) >= FEWEST_CASES]) > 1:
+        yield from ((part, np.setdiff1d(outside, part, assume_unique=True)) for part in parts)
+
+# %% ../../nbs/lib/diagnostics/steps.ipynb #526072d0
 MOST_SLICES = 3  # The most slices that one search reports
 
 
-def _other_comparisons(condition: Condition, among: Mask) -> Iterator[tuple[Positions, Positions]]:
-    """Yield pairs of neighbouring windows outside a condition, or each other category and the remaining rows."""
-    bins = condition.bins
-    rows = np.flatnonzero(among & ~condition.mask & (bins.codes < bins.size))
-    if not len(rows):
-        return
-    width = min(np.count_nonzero(among & condition.mask), among.sum() / WINDOWS)
-    window = bins.take(rows).coarse(max(int(len(rows) / width), 2) if condition.is_range else N_BINS)
-    parts = np.split(rows[np.argsort(window, kind="stable")], np.cumsum(np.bincount(window)))
-    parts = [part for part in parts if len(part) >= FEWEST_CASES]
-    if condition.is_range:
-        yield from pairwise(parts)
-    elif len(parts) > 1:
-        yield from ((part, np.setdiff1d(rows, part, assume_unique=True)) for part in parts)
-
-# %% ../../nbs/lib/diagnostics/steps.ipynb #526072d0
 def _without_other_faults(measure: Measure, condition: Condition, among: Mask) -> Mask:
     """Leave out the other categories that have a large step too, if they are few enough to be faults."""
     pairs = _other_comparisons(condition, among)
@@ -147,24 +160,27 @@ class Break(NamedTuple):
     usual: float  # The usual step
     in_time: bool  # Whether the edge is a date
 
+    @property
+    def is_period(self) -> bool:
+        """Whether the slice is a period with no second condition."""
+        return self.in_time and len(self.rule.conditions) == 1
+
 
 def _judge_edge(measure: Measure, rule: SliceRule, condition: Condition, large: float, in_time: bool) -> Break | None:
     """Apply the rule at one condition's edges, among the rows that meet the slice's other condition."""
-    among = np.ones(len(condition.bins.codes), bool)
-    for other in rule.conditions:
-        if other is not condition:
-            among &= other.mask
+    among = rule.mask_without(condition)
     inner, neighbours = sides(condition, among)
     if min(len(inner), len(neighbours)) < FEWEST_ROWS or np.mean(among & ~condition.mask) < SMALLEST_SHARE:
         return None
     step = measure.step(inner, neighbours)
-    if not measure.fault(step, large) or step.size < MARGIN * step.error:
+    if not measure.fault(step, large) or step.size < TIMES_USUAL * step.error:
         return None
     kind = measure.fault(measure.step(np.flatnonzero(rule.mask), neighbours), large)
     if kind is None:
         return None
     usual = usual_step(measure, condition, among)
-    return Break(measure, kind, rule, step, usual, in_time) if step.size >= TIMES_USUAL * usual else None
+    is_unusual = step.size >= TIMES_USUAL * math.hypot(usual, step.error)
+    return Break(measure, kind, rule, step, usual, in_time) if is_unusual else None
 
 # %% ../../nbs/lib/diagnostics/steps.ipynb #6ee6c08f
 def judge(measure: Measure, rule: SliceRule, time: Bins | None) -> Break | None:

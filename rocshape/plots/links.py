@@ -54,7 +54,7 @@ def _draw_series(search: Search, values: Floats, ax: Axes) -> None:
 # %% ../../nbs/lib/plots/links.ipynb #c6bf326d
 _SERIES = {  # The label of the axis, a factor for the values, and the smallest range of the axis
     "input_shift": ("Shift in the input's values, %", 100, (0, 100)),
-    "surrogate_error": ("Surrogate's error, percentiles", 100, (0, 10)),
+    "score_change": ("Change in the scores, percentiles", 100, (0, 10)),
     "auc": ("AUC", 1, (0.5, 1)),
     "offset": ("Calibration offset, log odds", 1, (-1, 1)),
 }
@@ -83,7 +83,7 @@ def link_panels(search: Search) -> list[Panel]:
             f"1. Input {columns[0]}" if columns else "1. Inputs",
             "How far the inputs' values shift",
         ),
-        "model": ("surrogate_error", "2. Inputs to score", "How far the scores are from what the inputs predict"),
+        "model": ("score_change", "2. Inputs to score", "How far the scores of similar rows change"),
         "labels": ("offset" if shows_offset else "auc", "3. Score to label", "How well the scores fit the labels"),
     }
     panels = []
