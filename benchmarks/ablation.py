@@ -25,7 +25,7 @@ from pipelines import tuning_trials
 from planted import PLACES, SLICE_FAULTS, planted_in, some_slice, with_origins
 from planted_models import Scored, scores_of
 from real_models import RESULTS
-from real_tasks import LARGE_TASKS, SET_ASIDE, SMALL_TASKS
+from real_tasks import LARGE_TASKS, HELD_OUT_TASKS, SMALL_TASKS
 
 import rocshape as rs
 from rocshape.base.cases import check_cases
@@ -39,13 +39,12 @@ SWITCHED_OFF: dict[str, dict[str, float]] = {
         "LARGE_SHARE": 0,
         "NEARLY_ALL": 0.3,
         "RARER": 1,
-        "ERROR_RATIO": 1,
         "NEGLIGIBLE_ERROR": 1e-6,
         "CLEAR_AUC": 0.5,
         "CLEAR_AGREEMENT": -1,
         "MARGIN": 0,
         "TIMES_USUAL": 0,
-        "WINDOWS": 1,
+        "N_STRATA": 1,
         "SMALLEST_SHARE": 0,
         "LEAST_IMPORTANCE": 0,
     },
@@ -204,7 +203,7 @@ def planted_faults(tasks: list[Scored], rng: np.random.Generator) -> Iterator[Sa
 def trial_groups(cache: Path | None, every: int) -> list[Iterator[Errors]]:
     """The trials of each group of SWITCHED_OFF."""
     rng = np.random.default_rng(0)
-    tasks = [scores_of(name, cache) for name in LARGE_TASKS | SMALL_TASKS if name not in SET_ASIDE]
+    tasks = [scores_of(name, cache) for name in LARGE_TASKS | SMALL_TASKS if name not in HELD_OUT_TASKS]
     undated = [Sample(task.y, score, task.features) for task in tasks for score in task.scores.values()]
 
     def dated(is_wanted: Callable[[Any], bool]) -> Iterator[Sample]:

@@ -31,7 +31,7 @@ import numpy as np
 import pandas as pd
 from planted_models import BREAKS, FAMILIES, Scored, scores_of
 from real_models import RESULTS
-from real_tasks import LARGE_TASKS, SET_ASIDE, SMALL_TASKS
+from real_tasks import LARGE_TASKS, HELD_OUT_TASKS, SMALL_TASKS
 from scipy.special import expit, logit, ndtri
 from scipy.stats import rankdata
 from threadpoolctl import threadpool_limits
@@ -265,7 +265,7 @@ def summary(trials: pd.DataFrame) -> pd.DataFrame:
     """Return one row for each kind of trial, with its counts in all tasks, in the held-out tasks, and by family."""
     keys = ["planted", "counted_if", "target"]
     table = trials.groupby(keys, sort=False)["hit"].agg(hits="sum", trials="size")
-    held_out_trials = trials[trials["task"].isin(SET_ASIDE)]
+    held_out_trials = trials[trials["task"].isin(HELD_OUT_TASKS)]
     held_out = held_out_trials.groupby(keys)["hit"].agg(held_out_hits="sum", held_out_trials="size")
     by_family = trials.groupby([*keys, "family"])["hit"].agg(lambda hits: f"{hits.sum()} of {len(hits)}")
     return table.join(held_out.reindex(table.index, fill_value=0)).join(by_family.unstack()[list(FAMILIES)])
@@ -277,7 +277,7 @@ def main() -> None:
     parser.add_argument("--tuning", action="store_true", help="leave out the held-out tasks, and write no results")
     options, rows = parser.parse_args(), []
     tasks = {
-        at: name for at, name in enumerate(LARGE_TASKS | SMALL_TASKS) if not (options.tuning and name in SET_ASIDE)
+        at: name for at, name in enumerate(LARGE_TASKS | SMALL_TASKS) if not (options.tuning and name in HELD_OUT_TASKS)
     }
     with ProcessPoolExecutor() as pool:
         results = pool.map(partial(task_trials, cache=options.cache), tasks, tasks.values())

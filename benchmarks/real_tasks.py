@@ -121,7 +121,7 @@ _SMALL_HELD_OUT = {
     "yogurt brand": Task("Ecdat/Yogurt", "choice == 'yoplait'", "id"),
 }
 LARGE_TASKS, SMALL_TASKS = LARGE_TASKS | _LARGE_HELD_OUT, SMALL_TASKS | _SMALL_HELD_OUT
-SET_ASIDE = [*_LARGE_HELD_OUT, *_SMALL_HELD_OUT]
+HELD_OUT_TASKS = [*_LARGE_HELD_OUT, *_SMALL_HELD_OUT]
 
 
 def load(task: Task) -> tuple[pd.DataFrame, pd.Series]:

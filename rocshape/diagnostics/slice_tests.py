@@ -100,8 +100,7 @@ def stratified_test(values: Floats, strata: Positions, cluster: Positions | None
     whole = terms[1:].sum(axis=1).reshape(2, k, 1)
 
     def formula(totals: Floats) -> Floats:
-        ratio = (2 * _score_statistic(*totals.reshape(2, k, -1), *whole).mean(axis=0)).clip(1)
-        return k * (ratio - 1 - np.log(ratio)) / 2
+        return _score_statistic(*totals.reshape(2, k, -1), *whole).mean(axis=0)
 
     return SliceTest(terms, formula, errors, cluster)
 
