@@ -29,7 +29,7 @@ from .shape import FEWEST_CASES
 from .slice_scan import MOST_RULES, Scanner, SliceRule, abrupt_rules, best_rules
 from .slice_tests import flip_test, leak_test, mean_test, shuffle_test, stratified_test
 from .steps import MOST_SLICES, Break, Measure, Step, judge, sides
-from .ties import find_spikes
+from .ties import find_spikes, is_round
 from ..table.counting import count_cases
 
 # %% auto #0
@@ -50,7 +50,8 @@ def _score_marks(data: SearchData) -> Iterator[tuple[str, Mask, bool]]:
     yield "rescaled", beyond, False
     yield "rescaled", ~beyond, False
     table = count_cases(data.cases)
-    defaults = [table.score[spike.row] for spike in find_spikes(table) if spike.cause == "filler"]
+    suspects = (spike.row for spike in find_spikes(table) if spike.cause == "filler")
+    defaults = [table.score[row] for row in suspects if is_round(table, row)]
     ties = np.bincount(data.row)
     for row in np.argsort(-ties, kind="stable")[:MOST_RULES]:
         if ties[row] >= SMALLEST_SHARE * LARGE_SHARE * len(data):  # A smaller tie cannot make a large step.

@@ -166,6 +166,17 @@ class Break(NamedTuple):
         return self.in_time and len(self.rule.conditions) == 1
 
 
+def _steps_at_both_edges(measure: Measure, condition: Condition, inner: Positions, neighbours: Positions) -> bool:
+    """Return True unless a range has two edges, and one of them has clearly under half of their common step."""
+    is_early = condition.bins.codes[neighbours] < condition.start
+    if not condition.is_range or is_early.all() or not is_early.any():
+        return True
+    common = measure.step(inner, neighbours)
+    sign = np.sign(common.inside - common.outside)
+    steps = (measure.step(inner, neighbours[side]) for side in (is_early, ~is_early))
+    return not any(sign * (step.inside - step.outside) + step.error < common.size / 2 for step in steps)
+
+
 def _judge_edge(measure: Measure, rule: SliceRule, condition: Condition, large: float, in_time: bool) -> Break | None:
     """Apply the rule at one condition's edges, among the rows that meet the slice's other condition."""
     among = rule.mask_without(condition)
@@ -176,7 +187,7 @@ def _judge_edge(measure: Measure, rule: SliceRule, condition: Condition, large: 
     if not measure.fault(step, large) or step.size < TIMES_USUAL * step.error:
         return None
     kind = measure.fault(measure.step(np.flatnonzero(rule.mask), neighbours), large)
-    if kind is None:
+    if kind is None or not _steps_at_both_edges(measure, condition, inner, neighbours):
         return None
     usual = usual_step(measure, condition, among)
     is_unusual = step.size >= TIMES_USUAL * math.hypot(usual, step.error)

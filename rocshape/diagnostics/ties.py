@@ -23,8 +23,8 @@ from ..table.sampling import Design, Members, Tally
 
 # %% auto #0
 __all__ = ['FEW_LEVELS', 'CASES_PER_LEVEL', 'MINOR_SHARE', 'STANDS_OUT', 'UNDERFLOW', 'SpikeCause', 'SPIKE_SHARE',
-           'FOREST_LEVELS', 'LARGE_TIE', 'LARGEST_REGULAR_TIE', 'has_ties', 'is_stepwise', 'without', 'Spike',
-           'find_spikes', 'spike_finding', 'within_whole', 'Repeats', 'find_repeats', 'repeated_rows',
+           'FOREST_LEVELS', 'LARGE_TIE', 'LARGEST_REGULAR_TIE', 'has_ties', 'is_stepwise', 'without', 'is_round',
+           'Spike', 'find_spikes', 'spike_finding', 'within_whole', 'Repeats', 'find_repeats', 'repeated_rows',
            'confidence_score', 'hard_labels', 'coarse', 'tie_findings']
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #d18c10aa
@@ -92,7 +92,7 @@ def _log_odds_z(table: CountTable, row: int, others: slice) -> float:
     return float(np.log(pos * other_neg / (neg * other_pos)) / error)
 
 
-def _is_round(table: CountTable, row: int) -> bool:
+def is_round(table: CountTable, row: int) -> bool:
     """Return True if a score has at most two significant digits, while most scores have more."""
     sample = table.score[:: max(len(table) // FEW_LEVELS, 1)].tolist()
     own, *others = (score == float(f"{score:.2g}") for score in (table.score[row], *sample))
@@ -118,7 +118,7 @@ def _is_default(table: CountTable, row: int, at_limit: bool) -> bool:
     # A tie that lacks one class is in the right place if few of that class lie beyond it.
     beyond = 1 - table.tpr[row] if from_near < 0 else table.fpr[row + 1]
     is_misplaced = abs(from_near) > 2 * MARGIN and beyond > MINOR_SHARE and not _is_own_rate(table, row)
-    return abs(from_all) < MARGIN or is_misplaced or _is_round(table, row)
+    return abs(from_all) < MARGIN or is_misplaced or is_round(table, row)
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #536392d0
 STANDS_OUT = 5.0  # A spike is this many times as large as other ties. Healthy ties shrink more gradually.
@@ -159,7 +159,7 @@ def _spike_cause(table: CountTable, row: int, draws: Floats, costly: bool) -> Sp
     if at_limit and is_stepwise(table):
         return None
     if at_end and _is_cap(table, row, draws, at_limit):
-        is_deliberate = costly if at_limit else row == 0 or _is_round(table, row)
+        is_deliberate = costly if at_limit else row == 0 or is_round(table, row)
         return "cap" if is_deliberate else None
     has_both_classes = table.pos[row] > 0 and table.neg[row] > 0
     return "filler" if (has_both_classes or costly) and _is_default(table, row, at_limit) else None
@@ -280,7 +280,7 @@ def within_whole(spike: Spike, table: CountTable, whole: CountTable, spikes: Seq
         return spike
     in_group, pooled = (_draws(each.design.pos) + _draws(each.design.neg) for each in (table, whole))
     everywhere = pooled[whole.score == value].sum()
-    stands_out = _is_round(table, spike.row) or everywhere >= STANDS_OUT * np.sort(pooled)[-_MOST_SPIKES - 1 :][0]
+    stands_out = is_round(table, spike.row) or everywhere >= STANDS_OUT * np.sort(pooled)[-_MOST_SPIKES - 1 :][0]
     return spike if stands_out and in_group[spike.row] > everywhere / 2 else replace(spike, cause=None)
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #ef196630
