@@ -25,7 +25,7 @@ from pipelines import tuning_trials
 from planted import PLACES, SLICE_FAULTS, planted_in, some_slice, with_origins
 from planted_models import Scored, scores_of
 from real_models import RESULTS
-from real_tasks import LARGE_TASKS, HELD_OUT_TASKS, SMALL_TASKS
+from real_tasks import HELD_OUT_TASKS, LARGE_TASKS, SMALL_TASKS
 
 import rocshape as rs
 from rocshape.base.cases import check_cases

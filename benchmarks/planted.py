@@ -31,7 +31,7 @@ import numpy as np
 import pandas as pd
 from planted_models import BREAKS, FAMILIES, Scored, scores_of
 from real_models import RESULTS
-from real_tasks import LARGE_TASKS, HELD_OUT_TASKS, SMALL_TASKS
+from real_tasks import HELD_OUT_TASKS, LARGE_TASKS, SMALL_TASKS
 from scipy.special import expit, logit, ndtri
 from scipy.stats import rankdata
 from threadpoolctl import threadpool_limits

@@ -24,7 +24,7 @@ _PUBLIC = {
     "base.curves": "Curve",
     "base.errors": "InputError",
     "base.results": "Interval, Result",
-    "table.area": "roc_auc",
+    "table.auc": "roc_auc",
     "theory.archetype": "Archetype, CheapestPoint",
     "theory.distributions": "DistributionCurve",
     "theory.families": "BetaCurve, BinormalCurve",
@@ -64,7 +64,7 @@ if TYPE_CHECKING:
     from rocshape.base.curves import Curve
     from rocshape.base.errors import InputError
     from rocshape.base.results import Interval, Result
-    from rocshape.table.area import roc_auc
+    from rocshape.table.auc import roc_auc
     from rocshape.theory.archetype import Archetype, CheapestPoint
     from rocshape.theory.distributions import DistributionCurve
     from rocshape.theory.families import BetaCurve, BinormalCurve

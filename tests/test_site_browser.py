@@ -343,7 +343,7 @@ def test_the_beta_lab_reaches_d1(page):
     assert f"Exact AUC {19 / 26:.4f}" in words(widget) and "asymmetric" in words(widget)
 
 
-def test_the_family_shows_the_area_that_its_slider_does(page):
+def test_the_family_shows_the_auc_that_its_slider_does(page):
     widget = explorer(page, "book/curve_family.html")
     slide(widget, "false negative", "4")
     assert "Cheapest threshold 0.200" in words(widget)  # At s = 2, the false alarm's share of the two costs

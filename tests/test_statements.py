@@ -447,12 +447,12 @@ def changed(kind, name, change):
     return plant
 
 
-def larger_area(comparison, _):
+def larger_auc(comparison, _):
     return max(comparison.curves, key=lambda name: comparison.curves[name].auc)
 
 
 FAULTS = {
-    "the recommended model": (changed(rs.Comparison, "recommended", larger_area), (), "specificity"),
+    "the recommended model": (changed(rs.Comparison, "recommended", larger_auc), (), "specificity"),
     "an order that nobody": (changed(Target, "is_open", lambda *_: False), (), "none"),
     "the given threshold": (changed(rs.OperatingPoint, "moved", lambda *_: False), ("bins",), "threshold"),
     "tp": (changed(rs.OperatingPoint, "tp", lambda _, tp: tp / 1600), ("weights",), "costs"),

@@ -18,7 +18,7 @@ from ..display.words import list_values
 
 # %% auto #0
 __all__ = ['check_number', 'check_pair', 'check_shapes', 'check_size', 'check_rng', 'check_rates', 'check_choice', 'check_flag',
-           'check_share', 'check_level', 'check_costs', 'check_draws', 'steady_rng', 'by_name', 'check_no_rows']
+           'check_share', 'check_level', 'check_costs', 'check_draws', 'reproducible_rng', 'by_name', 'check_no_rows']
 
 # %% ../../nbs/lib/base/parameters.ipynb #730f0da3
 def check_number(
@@ -127,7 +127,7 @@ def check_draws(n_resamples: Any) -> int:
     return int(n_resamples)
 
 
-def steady_rng(rng: Any) -> np.random.Generator:
+def reproducible_rng(rng: Any) -> np.random.Generator:
     """Make a random generator. None stands for a fixed seed, so that a result is the same on every run."""
     return check_rng(0 if rng is None else rng)
 

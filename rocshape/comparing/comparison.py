@@ -17,15 +17,15 @@ from ..base.arrays import named_models
 from ..base.cases import check_models
 from ..base.curves import Curve, check_max_fpr
 from ..base.errors import InputError
-from ..base.parameters import by_name, check_choice, check_flag, check_level, check_no_rows, steady_rng
+from ..base.parameters import by_name, check_choice, check_flag, check_level, check_no_rows, reproducible_rng
 from ..base.results import Direction, FrozenDict, Result, json_safe
 from ..base.validation import NanPolicy, check_nan_policy
-from .area_tests import TestMethod, area_test, holm
+from .auc_tests import TestMethod, auc_test, holm
 from .cost_ranges import CheaperRanges, cheaper_ranges
 from .decisions import Recommendation, baseline_gate, recommend
 from .models import ComparedModel, SharedSetting
 from .pairs import Pair
-from .standings import _Ranked
+from .standings import _RankingMethods
 from rocshape.comparing.verdicts import (
     answer_words,
     comparison_blocks,
@@ -54,7 +54,7 @@ __all__ = ['Comparison', 'compare']
 
 # %% ../../nbs/lib/comparing/comparison.ipynb #41d18904
 @dataclass(frozen=True, eq=False, repr=False)
-class _Answered(_Ranked):
+class _VerdictMethods(_RankingMethods):
     _gate: Gate | None = field(default=None, kw_only=True)
 
     @cached_property
@@ -168,7 +168,7 @@ class _Answered(_Ranked):
         return tables, [*([str(self.cheaper())] if has_ranges else []), *self.notes]
 
 # %% ../../nbs/lib/comparing/comparison.ipynb #45405cd7
-class _Shown(_Answered):
+class _DisplayMethods(_VerdictMethods):
     def plot(
         self: Any,
         *,
@@ -278,7 +278,7 @@ class _Shown(_Answered):
 
 # %% ../../nbs/lib/comparing/comparison.ipynb #44497af8
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(_Shown):
+class Comparison(_DisplayMethods):
     """Two or more models compared. `compare` makes one. Its data frame has a row for each pair.
 
     Attributes
@@ -471,7 +471,7 @@ def _test_pairs(curves: Mapping[Any, EmpiricalCurve], shared: SharedSetting) -> 
     prevalence = sum(size * curve.table.prevalence for curve, size in sizes.items()) / sum(sizes.values())
     condition = OperatingCondition(cost_fp=1.0, cost_fn=1.0, prevalence=prevalence)
     couples = list(combinations(models.values(), 2))
-    tests = [area_test(one.ranking, other.ranking, shared.level, shared.method) for one, other in couples]
+    tests = [auc_test(one.ranking, other.ranking, shared.level, shared.method) for one, other in couples]
     adjusted = holm([test.p_value for test in tests])
     pairs = tuple(
         Pair(
@@ -572,7 +572,7 @@ def compare(
     Holm (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal of Statistics 6, 65-70.
     """
     level = check_level(confidence_level)
-    seed = int(steady_rng(rng).integers(2**63))
+    seed = int(reproducible_rng(rng).integers(2**63))
     check_nan_policy(nan_policy)
     check_choice(method, "method", get_args(TestMethod))
     row_options = {"pos_label": pos_label, "sample_weight": sample_weight, "direction": direction, "cluster": cluster}

@@ -12,7 +12,7 @@ from typing import Any, Literal, NamedTuple
 from ..base.errors import Argument, InputError
 from ..base.parameters import check_number
 from ..base.results import FrozenDict
-from .standings import MEASURE_NOUNS, _Ranked, deciding_measure, gain_of
+from .standings import MEASURE_NOUNS, _RankingMethods, deciding_measure, gain_of
 from ..diagnostics.gates import Gate, beats_chance, first_problems
 from ..display.words import list_values, show_share
 from ..inference.operating_points import OperatingPoint
@@ -21,7 +21,7 @@ from ..inference.operating_points import OperatingPoint
 __all__ = ['Reason', 'target_words', 'baseline_gate', 'Recommendation', 'saves_nothing', 'recommend']
 
 # %% ../../nbs/lib/comparing/decisions.ipynb #f145ed4f
-def target_words(ranked: _Ranked) -> str:
+def target_words(ranked: _RankingMethods) -> str:
     """Where the models are compared, such as "at a specificity of at least 95%". It is empty for costs alone."""
     target = ranked.aim
     if target.threshold is not None:
@@ -33,7 +33,7 @@ def target_words(ranked: _Ranked) -> str:
     return f"within a false positive rate of {target.max_fpr:g}" if target.max_fpr else ""
 
 # %% ../../nbs/lib/comparing/decisions.ipynb #c24801af
-def baseline_gate(ranked: _Ranked, baseline: Any, margin: Any) -> Gate:
+def baseline_gate(ranked: _RankingMethods, baseline: Any, margin: Any) -> Gate:
     """Test whether every other model is no worse than the baseline by the margin."""
     if baseline not in list(ranked.curves):
         names = list_values([*ranked.curves], 20)
@@ -75,7 +75,7 @@ def saves_nothing(point: OperatingPoint) -> bool:
     return point.cost >= point.cost_without_model * (1 - 1e-9)
 
 
-def _is_useful(ranked: _Ranked, name: Any, point: OperatingPoint | None = None) -> bool:
+def _is_useful(ranked: _RankingMethods, name: Any, point: OperatingPoint | None = None) -> bool:
     model = ranked._models[name]
     if point and deciding_measure(ranked.aim) == "cost" and saves_nothing(point):
         return False
@@ -83,7 +83,7 @@ def _is_useful(ranked: _Ranked, name: Any, point: OperatingPoint | None = None) 
     return beats_chance(model.diagnosis.findings, auc, point)
 
 # %% ../../nbs/lib/comparing/decisions.ipynb #4d56e692
-def recommend(ranked: _Ranked, gate: Gate | None = None) -> Recommendation:
+def recommend(ranked: _RankingMethods, gate: Gate | None = None) -> Recommendation:
     """Decide which model, if any, to recommend."""
     if gate is not None and not gate.passed:
         can_keep = _is_useful(ranked, gate.baseline)

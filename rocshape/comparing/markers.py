@@ -21,7 +21,7 @@ from ..base.errors import Argument, InputError
 from ..base.methods import method_name, with_footnote
 from ..base.parameters import by_name, check_choice, check_flag, check_level
 from ..base.results import Direction, FrozenDict, Interval, Result, json_safe
-from .area_tests import TestMethod, holm
+from .auc_tests import TestMethod, holm
 from .comparison import compare
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (

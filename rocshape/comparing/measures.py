@@ -13,7 +13,7 @@ import numpy as np
 from ..base.curves import flagged_share
 from ..base.errors import Argument, InputError
 from ..base.results import Floats, Interval
-from .area_tests import is_unchanged
+from .auc_tests import is_unchanged
 from .bootstrap import critical_t, standard_error
 from .cost_ranges import least_cost, replicated_costs
 from .models import ComparedModel, replicated_prevalence

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..base.curves import flagged_share
 from ..base.results import Floats, Frozen, Positions
-from .area_tests import TestMethod
+from .auc_tests import TestMethod
 from rocshape.comparing.bootstrap import (
     N_REPLICATES,
     CaseBlocks,

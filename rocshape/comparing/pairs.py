@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..base.methods import method_name
 from ..base.results import Interval, Result, json_safe
-from .area_tests import is_unchanged, same_order
+from .auc_tests import is_unchanged, same_order
 from .bootstrap import FEWEST_RESAMPLED, N_REPLICATES, smallest_class
 from .cost_ranges import CheaperRanges, CostRange, cheaper_ranges, cheaper_ratios
 from rocshape.comparing.curve_tests import (

@@ -70,7 +70,7 @@ class Gain(NamedTuple):
     is_significant: bool  # Whether it is above zero, after the correction for all pairs
 
 
-def gain_of(ranked: _Ranked, measure: MeasureName, name: Any, other: Any) -> Gain:
+def gain_of(ranked: _RankingMethods, measure: MeasureName, name: Any, other: Any) -> Gain:
     """The gain of the model `name` over the model `other`."""
     level = ranked.confidence_level
     if measure == "auc":
@@ -135,7 +135,7 @@ class Standing(Result):
         ]
 
 # %% ../../nbs/lib/comparing/standings.ipynb #bb145017
-def _rank_by(ranked: _Ranked, measure: MeasureName) -> Standing:
+def _rank_by(ranked: _RankingMethods, measure: MeasureName) -> Standing:
     """Rank the models, and compare the best with each of the others."""
     if measure == "auc":
         values = {name: curve.auc for name, curve in ranked.curves.items()}
@@ -194,7 +194,7 @@ def standing_columns(standing: Standing) -> dict[str, list[str]]:
 
 # %% ../../nbs/lib/comparing/standings.ipynb #261cc11b
 @dataclass(frozen=True, eq=False, repr=False)
-class _Ranked(Result):
+class _RankingMethods(Result):
     _models: Mapping[Any, ComparedModel]
     pairs: tuple[Pair, ...]
     paired: bool

@@ -11,7 +11,7 @@ from ..base.methods import method_name
 from .bootstrap import smallest_class
 from .decisions import Recommendation, saves_nothing, target_words
 from .pairs import Pair, notices, pair_words, shortfall_words, with_caution
-from .standings import Standing, _Ranked, standing_columns
+from .standings import Standing, _RankingMethods, standing_columns
 from ..diagnostics.findings import sample_in_words
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
@@ -45,7 +45,7 @@ _ANSWERS = {
 }
 
 
-def answer_words(ranked: _Ranked, recommendation: Recommendation) -> str:
+def answer_words(ranked: _RankingMethods, recommendation: Recommendation) -> str:
     """The recommendation, as a sentence."""
     model, reason = recommendation
     if reason in ("best_at_target", "dominates") and not ranked.paired:
@@ -55,7 +55,7 @@ def answer_words(ranked: _Ranked, recommendation: Recommendation) -> str:
     return _ANSWERS[reason].format(quoted(model))
 
 # %% ../../nbs/lib/comparing/verdicts.ipynb #8960eac8
-def _setting(ranked: _Ranked, standing: Standing) -> str:
+def _setting(ranked: _RankingMethods, standing: Standing) -> str:
     """Where a measure was taken, as the opening of a sentence or as a heading."""
     target = target_words(ranked)
     if standing.measure == "partial_auc":
@@ -68,7 +68,7 @@ def _setting(ranked: _Ranked, standing: Standing) -> str:
     return f"{costs}, at a prevalence of {show_share(prevalence)}{f' and {where}' if where else ''}"
 
 
-def _standing_words(ranked: _Ranked, standing: Standing) -> str:
+def _standing_words(ranked: _RankingMethods, standing: Standing) -> str:
     best = ranked.points[standing.best]
     if standing.measure == "cost" and saves_nothing(best):
         return f"{_setting(ranked, standing)}, no model is cheaper than flagging {best.without_model}."
@@ -77,7 +77,7 @@ def _standing_words(ranked: _Ranked, standing: Standing) -> str:
     return f"{_setting(ranked, standing)}, {standing}"
 
 # %% ../../nbs/lib/comparing/verdicts.ipynb #a4b43089
-def _curve_evidence(ranked: _Ranked) -> list[str]:
+def _curve_evidence(ranked: _RankingMethods) -> list[str]:
     rivals = ranked.rivals
     if len(rivals) == 1:
         return [pair_words(pair) for pair in rivals.values()]
@@ -88,7 +88,7 @@ def _curve_evidence(ranked: _Ranked) -> list[str]:
     return sentences + ties[:1]
 
 # %% ../../nbs/lib/comparing/verdicts.ipynb #0f3b22a0
-def verdict_words(ranked: _Ranked, recommendation: Recommendation) -> str:
+def verdict_words(ranked: _RankingMethods, recommendation: Recommendation) -> str:
     """Any model that needs checking, then the answer, then the evidence."""
     *at_target, by_auc = ranked.standings.values()
     sentences = [] if recommendation.reason == "no_target" else [answer_words(ranked, recommendation)]
@@ -116,7 +116,7 @@ def _second_curve(pair: Pair) -> str:
     return "higher in places" if is_higher else _RELATIONS[pair.relation]
 
 
-def models_table(ranked: _Ranked) -> Table:
+def models_table(ranked: _RankingMethods) -> Table:
     """The models, from the highest AUC down."""
     standing = ranked.standings["auc"]
     rivals = [ranked._pairs_of[standing.best][name] for name in standing.behind]
@@ -131,7 +131,7 @@ def models_table(ranked: _Ranked) -> Table:
     return Table.of_columns(columns, "models")
 
 # %% ../../nbs/lib/comparing/verdicts.ipynb #33103ae3
-def pairs_table(ranked: _Ranked) -> Table:
+def pairs_table(ranked: _RankingMethods) -> Table:
     """Every pair, with the model that has the higher AUC first."""
     labels = distinct_names(ranked.standings["auc"].values)
     pairs = [ranked._pairs_of[one][other] for one, other in combinations(labels, 2)]
@@ -159,7 +159,7 @@ _MORE_RATES = {
 }
 
 
-def _target_blocks(ranked: _Ranked, standing: Standing) -> list[Block]:
+def _target_blocks(ranked: _RankingMethods, standing: Standing) -> list[Block]:
     columns = standing_columns(standing)
     points = [ranked.points[name] for name in standing.values]
     if standing is ranked.at_aim:
@@ -173,7 +173,7 @@ def _target_blocks(ranked: _Ranked, standing: Standing) -> list[Block]:
     return [Heading(_setting(ranked, standing)), table, Paragraph(aside, "aside")]
 
 # %% ../../nbs/lib/comparing/verdicts.ipynb #bf6a3692
-def comparison_notes(ranked: _Ranked) -> list[str]:
+def comparison_notes(ranked: _RankingMethods) -> list[str]:
     """What the comparison assumed or left out."""
     tables = [curve.table for curve in ranked.curves.values()]
     n_dropped = next(iter(ranked.curves.values())).n_dropped
@@ -197,7 +197,7 @@ def comparison_notes(ranked: _Ranked) -> list[str]:
     return notes
 
 # %% ../../nbs/lib/comparing/verdicts.ipynb #8d7ce3c4
-def comparison_methods(ranked: _Ranked) -> dict[str, str]:
+def comparison_methods(ranked: _RankingMethods) -> dict[str, str]:
     """A mapping from each result to the name of the test or confidence interval behind it."""
     samples = "paired" if ranked.paired else "unpaired"
     bootstrap = "paired Bayesian bootstrap (Rubin, 1981)" if ranked.paired else method_name("bootstrap")
@@ -217,13 +217,13 @@ def comparison_methods(ranked: _Ranked) -> dict[str, str]:
     return methods
 
 
-def _methods_line(ranked: _Ranked) -> str:
+def _methods_line(ranked: _RankingMethods) -> str:
     test = "DeLong's test" + (" with a small-sample correction" if ranked.pairs[0].method == "welch" else "")
     adjusted = ", Holm-adjusted" if len(ranked.pairs) > 1 else ""
     return f"Methods: {test}{adjusted}; {'paired' if ranked.paired else 'unpaired'} bootstrap."
 
 # %% ../../nbs/lib/comparing/verdicts.ipynb #a7ba5fb9
-def comparison_blocks(ranked: _Ranked, verdict: str, all_pairs: bool) -> list[Block]:
+def comparison_blocks(ranked: _RankingMethods, verdict: str, all_pairs: bool) -> list[Block]:
     """Everything that a comparison shows, the verdict first."""
     blocks: list[Block] = [Paragraph(verdict, "lead")]
     if suspects := notices(ranked.diagnoses):

@@ -58,7 +58,7 @@ class Chain:
         return [test(self.data, self.data.weight) for test in (offset_test, slope_test)]
 
     @cached_property
-    def misfits(self) -> list[list[SliceRule]]:
+    def label_rules(self) -> list[list[SliceRule]]:
         """For each of the `label_tests`, the slices in which the scores fit the labels significantly badly."""
         return [self.rules(test) for test in self.label_tests]
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..base.methods import OURS, method_name
 from ..base.results import FrozenDict, Interval, Result
 from .findings import Finding, as_note, finding, most_severe_first, serious_findings_by
-from .rules import PERFECT, examine, skipped_checks
+from .rules import PERFECT, analyse_curve, skipped_checks
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     continued,
@@ -302,10 +302,12 @@ def diagnose_classes(classes: ClassCurves, confidence_level: float = 0.95) -> Cl
     skipped = []
     for label, curve in classes.curves.items():
         column = classes.labels.index(label)
-        exam, findings = examine(curve, len(classes.curves), None, classes._cases.of(column), confidence_level)
+        analysis, findings = analyse_curve(
+            curve, len(classes.curves), None, classes._cases.of(column), confidence_level
+        )
         misplaced = (classes.likely_labels or classes.labels)[column] != label
-        results[label] = _ClassResult(exam.shown_interval, findings, curve.n_pos, exam.judged, misplaced)
-        skipped.append(skipped_checks(exam))
+        results[label] = _ClassResult(analysis.shown_interval, findings, curve.n_pos, analysis.judged, misplaced)
+        skipped.append(skipped_checks(analysis))
     if not classes.multilabel:
         results = _excuse_easy_classes(results)
     ranked = FrozenDict(sorted(results.items(), key=lambda item: item[1].sort_key))

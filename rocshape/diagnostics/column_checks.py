@@ -21,11 +21,11 @@ from .shape import FEWEST_CASES
 from .slice_tests import placement_errors
 from .steps import MOST_SLICES, SMALLEST_SHARE
 from ..display.words import show_auc, show_ci, show_names
-from ..inference.area_intervals import auc_interval
+from ..inference.auc_intervals import auc_interval
 from ..table.counting import count_cases, sums
 
 # %% auto #0
-__all__ = ['FROM_SCORE', 'ID_CORRELATION', 'DESIGN_EFFECT', 'LEAK_ODDS', 'made_from', 'is_mostly_rare', 'clusters_of',
+__all__ = ['FROM_SCORE', 'ID_CORRELATION', 'DESIGN_EFFECT', 'LEAK_ODDS', 'why_derived', 'is_mostly_rare', 'clusters_of',
            'repeated_id', 'id_finding', 'leaking_auc', 'leak_finding']
 
 # %% ../../nbs/lib/diagnostics/column_checks.ipynb #de26625d
@@ -50,7 +50,7 @@ def _cuts_scores(bins: Bins, row: Positions, among: Mask) -> bool:
     return False
 
 
-def made_from(bins: Bins, data: SearchData) -> str | None:
+def why_derived(bins: Bins, data: SearchData) -> str | None:
     """Return the reason for skipping a column that was computed from the score, or None for any other column."""
     labelled = data.weight > 0
     classes = labelled & data.positive, labelled & ~data.positive

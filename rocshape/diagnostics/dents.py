@@ -12,14 +12,14 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr, xlogy
 
-from ..base.parameters import steady_rng
+from ..base.parameters import reproducible_rng
 from ..base.results import Floats, Positions
 from .findings import Finding, ScoreRange, as_note, between, finding
 from .shape import FALSE_ALARMS, TOLERANCE, probe_points, sequential_test, simulate_like
 from .walls import Wall, high_or_low
 from ..display.words import counted, show_share
 from ..table.counts import CountTable
-from ..table.geometry import telling_corners, turn
+from ..table.geometry import representative_corners, turn
 from ..table.sampling import Tally
 
 # %% auto #0
@@ -52,7 +52,7 @@ def _corrected_gain(table: CountTable, along: Floats, lift: Floats) -> float:
     """Return the bias-corrected gain in AUC, from 16 segments. Shorter segments would add more error than detail."""
     kept = np.unique(np.linspace(0, len(along) - 1, 17).round().astype(int))
     observed = _gain_from_sorting(along[None, kept], lift[None, kept])[0]
-    resampled = _gain_from_sorting(*simulate_like(table, along[kept], lift[kept], steady_rng(None)))
+    resampled = _gain_from_sorting(*simulate_like(table, along[kept], lift[kept], reproducible_rng(None)))
     return max(float(2 * observed - resampled.mean()), 0.0)
 
 # %% ../../nbs/lib/diagnostics/dents.ipynb #9f595671
@@ -96,7 +96,7 @@ def find_dent(table: CountTable, among: int = 1) -> Dent | None:
         return None
 
     def simulate(draws: int) -> tuple[float, Floats, None]:
-        _, null_depths = _hull_and_depth(*simulate_like(table, along, hull, steady_rng(None), draws))
+        _, null_depths = _hull_and_depth(*simulate_like(table, along, hull, reproducible_rng(None), draws))
         return depth - TOLERANCE, null_depths.max(axis=1), None
 
     p, _ = sequential_test(simulate, among)
@@ -164,7 +164,7 @@ def find_hooks(table: CountTable, among: int = 1, fewest: float | None = None) -
     least_shares = fewest * 0.999 / np.array([table.n_neg, table.n_pos])
     if not table.design.weighted and not np.any((shares >= least_shares) & (shares <= 2 * _END_SHARE)):
         return []  # Most curves rise above the diagonal at once, and need no search.
-    kept = telling_corners(table, 30)
+    kept = representative_corners(table, 30)
     thinned = table.merge(kept)
     hooks = []
     for oriented, step in [(thinned, 1), (thinned.swapped(), -1)]:

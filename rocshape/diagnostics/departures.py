@@ -53,7 +53,7 @@ def _rates_at_start(table: CountTable) -> tuple[float, float, float]:
     return tpr, fpr, tpr / (fpr or 1 / table.design.neg.size)
 
 # %% ../../nbs/lib/diagnostics/departures.ipynb #2f2fd0dc
-_DECISIVE = 5  # This likelihood ratio turns a probability of 50% into 83%.
+_DECISIVE_RATIO = 5  # This likelihood ratio turns a probability of 50% into 83%.
 
 
 def asymmetric(table: CountTable, shape: ShapeTest, better: Fit[Any] | None) -> Finding | None:
@@ -64,7 +64,7 @@ def asymmetric(table: CountTable, shape: ShapeTest, better: Fit[Any] | None) -> 
         return None
     side = high_or_low(table, at_start)
     own, other = ("positives", "negatives") if at_start else ("negatives", "positives")
-    good_for = f"ruling {'in' if at_start else 'out'}" if ratio >= _DECISIVE else None
+    good_for = f"ruling {'in' if at_start else 'out'}" if ratio >= _DECISIVE_RATIO else None
     return finding(
         "asymmetric",
         f"Stronger at the {side} scores" + (f": good for {good_for}" if good_for else ""),

@@ -31,7 +31,7 @@ from rocshape.diagnostics.diagnosis_text import (
     verdict_of,
 )
 from .findings import Finding, most_severe_first
-from .gates import Gate, area_gate
+from .gates import Gate, auc_gate
 from .group_data import ONE_CLASS, Group, GroupCurves, group_from_counts, group_from_rows
 from .group_findings import TABLE_CODES, Grouping, compare_curves, findings_with_groups
 from .group_scales import are_bands, within_band
@@ -39,7 +39,7 @@ from .group_table import RATES, GroupTable, whole_row
 from .group_text import comparisons_naming, group_columns, rank_groups, table_blocks
 from .miscalibration import miscalibrated
 from .periods import Period, are_numbers, are_periods, period_column
-from .rules import Examination, examine, skipped_checks
+from .rules import CurveAnalysis, analyse_curve, skipped_checks
 from .shape import ShapeTest
 from .stability import choose_reference
 from ..display.blocks import Block, Paragraph
@@ -71,7 +71,7 @@ class _DiagnosisProperties(Result):
     groups: Mapping[Any, Diagnosis]
     search: Search | None
     skipped_checks: Mapping[str, str]
-    _exam: Examination
+    _analysis: CurveAnalysis
     _table: GroupTable
 
     @property
@@ -82,22 +82,22 @@ class _DiagnosisProperties(Result):
     @property
     def binormal(self) -> BinormalCurve:
         """The binormal curve nearest to the measured one, by the largest perpendicular distance."""
-        return self._exam.binormal.curve
+        return self._analysis.binormal.curve
 
     @property
     def beta(self) -> BetaCurve:
         """The beta curve nearest to the measured one, by the largest perpendicular distance."""
-        return self._exam.beta.curve
+        return self._analysis.beta.curve
 
     @property
     def better_fit(self) -> BinormalCurve | BetaCurve | None:
         """The binormal or the beta curve if one fits clearly better than the archetype, and otherwise None."""
-        return fit.curve if (fit := self._exam.better_fit) else None
+        return fit.curve if (fit := self._analysis.better_fit) else None
 
     @property
     def judged(self) -> bool:
         """Whether each class has the 10 cases, or clusters, that are needed to test the curve's shape."""
-        return self._exam.judged
+        return self._analysis.judged
 
     @property
     def ranked_groups(self) -> tuple[Any, ...]:
@@ -118,7 +118,7 @@ class _DiagnosisProperties(Result):
     def methods(self) -> Mapping[str, str]:
         """The intervals and tests that were used, with citations, by subject."""
         searched = bool(self.search and self.search.searched)
-        return FrozenDict(methods_of(self._table, self._exam, self.skipped_checks, searched))
+        return FrozenDict(methods_of(self._table, self._analysis, self.skipped_checks, searched))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #a813b490
 class _DiagnosisSummaries(_DiagnosisProperties):
@@ -147,7 +147,7 @@ class _DiagnosisSummaries(_DiagnosisProperties):
         >>> diagnosis.gate(min_auc=0.75).passed, diagnosis.gate(min_auc=0.9).passed
         (True, False)
         """
-        return area_gate(self.curve.name, self.auc_interval, min_auc, self.findings)
+        return auc_gate(self.curve.name, self.auc_interval, min_auc, self.findings)
 
     def metrics(self) -> dict[str, float]:
         """Collect the main numbers for an experiment tracker.
@@ -181,7 +181,7 @@ class _DiagnosisSummaries(_DiagnosisProperties):
         >>> diagnosis.facts()[0]
         'AUC 0.8... (95% CI ...), from ... positives and ... negatives.'
         """
-        return [*_sample_sentences(self), *shape_facts(self._exam)]
+        return [*_sample_sentences(self), *shape_facts(self._analysis)]
 
     def group_rows(self) -> list[list[str]]:
         """Write the table of groups as text.
@@ -239,7 +239,7 @@ class Diagnosis(_DiagnosisSummaries):
     archetype: Archetype | None  # The symmetric curve that matches the AUC; None unless 0.5 <= AUC < 1
     shape: ShapeTest | None  # The test of the distance from the archetype; None if there is no shape to test
     findings: tuple[Finding, ...]  # The most severe first. Every check and problem of any group is included.
-    _exam: Examination
+    _analysis: CurveAnalysis
     _table: GroupTable
     groups: Mapping[Any, Diagnosis] = field(default_factory=FrozenDict)  # The diagnosis of each group that has a curve
     skipped_groups: Mapping[Any, str] = field(default_factory=FrozenDict)  # The reason why each other group has none
@@ -385,7 +385,7 @@ def _printed_blocks(diagnosis: Diagnosis) -> list[Block]:
     search = diagnosis.search
     has_search_line = search is not None and bool(search.skipped or search.time_column is not None)
     is_shape_left_out = first.code == "archetypal" or (has_search_line and first.needs_action)
-    shape = [] if is_shape_left_out else shape_facts(diagnosis._exam)
+    shape = [] if is_shape_left_out else shape_facts(diagnosis._analysis)
     return [
         Paragraph(headline(diagnosis.findings), "lead"),
         Paragraph(" ".join(_sample_sentences(diagnosis))),
@@ -473,7 +473,7 @@ def _metrics(diagnosis: _DiagnosisProperties) -> dict[str, float]:
 def diagnose_curve(
     curve: EmpiricalCurve,
     among: int = 1,  # How many curves are tested side by side, for the Bonferroni correction
-    whole: Examination | None = None,  # For a group's curve, the examination of the pooled curve
+    whole: CurveAnalysis | None = None,  # For a group's curve, the analysis of the pooled curve
     cases: Cases | None = None,  # The curve's rows, which give the findings their masks
     confidence_level: float = 0.95,
 ) -> Diagnosis:
@@ -484,15 +484,17 @@ def diagnose_curve(
     among
         How many curves are tested side by side, for the Bonferroni correction
     whole
-        For a group's curve, the examination of the pooled curve
+        For a group's curve, the analysis of the pooled curve
     cases
         The curve's rows, which give the findings their masks
     """
-    exam, findings = examine(curve, among, whole, cases, confidence_level)
-    interval = exam.shown_interval
+    analysis, findings = analyse_curve(curve, among, whole, cases, confidence_level)
+    interval = analysis.shown_interval
     table = GroupTable(curve, confidence_level)
-    skipped = FrozenDict(skipped_checks(exam))
-    return Diagnosis(curve, interval, exam.archetype, exam.shape, findings, exam, table, skipped_checks=skipped)
+    skipped = FrozenDict(skipped_checks(analysis))
+    return Diagnosis(
+        curve, interval, analysis.archetype, analysis.shape, findings, analysis, table, skipped_checks=skipped
+    )
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #9c8c034d
 def _group_table(
@@ -517,18 +519,20 @@ def _group_table(
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #59023646
 def _with_groups(pooled: Diagnosis, table: GroupTable, rows: Mapping[Any, Cases]) -> Diagnosis:
     """Add the groups to a diagnosis. `rows` is empty if the groups were given as curves."""
-    exam = pooled._exam
+    analysis = pooled._analysis
     curves = {name: group.curve for name, group in table.sampled.items() if group.curve and group.only is None}
     level = table.confidence_level
-    groups = {name: diagnose_curve(curve, len(curves), exam, rows.get(name), level) for name, curve in curves.items()}
-    if bands := are_bands(exam.table, [curve.table for curve in curves.values()]):
+    groups = {
+        name: diagnose_curve(curve, len(curves), analysis, rows.get(name), level) for name, curve in curves.items()
+    }
+    if bands := are_bands(analysis.table, [curve.table for curve in curves.values()]):
         groups = {name: replace(it, findings=tuple(map(within_band, it.findings))) for name, it in groups.items()}
     grouping = Grouping(
         pooled=pooled.findings,
         own={name: group.findings for name, group in groups.items()},
-        between=[] if bands else compare_curves(exam, table),
+        between=[] if bands else compare_curves(analysis, table),
         are_bands=bands,
-        copies=exam.copies,
+        copies=analysis.copies,
         places={name: cases.all_rows.places for name, cases in rows.items()},
         n_given=max((cases.n_given for cases in rows.values()), default=0),
     )
@@ -552,7 +556,9 @@ def _with_search(diagnosis: Diagnosis, cases: Cases, columns: Any, y: Any, date:
         merge_search_findings,  # Imported late, so that a plain diagnosis loads no pandas.
     )
 
-    findings, search = merge_search_findings(diagnosis.findings, cases, columns, y, bool(diagnosis._exam.repeats), date)
+    findings, search = merge_search_findings(
+        diagnosis.findings, cases, columns, y, bool(diagnosis._analysis.repeats), date
+    )
     explained = frozenset(item.code for item in diagnosis.findings) - {item.code for item in findings}
     skipped = dict(diagnosis.skipped_checks)
     if not diagnosis.judged:
@@ -583,7 +589,7 @@ def _with_calibration(diagnosis: Diagnosis) -> Diagnosis:
     return replace(diagnosis, findings=most_severe_first(findings))
 
 # %% ../../nbs/lib/diagnostics/diagnosis.ipynb #1953da7a
-def _renewed_findings(diagnosis: Diagnosis, table: GroupTable) -> tuple[Finding, ...]:
+def _updated_findings(diagnosis: Diagnosis, table: GroupTable) -> tuple[Finding, ...]:
     if diagnosis._grouping is None:
         return diagnosis.findings
     renewed = findings_with_groups(diagnosis._grouping, table)
@@ -597,7 +603,7 @@ def _renewed_findings(diagnosis: Diagnosis, table: GroupTable) -> tuple[Finding,
 
 def _with_table(diagnosis: Diagnosis, table: GroupTable) -> Diagnosis:
     """Return the diagnosis at the prevalence, the threshold and the budget of `table`."""
-    findings = _renewed_findings(diagnosis, table)
+    findings = _updated_findings(diagnosis, table)
     groups = {}
     for name, group in diagnosis.groups.items():
         prevalence = None if table.prevalence is None else table.groups[name].positive_rate

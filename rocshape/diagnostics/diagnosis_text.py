@@ -13,7 +13,7 @@ from ..base.methods import OURS, method_name
 from ..base.results import Interval
 from .findings import KINDS, Finding, sample_in_words, strength
 from .group_table import GroupTable
-from .rules import Examination
+from .rules import CurveAnalysis
 from ..display.words import continued, counted, rows_dropped, show_auc, show_estimate, show_names, show_percent
 from ..measured.empirical import EmpiricalCurve
 from ..table.counts import CountTable, design_methods
@@ -88,14 +88,14 @@ def caveats(skipped_checks: Mapping[str, str], group_names: Iterable[Any]) -> li
     return sentences
 
 # %% ../../nbs/lib/diagnostics/diagnosis_text.ipynb #8bf5896b
-def shape_facts(exam: Examination) -> list[str]:
+def shape_facts(analysis: CurveAnalysis) -> list[str]:
     """Return one sentence on the archetype, or none if the curve has no archetype."""
-    archetype = exam.archetype
+    archetype = analysis.archetype
     if archetype is None:
         return []
-    relation = f"within {exam.shape.distance:.3f} of" if exam.shape else "matched to"
+    relation = f"within {analysis.shape.distance:.3f} of" if analysis.shape else "matched to"
     sentence = f"Shape: {relation} the archetype (the symmetric ROC curve) with s = {archetype.s:.2f}"
-    if archetype.auc - exam.table.auc > 0.001:  # A smaller difference may not show in three decimals.
+    if archetype.auc - analysis.table.auc > 0.001:  # A smaller difference may not show in three decimals.
         sentence += f", whose AUC is {show_auc(archetype.auc)} because it has no tied scores"
     return [f"{sentence}."]
 
@@ -115,11 +115,11 @@ def _group_methods(table: GroupTable, compared_curves: bool) -> dict[str, str]:
 
 
 def methods_of(
-    table: GroupTable, exam: Examination, skipped_checks: Mapping[str, str], searched: bool
+    table: GroupTable, analysis: CurveAnalysis, skipped_checks: Mapping[str, str], searched: bool
 ) -> dict[str, str]:
     """Describe the intervals and tests that were run, by subject."""
-    methods = {"AUC interval": method_name(exam.interval.method), **design_methods(exam.table)}
-    if exam.shape:
+    methods = {"AUC interval": method_name(analysis.interval.method), **design_methods(analysis.table)}
+    if analysis.shape:
         methods["Shape"] = f"parametric bootstrap test of the largest distance from the archetype ({OURS})"
     if "spike" not in skipped_checks:
         methods["Ties"] = f"rules on the number of cases at each score ({OURS})"

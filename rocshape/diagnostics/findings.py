@@ -20,7 +20,7 @@ from ..table.counts import CountTable
 
 # %% auto #0
 __all__ = ['LEVEL_MEANINGS', 'LEVELS', 'KINDS', 'LEVEL_OF', 'Class', 'Kind', 'codes_about', 'ScoreRange', 'score_at', 'between',
-           'Finding', 'finding', 'as_note', 'located', 'most_severe_first', 'serious_findings_by', 'strength',
+           'Finding', 'finding', 'as_note', 'attach_rows', 'most_severe_first', 'serious_findings_by', 'strength',
            'share_of', 'sample_in_words']
 
 # %% ../../nbs/lib/diagnostics/findings.ipynb #b0e3c584
@@ -47,20 +47,20 @@ class Kind(NamedTuple):
     """
 
     level: Literal["ok", "note", "check", "problem"]  # The most severe level that the finding can have
-    subject: Literal["ties", "area", "shape", "calibration", "agreement", "groups", "columns", "classes"]
+    subject: Literal["ties", "auc", "shape", "calibration", "agreement", "groups", "columns", "classes"]
     rows: Literal["all", "range", "own"]  # It concerns all cases, a range of scores, or cases that its text names.
     words: str  # Its name in a table or a list
 
 # %% ../../nbs/lib/diagnostics/findings.ipynb #97706801
 KINDS = {
     "hard_labels": Kind("problem", "ties", "all", "Two scores only"),
-    "confidence_score": Kind("problem", "area", "all", "A confidence in place of a probability"),
+    "confidence_score": Kind("problem", "auc", "all", "A confidence in place of a probability"),
     "spike": Kind("check", "ties", "own", "A default value or a cap"),
     "repeated_rows": Kind("check", "ties", "own", "Repeated rows"),
     "coarse": Kind("note", "ties", "range", "A coarse score"),
-    "inverted": Kind("problem", "area", "all", "Inverted scores"),
-    "no_signal": Kind("problem", "area", "all", "No signal"),
-    "perfect": Kind("check", "area", "all", "Perfect separation"),
+    "inverted": Kind("problem", "auc", "all", "Inverted scores"),
+    "no_signal": Kind("problem", "auc", "all", "No signal"),
+    "perfect": Kind("check", "auc", "all", "Perfect separation"),
     "separable": Kind("check", "shape", "range", "Cases that are too easy"),
     "not_concave": Kind("check", "shape", "range", "A dent or a hook"),
     "asymmetric": Kind("note", "shape", "all", "An asymmetric curve"),
@@ -270,7 +270,7 @@ def as_note(original: Finding, advice: str) -> Finding:
     return replace(original, level="note", advice=advice)
 
 
-def located(original: Finding, cases: Cases, picked: NDArray[Any]) -> Finding:
+def attach_rows(original: Finding, cases: Cases, picked: NDArray[Any]) -> Finding:
     """Attach rows to a finding. `picked` is a mask over the checked cases, or positions among them."""
     return replace(original, _rows=read_only(cases.places[picked]), _n_given=cases.n_given)
 

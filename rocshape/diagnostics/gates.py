@@ -17,7 +17,7 @@ from ..display.words import continued, quoted, show_column, show_estimate, show_
 from ..inference.operating_points import OperatingPoint
 
 # %% auto #0
-__all__ = ['GateOutcome', 'Gate', 'first_problems', 'area_gate', 'beats_chance']
+__all__ = ['GateOutcome', 'Gate', 'first_problems', 'auc_gate', 'beats_chance']
 
 # %% ../../nbs/lib/diagnostics/gates.ipynb #12abd18b
 GateOutcome = Literal["worse", "unusable", "too few", "passed"]  # The most serious first
@@ -167,7 +167,7 @@ def first_problems(findings: Mapping[Any, Iterable[Finding]]) -> Mapping[Any, Fi
     return FrozenDict({name: problem for name, problem in firsts.items() if problem})
 
 
-def area_gate(name: Any, auc: Interval, min_auc: float, findings: Iterable[Finding] = ()) -> Gate:
+def auc_gate(name: Any, auc: Interval, min_auc: float, findings: Iterable[Finding] = ()) -> Gate:
     """The gate on one model's AUC."""
     limit = check_share(min_auc, "min_auc", 0.8)
     return Gate("auc", limit, FrozenDict({name: auc}), _problems=first_problems({name: findings}))

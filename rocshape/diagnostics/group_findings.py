@@ -19,8 +19,8 @@ from .group_scales import scales_differ
 from .group_table import GroupTable
 from .groups import group_differs
 from .monitoring import budget_missed, score_shift
-from .rules import Examination
-from .shape import discounted
+from .rules import CurveAnalysis
+from .shape import with_effective_sizes
 from ..display.words import counted, show_names
 
 # %% auto #0
@@ -57,13 +57,13 @@ class Grouping(NamedTuple):
     n_given: int  # The length of those arrays
 
 
-def compare_curves(pooled: Examination, table: GroupTable) -> list[Finding]:
+def compare_curves(pooled: CurveAnalysis, table: GroupTable) -> list[Finding]:
     """Return the findings that compare the groups' ROC curves. Repeated rows count once."""
     whole = pooled.table
     tables = {name: group.table for name, group in table.sampled.items() if group.table and group.only is None}
     if pooled.copies != (1, 1):
         whole = pooled.tested
-        tables = {name: discounted(own, copies=pooled.copies) for name, own in tables.items()}
+        tables = {name: with_effective_sizes(own, copies=pooled.copies) for name, own in tables.items()}
     return list(filter(None, [group_differs(tables), scales_differ(whole, tables)]))
 
 # %% ../../nbs/lib/diagnostics/group_findings.ipynb #3395a3ad
@@ -84,7 +84,7 @@ def _in_groups(names: Sequence[Any]) -> str:
     return f"in {'group' if len(names) == 1 else 'groups'} {show_names(names, 10)}"
 
 
-def _promoted(by_group: Mapping[Any, Finding]) -> Finding:
+def _as_overall_finding(by_group: Mapping[Any, Finding]) -> Finding:
     """Turn the same finding in one or more groups into a finding of the whole sample."""
     name, *others = by_group
     first = by_group[name]
@@ -112,9 +112,9 @@ def _merge_own_findings(grouping: Grouping) -> tuple[list[Finding], list[Finding
     for code, by_group in serious_findings_by(grouping.own).items():
         pooled = kept.get(code)
         in_some_only = curves_differ and len(by_group) < len(grouping.own)
-        if not pooled or not pooled.needs_action or (pooled._subject == "area" and in_some_only):
+        if not pooled or not pooled.needs_action or (pooled._subject == "auc" and in_some_only):
             kept.pop(code, None)
-            promoted.append(_promoted(by_group))
+            promoted.append(_as_overall_finding(by_group))
         elif len(by_group) <= len(grouping.own) / 2:
             seen = f"{pooled.seen} This shows {_in_groups(list(by_group))}."
             kept[code] = replace(pooled, seen=seen, evidence={**pooled.evidence, "groups": tuple(by_group)})

@@ -14,9 +14,9 @@ from .findings import Finding, as_note, finding
 from .group_data import Group, is_enough
 from .group_table import GroupTable
 from .outliers import GROUP_FALSE_ALARMS, step_down, sum_of_others
-from .shape import discounted
+from .shape import with_effective_sizes
 from ..display.words import quoted, show_names, show_share
-from ..inference.area_intervals import wilson_ends
+from ..inference.auc_intervals import wilson_ends
 from ..inference.operating_points import OperatingPoint, show_cutoff
 from ..inference.rate_intervals import rate_and_trials
 from ..inference.thresholds import corner_of
@@ -70,7 +70,7 @@ def _disparity(table: GroupTable, threshold: Any, of_positives: bool, copies: tu
     if len(tables) < 2:
         return None
     flagged, sizes = np.transpose([
-        rate_and_trials(discounted(own, len(tables), copies), corner_of(own, threshold), of_positives)
+        rate_and_trials(with_effective_sizes(own, len(tables), copies), corner_of(own, threshold), of_positives)
         for own in tables.values()
     ])  # fmt: skip
     errors = 1 - flagged if of_positives else flagged

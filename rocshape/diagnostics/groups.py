@@ -10,13 +10,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base.parameters import steady_rng
+from ..base.parameters import reproducible_rng
 from ..base.results import Floats
 from .causes import CAUSES, ranking_fault
 from .findings import Finding, as_note, finding
 from .group_scales import group_weight
 from .outliers import other_outliers
-from .shape import FALSE_ALARMS, FEWEST_CASES, TOLERANCE, discounted, p_value, simulate_like
+from rocshape.diagnostics.shape import (
+    FALSE_ALARMS,
+    FEWEST_CASES,
+    TOLERANCE,
+    p_value,
+    simulate_like,
+    with_effective_sizes,
+)
 from ..display.words import counted, quoted, show_auc
 from ..table.counts import CountTable
 from ..table.geometry import read_curves, turn
@@ -25,20 +32,20 @@ from ..table.geometry import read_curves, turn
 __all__ = ['group_differs']
 
 # %% ../../nbs/lib/diagnostics/groups.ipynb #f5f3a849
-_ALONG = np.linspace(0, 1, 31)  # Places along the diagonal, at which the average curve is stored
+_DIAGONAL_GRID = np.linspace(0, 1, 31)  # Places along the diagonal, at which the average curve is stored
 _FEATURE_PLACES = slice(3, -1, 3)  # Each tenth of the way
 
 
 def _features(tables: Sequence[CountTable], weights: Floats) -> tuple[Floats, Floats]:
     """Return each group's AUC and heights, and simulated sampling errors of those features."""
-    heights = np.array([np.interp(_ALONG, *turn(table.fpr, table.tpr)) for table in tables])
+    heights = np.array([np.interp(_DIAGONAL_GRID, *turn(table.fpr, table.tpr)) for table in tables])
     average = np.average(heights, axis=0, weights=weights)
-    rng = steady_rng(None)
+    rng = reproducible_rng(None)
     errors = []
     for table in tables:
-        along, drawn = simulate_like(discounted(table, len(tables)), _ALONG, average, rng)
-        auc_errors = 2 * (np.trapezoid(drawn, along) - np.trapezoid(average, _ALONG))
-        height_errors = read_curves(_ALONG[_FEATURE_PLACES], along, drawn) - average[_FEATURE_PLACES]
+        along, drawn = simulate_like(with_effective_sizes(table, len(tables)), _DIAGONAL_GRID, average, rng)
+        auc_errors = 2 * (np.trapezoid(drawn, along) - np.trapezoid(average, _DIAGONAL_GRID))
+        height_errors = read_curves(_DIAGONAL_GRID[_FEATURE_PLACES], along, drawn) - average[_FEATURE_PLACES]
         errors.append(np.column_stack([auc_errors, height_errors]))
     return np.column_stack([[table.auc for table in tables], heights[:, _FEATURE_PLACES]]), np.array(errors)
 

@@ -30,7 +30,7 @@ from .search_data import SearchData
 from .shape import FALSE_ALARMS
 from .slice_scan import Scanner, SliceRule, best_rules
 from .slice_tests import mean_test
-from .steps import Break, Measure, judge, sides, split, usual_step
+from .steps import Break, Measure, judge_slice, sides, split, usual_step
 from ..table.counting import sums
 
 # %% auto #0
@@ -108,7 +108,9 @@ def _breaks_in_time(data: SearchData, time: Bins, bins: Bins) -> Iterator[Break]
             inside = rule.mask
             is_plain = len(rule.conditions) == 1 and inside.mean() >= 2 * SMALLEST_SHARE
             is_rare = RARER * marked[~inside].mean() <= marked[inside].mean()
-            candidate = judge(measure, rule, time) if (is_plain or is_rare) and _is_broken_side(bins, inside) else None
+            candidate = (
+                judge_slice(measure, rule, time) if (is_plain or is_rare) and _is_broken_side(bins, inside) else None
+            )
             if candidate and not _is_ordinary_loss(bins, candidate) and _persists(candidate, time):
                 yield candidate
 
@@ -157,7 +159,9 @@ def _breaks_in_segments(chain: Chain, bins: Bins) -> Iterator[Break]:
             cost = math.log(segments.size * len(data.columns) * len(chain.inputs))
             rule = SliceRule((condition,), mean_test(marked, data.cluster).of(condition.mask), cost)
             if rule.p_value <= FALSE_ALARMS and chain.labels_differ(rule):
-                yield from filter(None, [judge(share_measure("inputs", "changed", marked, bins.name), rule, None)])
+                yield from filter(
+                    None, [judge_slice(share_measure("inputs", "changed", marked, bins.name), rule, None)]
+                )
 
 # %% ../../nbs/lib/diagnostics/input_link.ipynb #683e4531
 def input_breaks(chain: Chain) -> list[Break]:

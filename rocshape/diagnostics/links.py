@@ -28,7 +28,7 @@ from .search_data import SearchData, fitted_rates
 from .shape import FEWEST_CASES
 from .slice_scan import MOST_RULES, Scanner, SliceRule, abrupt_rules, best_rules
 from .slice_tests import flip_test, leak_test, mean_test, shuffle_test, stratified_test
-from .steps import MOST_SLICES, Break, Measure, Step, judge, sides
+from .steps import MOST_SLICES, Break, Measure, Step, judge_slice, sides
 from .ties import find_spikes, is_round
 from ..table.counting import count_cases
 
@@ -39,7 +39,7 @@ __all__ = ['model_breaks', 'label_breaks', 'find_breaks']
 def _breaks(measure: Measure, rules: Iterable[SliceRule], time: Bins | None) -> Iterator[Break]:
     """Yield the breaks among some slices and their complements."""
     for rule in both_sides(rules):
-        candidate = judge(measure, rule, time)
+        candidate = judge_slice(measure, rule, time)
         if candidate and (rule.mask.mean() <= 0.5 or candidate.kind == "backwards"):
             yield candidate
 
@@ -92,7 +92,7 @@ def _rescaled_break(data: SearchData, rule: SliceRule) -> Break | None:
     outside = data.weight * ~rule.mask
     if len(rule.conditions) > 1 or rule.conditions[0].is_range or not outside.any():
         return None
-    candidate = judge(offset_measure(data, fitted_rates(data.row, data.positive, outside)), rule, None)
+    candidate = judge_slice(offset_measure(data, fitted_rates(data.row, data.positive, outside)), rule, None)
     if candidate is None:
         return None
     in_labels = offset_measure(data, np.full(len(data), 0.5))  # With one expected rate, this compares the plain odds.
@@ -114,7 +114,7 @@ def _has_range(rule: SliceRule) -> bool:
     return any(condition.is_range for condition in rule.conditions)
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #c0482c97
-def _is_model_trait(chain: Chain, candidate: Break) -> bool:
+def _is_hard_or_easy_region(chain: Chain, candidate: Break) -> bool:
     """Return True if a slice's unusual AUC may only mean that the model's inputs pick out hard or easy rows."""
     rule = candidate.rule
     on_inputs = [condition for condition in rule.conditions if condition.bins.name in chain.surrogate.inputs]
@@ -132,12 +132,12 @@ def label_breaks(chain: Chain) -> Iterator[Break]:
     data = chain.data
     offset_rules, slope_rules = (
         rules + (abrupt_rules(test, data.time) if data.time else [])
-        for test, rules in zip(chain.label_tests, chain.misfits, strict=True)
+        for test, rules in zip(chain.label_tests, chain.label_rules, strict=True)
     )
     flip_rules, leak_rules = (chain.rules(test(data, data.weight)) for test in (flip_test, leak_test))
     in_auc = _breaks(auc_measure(data), flip_rules + slope_rules, data.time)
     leaks = _breaks(leak_measure(data, chain.surrogate.prediction), leak_rules + slope_rules, data.time)
-    yield from (candidate for candidate in (*in_auc, *leaks) if not _is_model_trait(chain, candidate))
+    yield from (candidate for candidate in (*in_auc, *leaks) if not _is_hard_or_easy_region(chain, candidate))
     yield from _offset_breaks(data, offset_rules)
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #927411b4

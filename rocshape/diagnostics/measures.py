@@ -25,7 +25,7 @@ from rocshape.diagnostics.causes import (
 from .columns import N_BINS, N_STRATA, Bins
 from .search_data import SearchData
 from .steps import Measure, Step
-from ..table.counting import area_of_rows, score_rows, sums
+from ..table.counting import auc_of_rows, score_rows, sums
 from ..table.formulas import run_starts
 
 # %% auto #0
@@ -197,7 +197,7 @@ def auc_of(
     if not (pos.any() and neg.any()):
         return math.nan, math.nan
     row = np.cumsum(run_starts(data.row[rows])) - 1 if score is None else score_rows(score[rows])[1]
-    auc = area_of_rows(row, pos, neg)
+    auc = auc_of_rows(row, pos, neg)
     sizes = np.array([_effective_size(pos), _effective_size(neg)])
     shrunk = (auc * sizes.min() + 0.5) / (sizes.min() + 1)
     return auc, float(shrunk * (1 - shrunk) * (1 / sizes).sum() / 3)

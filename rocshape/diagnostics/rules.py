@@ -14,18 +14,18 @@ import numpy as np
 from ..base.cases import Cases
 from ..base.results import Interval
 from .departures import informative_tail, shape_findings
-from .findings import Finding, codes_about, located, most_severe_first
-from .shape import FEWEST_CASES, TOLERANCE, ShapeTest, discounted, judge_shape
+from .findings import Finding, attach_rows, codes_about, most_severe_first
+from .shape import FEWEST_CASES, TOLERANCE, ShapeTest, judge_shape, with_effective_sizes
 from rocshape.diagnostics.ties import (
     LARGEST_REGULAR_TIE,
     Repeats,
     Spike,
     confidence_score,
+    confirm_spike,
     find_repeats,
     find_spikes,
     has_ties,
     tie_findings,
-    within_whole,
     without,
 )
 from rocshape.diagnostics.whole_curve import (
@@ -37,7 +37,7 @@ from rocshape.diagnostics.whole_curve import (
     no_signal,
     perfect,
 )
-from ..inference.area_intervals import auc_interval
+from ..inference.auc_intervals import auc_interval
 from ..inference.fits import Fit, fit_beta, fit_binormal, match_archetype
 from ..measured.empirical import EmpiricalCurve
 from ..table.counts import CountTable
@@ -45,11 +45,11 @@ from ..theory.archetype import Archetype
 from ..theory.families import BetaCurve, BinormalCurve
 
 # %% auto #0
-__all__ = ['PERFECT', 'Examination', 'apply_rules', 'skipped_checks', 'examine']
+__all__ = ['PERFECT', 'CurveAnalysis', 'apply_rules', 'skipped_checks', 'analyse_curve']
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #5ef5f2d8
 @dataclass(frozen=True, eq=False)
-class Examination:
+class CurveAnalysis:
     """The measurements of one curve, each computed on first use.
 
     Attributes
@@ -59,7 +59,7 @@ class Examination:
     among
         The number of curves that are tested together, for the Bonferroni correction
     whole
-        For a group, the examination of all the groups pooled
+        For a group, the analysis of all the groups pooled
     confidence_level
         Of the interval that the findings quote
     """
@@ -67,7 +67,7 @@ class Examination:
     table: CountTable
     interval: Interval  # The 95% confidence interval of the AUC, by which the rules decide
     among: int = 1  # The number of curves that are tested together, for the Bonferroni correction
-    whole: Examination | None = None  # For a group, the examination of all the groups pooled
+    whole: CurveAnalysis | None = None  # For a group, the analysis of all the groups pooled
     confidence_level: float = 0.95  # Of the interval that the findings quote
 
     @cached_property
@@ -85,7 +85,7 @@ class Examination:
         """The large blocks of tied scores, with those that look like faults first."""
         spikes = find_spikes(self.table)
         if self.whole:
-            spikes = [within_whole(spike, self.table, self.whole.table, self.whole.spikes) for spike in spikes]
+            spikes = [confirm_spike(spike, self.table, self.whole.table, self.whole.spikes) for spike in spikes]
         return sorted(spikes, key=lambda spike: not spike.cause)
 
     @cached_property
@@ -103,7 +103,7 @@ class Examination:
     @cached_property
     def tested(self) -> CountTable:
         """The table with the effective sample sizes that the tests use."""
-        return discounted(self.table, self.among, self.copies)
+        return with_effective_sizes(self.table, self.among, self.copies)
 
     @cached_property
     def corrected_interval(self) -> Interval:
@@ -151,91 +151,96 @@ def _is_chance(interval: Interval) -> bool:
     return 0.45 < interval.low < 0.505 and 0.495 < interval.high < 0.55
 
 
-def _perfect_or_inverted(exam: Examination) -> list[Finding]:
+def _perfect_or_inverted(analysis: CurveAnalysis) -> list[Finding]:
     """Return the finding for a perfect or an inverted curve, or an empty list."""
-    table = exam.table
+    table = analysis.table
     if table.auc >= PERFECT:
-        return [perfect(table, exam.shown_interval)]
-    if exam.corrected_interval.high >= 0.5 or _is_chance(exam.corrected_interval):
+        return [perfect(table, analysis.shown_interval)]
+    if analysis.corrected_interval.high >= 0.5 or _is_chance(analysis.corrected_interval):
         return []
     lift = table.tpr - table.fpr
-    return [inverted(table, exam.shown_interval, exam.among == 1)] if lift.max() < -lift.min() / 2 else []
+    return [inverted(table, analysis.shown_interval, analysis.among == 1)] if lift.max() < -lift.min() / 2 else []
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #693ada8d
-def _ranking_findings(exam: Examination) -> list[Finding]:
+def _ranking_findings(analysis: CurveAnalysis) -> list[Finding]:
     """Return the findings that depend only on the order of the cases."""
-    table = exam.table if exam.copies == (1, 1) else exam.tested
-    shape = exam.shape
+    table = analysis.table if analysis.copies == (1, 1) else analysis.tested
+    shape = analysis.shape
     if shape:
-        archetype = exam.archetype or Archetype(1)
-        findings = shape_findings(exam.tested, archetype, shape, exam.among, lambda: exam.better_fit)
+        archetype = analysis.archetype or Archetype(1)
+        findings = shape_findings(analysis.tested, archetype, shape, analysis.among, lambda: analysis.better_fit)
     else:
-        findings = _perfect_or_inverted(exam)
-    if exam.tested.design.smallest < FEWEST_CASES or (table.hides_order and len(table) < 3 and not findings):
-        return [*findings, inconclusive(table, exam.shown_interval, None)]
+        findings = _perfect_or_inverted(analysis)
+    if analysis.tested.design.smallest < FEWEST_CASES or (table.hides_order and len(table) < 3 and not findings):
+        return [*findings, inconclusive(table, analysis.shown_interval, None)]
     if findings or len(table) == 1:
         return findings
-    if _is_chance(exam.corrected_interval):
-        return [informative_tail(exam.tested, exam.among) or no_signal(exam.shown_interval, constant=False)]
+    if _is_chance(analysis.corrected_interval):
+        return [informative_tail(analysis.tested, analysis.among) or no_signal(analysis.shown_interval, constant=False)]
     if shape is None:
         return []
-    if shape.precision <= LOOSEST_PRECISION and not table.hides_order and exam.archetype and exam.interval.low > 0.5:
-        return [archetypal(table, shape, exam.archetype.s)]
-    return [inconclusive(table, exam.shown_interval, shape)]
+    if (
+        shape.precision <= LOOSEST_PRECISION
+        and not table.hides_order
+        and analysis.archetype
+        and analysis.interval.low > 0.5
+    ):
+        return [archetypal(table, shape, analysis.archetype.s)]
+    return [inconclusive(table, analysis.shown_interval, shape)]
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #608f6507
-def _findings_without_spikes(exam: Examination) -> list[Finding]:
+def _findings_without_spikes(analysis: CurveAnalysis) -> list[Finding]:
     """Return the findings on the ranking, after leaving out any block of tied scores that looks like a fault."""
-    rows = [spike.row for spike in exam.spikes if spike.cause]
+    rows = [spike.row for spike in analysis.spikes if spike.cause]
     if not rows:
-        return _ranking_findings(exam)
-    rest = without(exam.table, rows)
-    extreme = _perfect_or_inverted(exam)
+        return _ranking_findings(analysis)
+    rest = without(analysis.table, rows)
+    extreme = _perfect_or_inverted(analysis)
     if extreme and (extreme[0].code == "perfect" or not rest or rest.auc < 0.5):
         return extreme
-    findings = _ranking_findings(replace(exam, table=rest, interval=auc_interval(rest))) if rest else []
+    findings = _ranking_findings(replace(analysis, table=rest, interval=auc_interval(rest))) if rest else []
     scope = "These numbers leave out the block of tied scores."
     return [replace(item, seen=f"{item.seen} {scope}") for item in findings if item.needs_action]
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #dbd6330e
-def _could_be_luck(exam: Examination, item: Finding) -> bool:
+def _could_be_luck(analysis: CurveAnalysis, item: Finding) -> bool:
     """Return True if one small curve among many could raise this finding by chance."""
-    table = exam.table
-    whole = exam.whole.table if exam.whole else None
+    table = analysis.table
+    whole = analysis.whole.table if analysis.whole else None
     if item.code == "perfect":
-        return exam.corrected_interval.low <= (0.9 if whole is None else whole.auc) < PERFECT
+        return analysis.corrected_interval.low <= (0.9 if whole is None else whole.auc) < PERFECT
     is_constant = item.code == "no_signal" and len(table) == 1
     if item.code != "hard_labels" and not is_constant:
         return False
     share = 0.5 if whole is None else np.average(np.isin(whole.score, table.score), weights=whole.pos + whole.neg)
-    is_unlikely = share ** max(sum(table.design.sizes) - 2, 0) < 0.001 / exam.among
-    return bool(share < 1 and not (is_unlikely and exam.judged))
+    is_unlikely = share ** max(sum(table.design.sizes) - 2, 0) < 0.001 / analysis.among
+    return bool(share < 1 and not (is_unlikely and analysis.judged))
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #9f4878f7
-def apply_rules(exam: Examination) -> tuple[Finding, ...]:
+def apply_rules(analysis: CurveAnalysis) -> tuple[Finding, ...]:
     """Return one curve's findings, with the most severe first."""
-    if len(exam.table) == 1 and has_ties(exam.table):
-        findings = [no_signal(exam.shown_interval, constant=True)]
+    if len(analysis.table) == 1 and has_ties(analysis.table):
+        findings = [no_signal(analysis.shown_interval, constant=True)]
     else:
-        findings = tie_findings(exam.table, exam.spikes, exam.repeats)
-    confidence = confidence_score(exam.table)
-    findings += [confidence] if confidence else _findings_without_spikes(exam)
+        findings = tie_findings(analysis.table, analysis.spikes, analysis.repeats)
+    confidence = confidence_score(analysis.table)
+    findings += [confidence] if confidence else _findings_without_spikes(analysis)
     if findings[0].code == "coarse" and findings[0].evidence["largest_tie"] > LARGEST_REGULAR_TIE:
         findings = [item for item in findings if item.code != "archetypal"]
-    if exam.among > 1 or exam.whole is not None:
-        findings = [replace(item, level="note") if _could_be_luck(exam, item) else item for item in findings]
+    if analysis.among > 1 or analysis.whole is not None:
+        findings = [replace(item, level="note") if _could_be_luck(analysis, item) else item for item in findings]
     return most_severe_first(findings)
 
 # %% ../../nbs/lib/diagnostics/rules.ipynb #65006935
-def skipped_checks(exam: Examination) -> dict[str, str]:
+def skipped_checks(analysis: CurveAnalysis) -> dict[str, str]:
     """Map the code of each finding that could not be tested to the reason."""
-    table = exam.table
+    table = analysis.table
     skipped: dict[str, str] = {}
     if table.hides_order:
         skipped |= dict.fromkeys(codes_about("ties"), "the scores were binned")
         if len(table) > 1:  # Two bins, one of which holds several scores, prove that there are at least three.
             del skipped["hard_labels"]
-    if exam.tested.design.smallest < FEWEST_CASES:
+    if analysis.tested.design.smallest < FEWEST_CASES:
         skipped |= dict.fromkeys(codes_about("shape"), f"there are too few {independent_units(table.design)}")
     elif table.hides_order and len(table) < 3:
         skipped |= dict.fromkeys(codes_about("shape"), "there are too few bins")
@@ -244,17 +249,17 @@ def skipped_checks(exam: Examination) -> dict[str, str]:
 # %% ../../nbs/lib/diagnostics/rules.ipynb #69f09a66
 def _with_rows(item: Finding, cases: Cases, in_group: bool) -> Finding:
     if (picked := item._picks(cases)) is not None:
-        return located(item, cases, picked)
-    return located(item, cases, np.arange(len(cases.positive))) if in_group else item
+        return attach_rows(item, cases, picked)
+    return attach_rows(item, cases, np.arange(len(cases.positive))) if in_group else item
 
 
-def examine(
+def analyse_curve(
     curve: EmpiricalCurve,
     among: int = 1,  # The number of curves that are tested together
-    whole: Examination | None = None,  # For a group, the examination of all the groups pooled
+    whole: CurveAnalysis | None = None,  # For a group, the analysis of all the groups pooled
     cases: Cases | None = None,  # The curve's rows
     confidence_level: float = 0.95,  # Of the intervals that the findings quote
-) -> tuple[Examination, tuple[Finding, ...]]:
+) -> tuple[CurveAnalysis, tuple[Finding, ...]]:
     """Return one curve's measurements and its findings.
 
     Parameters
@@ -262,14 +267,14 @@ def examine(
     among
         The number of curves that are tested together
     whole
-        For a group, the examination of all the groups pooled
+        For a group, the analysis of all the groups pooled
     cases
         The curve's rows
     confidence_level
         Of the intervals that the findings quote
     """
-    exam = Examination(curve.table, curve.auc_interval(), among, whole, confidence_level)
-    findings = apply_rules(exam)
+    analysis = CurveAnalysis(curve.table, curve.auc_interval(), among, whole, confidence_level)
+    findings = apply_rules(analysis)
     if cases is not None:
         findings = tuple(_with_rows(item, cases, whole is not None) for item in findings)
-    return exam, findings
+    return analysis, findings

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..base.parameters import steady_rng
+from ..base.parameters import reproducible_rng
 from ..base.results import Floats, Record
 from ..inference.fits import distance_to, turned_archetype
 from ..table.counts import CountTable
@@ -21,8 +21,8 @@ from ..table.sampling import Design, Tally, normal_quantile, running_rates
 from ..theory.archetype import Archetype
 
 # %% auto #0
-__all__ = ['TOLERANCE', 'FALSE_ALARMS', 'DRAWS', 'FEWEST_CASES', 'FIRST_DRAWS', 'p_value', 'sequential_test', 'discounted',
-           'probe_points', 'simulate_like', 'ShapeTest', 'judge_shape']
+__all__ = ['TOLERANCE', 'FALSE_ALARMS', 'DRAWS', 'FEWEST_CASES', 'FIRST_DRAWS', 'p_value', 'sequential_test',
+           'with_effective_sizes', 'probe_points', 'simulate_like', 'ShapeTest', 'judge_shape']
 
 # %% ../../nbs/lib/diagnostics/shape.ipynb #a778c4b9
 TOLERANCE = 0.01  # The smallest distance that matters. Equal-variance normal scores stay within half of it.
@@ -65,7 +65,7 @@ def sequential_test(
     return p_value(observed, simulated, among), details
 
 # %% ../../nbs/lib/diagnostics/shape.ipynb #eb2d6312
-def discounted(table: CountTable, among: int = 1, copies: tuple[float, float] = (1, 1)) -> CountTable:
+def with_effective_sizes(table: CountTable, among: int = 1, copies: tuple[float, float] = (1, 1)) -> CountTable:
     """Return the table with effective sizes that allow for clusters, and for each class's `copies` of a row."""
     design = table.design
     level = 1 - 0.01 / among
@@ -151,7 +151,7 @@ def _null_gaps(table: CountTable, along: Floats, s: float, draws: int) -> Floats
     """Simulate samples from the archetype `s`, and return each sample's lift above its refitted archetype."""
     archetype = turned_archetype(s)
     lift = np.interp(along, *archetype)
-    drawn_along, drawn_lift = simulate_like(table, along, lift, steady_rng(None), draws)
+    drawn_along, drawn_lift = simulate_like(table, along, lift, reproducible_rng(None), draws)
     stored = np.array([np.interp(along, *member) for member in _stored_archetypes()])
     areas = np.maximum.accumulate(np.trapezoid(stored, along))
     position = np.interp(np.trapezoid(drawn_lift, drawn_along), areas, np.arange(len(stored)))

@@ -15,7 +15,7 @@ from ..base.results import Mask
 from .causes import CAUSES, INPUT_ADVICE, LARGE_ACROSS_SEGMENTS, LARGE_IN_TIME, ranking_fault
 from .chain import Chain
 from .columns import Bins, Condition, column_name, show_value
-from .findings import Finding, finding, located
+from .findings import Finding, attach_rows, finding
 from .link_history import score_change
 from .measures import NEARLY_ALL, auc_of, new_groups, value_groups, values_measure
 from .search_data import SearchData
@@ -168,7 +168,7 @@ def _with_location(data: SearchData, rule: SliceRule, sentence: str) -> str:
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #ad6e7a4d
 def _with_rows(result: Finding, data: SearchData, rows: Mask) -> Finding:
-    return located(result, data.cases.all_rows, np.sort(data.order[rows]))
+    return attach_rows(result, data.cases.all_rows, np.sort(data.order[rows]))
 
 
 def _evidence(rule: SliceRule, kind: str, effect: Effect, changed: list[Bins]) -> dict[str, Any]:

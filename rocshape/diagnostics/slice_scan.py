@@ -22,7 +22,7 @@ from .slice_tests import SliceTest
 from ..table.counting import sums
 
 # %% auto #0
-__all__ = ['BEAM_WIDTH', 'MOST_RULES', 'ColumnConditions', 'conditions_of', 'SliceRule', 'Scanner', 'sharpened', 'best_rules',
+__all__ = ['BEAM_WIDTH', 'MOST_RULES', 'ColumnConditions', 'conditions_of', 'SliceRule', 'Scanner', 'refine_edges', 'best_rules',
            'abrupt_rules']
 
 # %% ../../nbs/lib/diagnostics/slice_scan.ipynb #77a038f5
@@ -169,7 +169,7 @@ def _pairs(
                 yield pair
 
 # %% ../../nbs/lib/diagnostics/slice_scan.ipynb #88fb4452
-def sharpened(rule: SliceRule, test: SliceTest) -> SliceRule:
+def refine_edges(rule: SliceRule, test: SliceTest) -> SliceRule:
     """Move each edge of a rule to the value at which the test's statistic is largest."""
     conditions = list(rule.conditions)
     for place, (bins, start, stop) in enumerate(conditions):
@@ -206,7 +206,7 @@ def best_rules(scanner: Scanner, test: SliceTest, time: Bins | None = None) -> l
             continue
         rule = rule._replace(statistic=test.of(rule.mask))  # With the slice's own design effect
         if rule.p_value <= FALSE_ALARMS:
-            rule = sharpened(rule, test)
+            rule = refine_edges(rule, test)
             distinct.setdefault(np.packbits(rule.mask).tobytes(), rule)
     return sorted(distinct.values(), key=_EVIDENCE, reverse=True)
 

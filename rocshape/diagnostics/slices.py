@@ -24,14 +24,14 @@ from rocshape.diagnostics.column_checks import (
     is_mostly_rare,
     leak_finding,
     leaking_auc,
-    made_from,
     repeated_id,
+    why_derived,
 )
 from .columns import N_BINS, Bins, bin_columns, column_name, declared_time, find_time
 from .findings import Finding, as_note, most_severe_first
 from .link_history import link_history
 from .links import find_breaks
-from .rules import examine
+from .rules import analyse_curve
 from .search_data import SearchData, renumbered, search_data
 from .shape import FEWEST_CASES
 from .slice_findings import break_finding, weak_spot_finding
@@ -155,7 +155,7 @@ def _why_skipped(bins: Bins, data: SearchData) -> str | None:
     """Return the reason for not searching a column, if there is one."""
     if is_mostly_rare(bins):
         return "an ID or free text"
-    source = made_from(bins, data)
+    source = why_derived(bins, data)
     if source == FROM_SCORE and bins.size == 2:
         score_auc = count_cases(data.cases).auc
         if (auc := leaking_auc(bins, data, score_auc)) and 1 - auc < LARGE_IN_TIME * (1 - score_auc):
@@ -254,7 +254,7 @@ def search_columns(
 # %% ../../nbs/lib/diagnostics/slices.ipynb #3b20a327
 def _is_about_curve(finding: Finding) -> bool:
     is_pooled = not finding.evidence.get("groups")
-    return is_pooled and (finding._subject in ("area", "shape", "agreement") or finding.code == "spike")
+    return is_pooled and (finding._subject in ("auc", "shape", "agreement") or finding.code == "spike")
 
 
 def _without_side_effects(findings: Sequence[Finding], faults: Sequence[Finding], cases: Cases) -> list[Finding]:
@@ -263,7 +263,7 @@ def _without_side_effects(findings: Sequence[Finding], faults: Sequence[Finding]
     if any(finding.needs_action and _is_about_curve(finding) for finding in findings):
         faulty = np.logical_or.reduce([finding.mask for finding in faults if finding.mask is not None])
         if rest := part_curve(cases.subset(~faulty[cases.all_rows.places])):
-            remaining = {finding.code for finding in examine(rest)[1] if finding.needs_action}
+            remaining = {finding.code for finding in analyse_curve(rest)[1] if finding.needs_action}
     return [finding for finding in findings if not _is_about_curve(finding) or finding.code in remaining]
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #70d6e988
@@ -276,7 +276,7 @@ def _as_note_if_model_flaw(finding: Finding, surrogate_curve: EmpiricalCurve | N
         or surrogate_curve is None
     ):
         return finding
-    if not any(other.code == "not_concave" for other in examine(surrogate_curve)[1]):
+    if not any(other.code == "not_concave" for other in analyse_curve(surrogate_curve)[1]):
         return finding
     return as_note(
         finding, "The inputs explain these scores, so the model itself seems to misrank. Try a more flexible model."

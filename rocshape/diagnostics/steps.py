@@ -18,7 +18,7 @@ from .shape import FEWEST_CASES
 from .slice_scan import SliceRule
 
 # %% auto #0
-__all__ = ['Comparisons', 'MOST_SLICES', 'TIMES_USUAL', 'Step', 'Measure', 'sides', 'split', 'usual_step', 'Break', 'judge']
+__all__ = ['Comparisons', 'MOST_SLICES', 'TIMES_USUAL', 'Step', 'Measure', 'sides', 'split', 'usual_step', 'Break', 'judge_slice']
 
 # %% ../../nbs/lib/diagnostics/steps.ipynb #66bcb76a
 class Step(NamedTuple):
@@ -135,7 +135,7 @@ def usual_step(measure: Measure, condition: Condition, among: Mask) -> float:
 
 # %% ../../nbs/lib/diagnostics/steps.ipynb #09dd20af
 TIMES_USUAL = 4.0  # A fault's step is at least this many times the usual step.
-_UNMISTAKABLE = ("rescaled", "backwards")  # The only kinds of fault that count in a very small slice
+_SMALL_SLICE_KINDS = ("rescaled", "backwards")  # The only kinds of fault that count in a very small slice
 
 
 class Break(NamedTuple):
@@ -194,7 +194,7 @@ def _judge_edge(measure: Measure, rule: SliceRule, condition: Condition, large: 
     return Break(measure, kind, rule, step, usual, in_time) if is_unusual else None
 
 # %% ../../nbs/lib/diagnostics/steps.ipynb #6ee6c08f
-def judge(measure: Measure, rule: SliceRule, time: Bins | None) -> Break | None:
+def judge_slice(measure: Measure, rule: SliceRule, time: Bins | None) -> Break | None:
     """Return the break, if the measure's step at a significant rule's edge is large and unusual."""
     periods = [condition for condition in rule.conditions if condition.bins is time and condition.is_range]
     is_small = rule.mask.mean() < SMALLEST_SHARE
@@ -206,5 +206,5 @@ def judge(measure: Measure, rule: SliceRule, time: Bins | None) -> Break | None:
             return None
     if edge_break and is_small:
         is_corner = not is_single or (rule.conditions[0].is_range and not periods)
-        return None if is_corner or edge_break.kind not in _UNMISTAKABLE else edge_break
+        return None if is_corner or edge_break.kind not in _SMALL_SLICE_KINDS else edge_break
     return edge_break

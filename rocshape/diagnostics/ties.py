@@ -24,7 +24,7 @@ from ..table.sampling import Design, Members, Tally
 # %% auto #0
 __all__ = ['FEW_LEVELS', 'CASES_PER_LEVEL', 'MINOR_SHARE', 'STANDS_OUT', 'UNDERFLOW', 'SpikeCause', 'SPIKE_SHARE',
            'FOREST_LEVELS', 'LARGE_TIE', 'LARGEST_REGULAR_TIE', 'has_ties', 'is_stepwise', 'without', 'is_round',
-           'Spike', 'find_spikes', 'spike_finding', 'within_whole', 'Repeats', 'find_repeats', 'repeated_rows',
+           'Spike', 'find_spikes', 'spike_finding', 'confirm_spike', 'Repeats', 'find_repeats', 'repeated_rows',
            'confidence_score', 'hard_labels', 'coarse', 'tie_findings']
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #d18c10aa
@@ -273,7 +273,7 @@ def spike_finding(table: CountTable, spikes: Sequence[Spike]) -> Finding:
     return result if cause else as_note(result, result.advice)
 
 # %% ../../nbs/lib/diagnostics/ties.ipynb #eb95a453
-def within_whole(spike: Spike, table: CountTable, whole: CountTable, spikes: Sequence[Spike]) -> Spike:
+def confirm_spike(spike: Spike, table: CountTable, whole: CountTable, spikes: Sequence[Spike]) -> Spike:
     """Return a group's spike, with its cause set to None unless the pooled table `whole` supports that cause."""
     value = table.score[spike.row]
     if not spike.cause or any(other.cause and whole.score[other.row] == value for other in spikes):

@@ -122,15 +122,17 @@ def find_walls(table: CountTable, archetype: Archetype, among: int = 1) -> list[
     ]
 
 # %% ../../nbs/lib/diagnostics/walls.ipynb #a2ccd271
-_TALL = 4  # Twice the standard deviation gives a ratio of about 3, and a leak in a fifth of the positives gives 8.
-_APART = 3  # The ratio is below 1 for a normal or an exponential tail, and 2 for a uniform one.
+_HEIGHT_RATIO = (
+    4  # Twice the standard deviation gives a ratio of about 3, and a leak in a fifth of the positives gives 8.
+)
+_GAP_RATIO = 3  # The ratio is below 1 for a normal or an exponential tail, and 2 for a uniform one.
 
 
 def _is_tall(table: CountTable, wall: Wall) -> bool:
     """Return True for a very long wall of positives, if the other positives have no excess of very low scores."""
     archetype = Archetype.from_auc(max((table.auc - wall.share) / (1 - wall.share), 0.5))
     missed = (1 - np.interp(0.85, table.fpr, table.tpr)) / (1 - wall.share)
-    return bool(wall.share >= _TALL * wall.expected and missed <= 1.5 * (1 - archetype.tpr_at(0.85)))
+    return bool(wall.share >= _HEIGHT_RATIO * wall.expected and missed <= 1.5 * (1 - archetype.tpr_at(0.85)))
 
 
 def _lies_apart(table: CountTable, wall: Wall, end: int) -> bool:
@@ -140,7 +142,7 @@ def _lies_apart(table: CountTable, wall: Wall, end: int) -> bool:
     if table.score.min() >= 0 and table.score.max() <= 1:  # Probabilities crowd together near 0 and 1.
         scores = logit(scores.clip(1e-300, 1 - 1e-16))
     outer, inner, median, edge = scores
-    return bool(abs(median - edge) > _APART * abs(outer - inner))
+    return bool(abs(median - edge) > _GAP_RATIO * abs(outer - inner))
 
 # %% ../../nbs/lib/diagnostics/walls.ipynb #eaf6b1ad
 _ABRUPT = 5  # A smooth tail has about as many cases beside the wall as in it.

@@ -17,7 +17,7 @@ from .measures import NEARLY_ALL, auc_of
 from .search_data import SearchData, fitted_rates
 from .slice_scan import MOST_RULES, SliceRule
 from .slice_tests import TINY
-from ..table.counting import area_of_rows, score_rows
+from ..table.counting import auc_of_rows, score_rows
 
 # %% auto #0
 __all__ = ['LEAST_GAIN', 'held_out_gain', 'Effect', 'measure_slice', 'WeakSpot', 'find_weak_spot']
@@ -39,7 +39,7 @@ def held_out_gain(data: SearchData, inside: Mask, weight: Floats) -> float:
         pos = (weight * data.positive)[held]
         neg = weight[held] - pos
         if pos.any() and neg.any():
-            gains.append(area_of_rows(repaired_row, pos, neg) - area_of_rows(data.row[held], pos, neg))
+            gains.append(auc_of_rows(repaired_row, pos, neg) - auc_of_rows(data.row[held], pos, neg))
     return float(np.mean(gains)) if gains else 0.0
 
 # %% ../../nbs/lib/diagnostics/weak_spots.ipynb #a84088d6
@@ -92,7 +92,7 @@ def measure_slice(data: SearchData, inside: Mask) -> Effect:
         expected = fitted_rates(data.row, data.positive, weight * ~inside)
         rate_expected = _mean(expected, weight * inside)
         auc_expected, _ = auc_of(data, rows, expected)
-    overall = area_of_rows(data.row, data.weight * data.positive, data.weight * ~data.positive)
+    overall = auc_of_rows(data.row, data.weight * data.positive, data.weight * ~data.positive)
     gain = held_out_gain(data, inside, weight)
     return Effect(
         n_rows=len(rows),
@@ -128,7 +128,7 @@ class WeakSpot(NamedTuple):
 
 def find_weak_spot(chain: Chain) -> WeakSpot | None:
     """Return the badly fitting slice with the most to gain, if any matters."""
-    rules = [rule for rule in both_sides(sum(chain.misfits, [])) if rule.mask.mean() <= 0.5]
+    rules = [rule for rule in both_sides(sum(chain.label_rules, [])) if rule.mask.mean() <= 0.5]
     spots = []
     for rule in sorted(rules, key=lambda rule: -rule.evidence)[:MOST_RULES]:
         if not chain.labels_differ(rule, rule.cost):

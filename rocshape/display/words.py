@@ -135,9 +135,9 @@ def places_for(share: float, least: int = 3) -> int:
     return next((places for places in range(least, 17) if round(share, places) not in (0, 1)), least)
 
 
-def show_auc(area: float) -> str:
+def show_auc(auc: float) -> str:
     """Write an AUC, or another measure from 0 to 1, to at least three decimal places."""
-    return f"{area:.{places_for(area)}f}"
+    return f"{auc:.{places_for(auc)}f}"
 
 # %% ../../nbs/lib/display/words.ipynb #a051ff98
 def show_share(share: float) -> str:

@@ -28,7 +28,7 @@ from rocshape.display.words import (
     show_ratio,
     show_share,
 )
-from .area_intervals import auc_interval
+from .auc_intervals import auc_interval
 from rocshape.inference.calibration_fit import (
     check_probabilities,
     fit_p_value,

@@ -14,7 +14,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ..base.curves import flagged_share
-from ..base.parameters import check_draws, check_level, steady_rng
+from ..base.parameters import check_draws, check_level, reproducible_rng
 from ..base.results import Direction, Floats, Interval, Positions, Result
 from ..display.blocks import Block, Paragraph, Table
 from rocshape.display.words import (
@@ -368,7 +368,7 @@ class _PointStability:
         >>> tuple(curve.youden_threshold().stability().threshold)
         (3, 5)
         """
-        return _stability(self, check_level(confidence_level), check_draws(n_resamples), steady_rng(rng))
+        return _stability(self, check_level(confidence_level), check_draws(n_resamples), reproducible_rng(rng))
 
     @cached_property
     def _near_optimal(self: Any) -> Positions:
@@ -859,7 +859,7 @@ def _describe_choice(point: OperatingPoint, rule: Rule) -> str:
         return f"{words} By how much is unknown, because one class has an effective sample size of 1."
     sensitivity, specificity = show_column([point.corrected_sensitivity, point.corrected_specificity])
     words += f" On new cases, expect a sensitivity of {sensitivity} and a specificity of {specificity}"
-    if point.optimism > 0 and _is_priced(point):
+    if point.optimism > 0 and _has_costs(point):
         words += f", and a cost of at least {point.cost + point.optimism:.3g}"
     nobody = first_infinity(point._scale.table)
     low, high = ("flagging nobody" if end == nobody else show_score(end) for end in point.threshold_interval)
@@ -870,7 +870,7 @@ def _describe_choice(point: OperatingPoint, rule: Rule) -> str:
     return f"{words}. The 95% CI for the best threshold runs from {low} to {high}."
 
 
-def _is_priced(point: OperatingPoint) -> bool:
+def _has_costs(point: OperatingPoint) -> bool:
     """Whether costs chose the threshold or were given, so that the reader wants to see the cost."""
     by_cost = point._rule is not None and point._rule.goal == "cost" and point._rule != YOUDEN
     return by_cost or (point.cost_fp, point.cost_fn) != (1, 1)
@@ -888,7 +888,7 @@ def _describe(point: OperatingPoint) -> list[Block]:
     cells += show_ratios([point.lr_positive_interval(), point.lr_negative_interval()])
     names = ["Sensitivity (recall)", "Specificity", "PPV (precision)", "NPV", "Flag rate", "LR+", "LR-"]
     rows = list(zip(names, cells, strict=True))
-    if _is_priced(point):
+    if _has_costs(point):
         costs = f"a false positive costs {point.cost_fp:,.10g}, a false negative {point.cost_fn:,.10g}"
         rows.append(("Cost per case", f"{point.cost:.4g} ({costs})"))
     notes = [f"This is {show_move(point)}."] if point.moved else []

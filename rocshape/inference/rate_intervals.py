@@ -18,9 +18,9 @@ from ..base.parameters import check_level
 from ..base.results import Floats, Interval, Positions, Result, read_only
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import show_auc, show_percent
-from .area_intervals import wilson
+from .auc_intervals import wilson
 from ..table.counts import CountTable
-from ..table.geometry import height, telling_corners
+from ..table.geometry import height, representative_corners
 from ..table.sampling import normal_quantile, student_quantile
 
 # %% auto #0
@@ -204,7 +204,7 @@ def _covariances(table: CountTable, corners: Positions) -> Iterator[tuple[Floats
         yield share, covariance
 
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #e20208ba
-def _one_case(table: CountTable) -> Floats:
+def _unseen_shares(table: CountTable) -> Floats:
     """Return the share of the total weight that an unseen positive would have, and an unseen negative."""
     return np.array([table.prevalence, 1 - table.prevalence]) / table.design.sizes * table.unseen_weights
 
@@ -214,7 +214,9 @@ def _limits_from(share: float, variance: float, one_case: float, z: float) -> tu
     return share_limits(share, (share * (1 - share) + one_case) / (max(variance, 0) + one_case**2), z)
 
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #9fa3ac60
-def _joined(shares: Floats, limits: Floats, weights: Floats, correlation: float) -> tuple[float, float, float]:
+def _weighted_sum_limits(
+    shares: Floats, limits: Floats, weights: Floats, correlation: float
+) -> tuple[float, float, float]:
     """Return the weighted sum of two proportions, then its two limits. `limits` has a row for each proportion."""
     below, above = abs(np.sort(weights[:, None] * (limits - shares[:, None]))).T
     together = 2 * correlation * np.sign(weights.prod())
@@ -246,14 +248,14 @@ def flagged_sums(
         for corner, alarm, m, n in zip(corners, alarm_weights, *sizes, strict=True):
             rates = [rate_and_trials(table, corner, True, m), rate_and_trials(table, corner, False, n)]
             limits = np.array([share_limits(*rate, z) for rate in rates])
-            yield _joined(np.array(rates)[:, 0], limits, np.array([given, alarm * (1 - given)]), 0)
+            yield _weighted_sum_limits(np.array(rates)[:, 0], limits, np.array([given, alarm * (1 - given)]), 0)
         return
-    one_case = _one_case(table)
+    one_case = _unseen_shares(table)
     for (shares, covariance), alarm in zip(_covariances(table, corners), alarm_weights, strict=True):
         variances = covariance.diagonal().clip(0)
         limits = np.array([_limits_from(*each, z) for each in zip(shares, variances, one_case, strict=True)])
         correlation = np.clip(covariance[0, 1] / (math.sqrt(variances.prod()) or math.inf), -1, 1)
-        yield _joined(shares, limits, np.array([1, alarm]), correlation)
+        yield _weighted_sum_limits(shares, limits, np.array([1, alarm]), correlation)
 
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #7f21c845
 def flag_rate_limits(table: CountTable, corner: int, given: float | None, level: float) -> tuple[float, float]:
@@ -265,10 +267,10 @@ def flag_rate_limits(table: CountTable, corner: int, given: float | None, level:
         _, cluster, weight, _ = table.design.cases_by_row
         z = student_quantile(level, weight.sum() ** 2 / np.square(np.bincount(cluster, weight)).sum() - 1)
     shares, covariance = next(_covariances(table, np.array([corner])))
-    return _limits_from(min(float(shares.sum()), 1), float(covariance.sum()), float(_one_case(table).max()), z)
+    return _limits_from(min(float(shares.sum()), 1), float(covariance.sum()), float(_unseen_shares(table).max()), z)
 
 # %% ../../nbs/lib/inference/rate_intervals.ipynb #56537cad
-def _moved(rate: Floats, size: Floats, errors: Floats) -> Floats:
+def _arcsine_shift(rate: Floats, size: Floats, errors: Floats) -> Floats:
     """Move `rate` by a number of standard errors on the arcsine scale."""
     angle = np.arcsin(np.sqrt(rate.clip(0, 1))) + errors / (2 * np.sqrt(size + 1))
     return np.sin(angle.clip(0, np.pi / 2)) ** 2
@@ -294,14 +296,16 @@ def rate_limits(
     side = np.array([-1.0, 1.0])[:, None, None]  # The lower edge, then the upper
     across, up = side * np.array([np.cos(angles), np.sin(angles)])[:, None]
     n = local_size(table, fpr, positive=False)
-    x = (((n + 1) * _moved(fpr, n, radius * across) - 0.5) / n).clip(0, 1)
+    x = (((n + 1) * _arcsine_shift(fpr, n, radius * across) - 0.5) / n).clip(0, 1)
     y = height(table.fpr, table.tpr, x)
     if table.binned:  # Within a bin, the curve can be anywhere in the box between two corners.
         row = (table.fpr.searchsorted(x, side="right") - 1).clip(max=len(table) - 1)
         y = np.where(table.in_doubt[row], table.tpr[row + (side > 0)], y)
     y[0, x[0] == 0] = 0  # The threshold may lie above every negative, and then above every positive too.
     m = local_size(table, y, positive=True)
-    y = np.where(y == (side > 0), y, _moved((m * y + 0.5) / (m + 1), m, radius * up))  # 0 and 1 go no further out.
+    y = np.where(
+        y == (side > 0), y, _arcsine_shift((m * y + 0.5) / (m + 1), m, radius * up)
+    )  # 0 and 1 go no further out.
     measured = height(table.fpr, table.tpr, fpr, table.design.rounding)
     return np.minimum(y[0].min(axis=0), measured), np.maximum(y[1].max(axis=0), measured)
 
@@ -379,7 +383,7 @@ def band(table: CountTable, confidence_level: float = 0.95) -> Band:
     """Return a simultaneous confidence band, on a grid of up to about 1,500 false positive rates."""
     level = check_level(confidence_level)
     tail = np.geomspace(0.1 / table.n_neg, 0.05, 150)
-    fpr = np.unique(np.r_[tail, np.linspace(0, 1, 401), 1 - tail[::3], table.fpr[telling_corners(table)]])
+    fpr = np.unique(np.r_[tail, np.linspace(0, 1, 401), 1 - tail[::3], table.fpr[representative_corners(table)]])
     radius = band_radius(table, level) * table.design.quantile(level) / normal_quantile(level)
     low, high = rate_limits(table, fpr, radius)
     low = np.minimum.accumulate(low[::-1])[::-1]  # A ROC curve never falls, so neither limit may fall.

@@ -18,7 +18,7 @@ from ..base.methods import method_name
 from ..base.parameters import check_number, check_share
 from ..base.results import Result
 from ..display.blocks import Block, Table
-from .area_intervals import equivalent_trials, wilson
+from .auc_intervals import equivalent_trials, wilson
 
 MAX_CASES = 10**10
 

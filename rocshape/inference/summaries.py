@@ -12,7 +12,7 @@ import numpy as np
 
 from ..base.curves import equal_error, flagged_share
 from ..base.results import Floats, Interval
-from .area_intervals import wilson, wilson_ends
+from .auc_intervals import wilson, wilson_ends
 from .rate_intervals import cluster_variance, local_size, rate_limits, simultaneous_z
 from ..table.counts import CountTable
 

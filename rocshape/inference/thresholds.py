@@ -27,7 +27,8 @@ from ..table.sampling import Design, Tally
 # %% auto #0
 __all__ = ['YOUDEN', 'OperatingCondition', 'check_condition', 'coordinates', 'Rule', 'cheapest_rule', 'required_rule', 'choose',
            'chosen_corner', 'near_optimal', 'candidate_corners', 'bootstrap_choices', 'first_infinity', 'threshold_of',
-           'corner_of', 'share_flagged', 'flag_rates', 'as_one_class', 'Scale', 'typed_threshold', 'coin_toss']
+           'corner_of', 'share_flagged', 'flag_rates', 'as_one_class', 'Scale', 'typed_threshold',
+           'interpolation_warning']
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #b8decf78
 class OperatingCondition(NamedTuple):
@@ -332,7 +333,7 @@ def typed_threshold(text: str, levels: tuple[Any, ...] | None) -> Any:
     return text  # `corner_of` refuses it, and lists the levels.
 
 # %% ../../nbs/lib/inference/thresholds.ipynb #5ea53e15
-def coin_toss(table: CountTable, *, specificity: float | None = None, sensitivity: float = 1.0) -> str:
+def interpolation_warning(table: CountTable, *, specificity: float | None = None, sensitivity: float = 1.0) -> str:
     """A warning about the curve's value at the given rate, or "" if a real threshold does as well."""
     if specificity is None:
         table, rate, other = table.swapped(), sensitivity, "specificity"

@@ -45,7 +45,7 @@ from ..measured.empirical import EmpiricalCurve, curve_of, roc
 from ..measured.targets import Target
 from ..plots.style import chance_style, name_labels, tidy
 from ..plots.views import PlotView, view_axes
-from ..table.geometry import hull_corners, telling_corners
+from ..table.geometry import hull_corners, representative_corners
 
 # %% auto #0
 __all__ = ['SLIDER_STEPS', 'DRAWN_STEPS', 'Track', 'ModelExplorer', 'explore']
@@ -63,9 +63,9 @@ class Track:
         table = curve.table
         self._hull_corners = hull_corners(table)
         self._hull = EmpiricalCurve(table.merge(self._hull_corners))
-        stops = np.union1d(telling_corners(table, SLIDER_STEPS), self._hull_corners)
+        stops = np.union1d(representative_corners(table, SLIDER_STEPS), self._hull_corners)
         self.stops = stops[::-1] if table.direction == "higher" else stops  # From the lowest threshold up
-        self.drawn = EmpiricalCurve(table.merge(np.union1d(telling_corners(table, DRAWN_STEPS), stops)))
+        self.drawn = EmpiricalCurve(table.merge(np.union1d(representative_corners(table, DRAWN_STEPS), stops)))
         self.choose = lru_cache(1)(lambda target: target.choose(curve))  # Cached, because it reads the whole table
 
     def cheapest(self, condition: OperatingCondition) -> OperatingPoint:

@@ -283,7 +283,7 @@ def _reader(scan: Scan, role: Any) -> Any:
     return NumberColumn(*shared, marks=scan.marks)
 
 # %% ../../nbs/lib/io/scans.ipynb #0322ba7b
-def _see(scan: Scan, before: SeenValue | None, value: Any, rows: NDArray[np.int64]) -> SeenValue:
+def _count_value(scan: Scan, before: SeenValue | None, value: Any, rows: NDArray[np.int64]) -> SeenValue:
     """Add `rows` to the count of a label, or of a column's missing values."""
     before = before or SeenValue(value, 0, f"in {scan.table.unit} {rows[0]}")
     return SeenValue(value, before.rows + len(rows), before.where)
@@ -305,7 +305,7 @@ def _add_weights(scan: Scan, batch: Parsed, rows: NDArray[np.int64]) -> Any:
     column: Any = batch.get("count") or batch["weight"]
     weight = np.where(column.missing, 1, column.values)
     if (bad := bad_weights(weight, "count" in batch)).any():
-        check_rows(_summary(scan)._replace(bad_weight=_see(scan, None, weight[bad][0], rows[bad])), "omit")
+        check_rows(_summary(scan)._replace(bad_weight=_count_value(scan, None, weight[bad][0], rows[bad])), "omit")
     scan.n_cases += int(weight.sum(dtype=np.float64)) - len(rows) if "count" in batch else 0
     scan.weights_are_whole &= not (weight % 1).any()
     scan.largest_weight = max(scan.largest_weight, weight.max())
@@ -320,7 +320,9 @@ def _add_batch(scan: Scan, batch: Parsed, rows: NDArray[np.int64]) -> None:
             values.update(np.unique(column.values[~missing])[:3].tolist())
         if missing.any() and not (scan.request.nan_policy == "pairwise" and isinstance(role, int)):
             name = scan.names[role]
-            scan.gaps[name] = _see(scan, scan.gaps.get(name), scan.readers[role].missing_word or None, rows[missing])
+            scan.gaps[name] = _count_value(
+                scan, scan.gaps.get(name), scan.readers[role].missing_word or None, rows[missing]
+            )
             complete &= ~missing
     codes = batch["label"].values
     texts = scan.texts("label")
@@ -331,7 +333,9 @@ def _add_batch(scan: Scan, batch: Parsed, rows: NDArray[np.int64]) -> None:
     is_weightless = _add_weights(scan, batch, rows) if batch.keys() & {"weight", "count"} else np.zeros_like(complete)
     for code in np.flatnonzero(np.bincount(codes[complete])):
         has_label = complete & (codes == code)
-        scan.labels[texts[code]] = _see(scan, scan.labels.get(texts[code]), texts[code], rows.compress(has_label))
+        scan.labels[texts[code]] = _count_value(
+            scan, scan.labels.get(texts[code]), texts[code], rows.compress(has_label)
+        )
         scan.weightless[texts[code]] += int(np.count_nonzero(has_label & is_weightless))
         if len(scan.labels) >= MAX_LABELS + len(scan.request.classes):
             check_classes(_summary(scan))

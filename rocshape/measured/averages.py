@@ -23,7 +23,7 @@ from ..base.results import Direction, Floats, FrozenDict, Interval, Positions, R
 from ..base.validation import NanPolicy, check_nan_policy
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import counted, list_values, rows_dropped, show_auc, show_column, show_estimate
-from ..inference.mean_areas import deviations, mean_auc_limits, placements
+from ..inference.mean_aucs import deviations, mean_auc_limits, placements
 from .empirical import EmpiricalCurve, curve_of, part_curve, score_name
 from ..table.counting import split_groups
 from ..table.counts import design_methods

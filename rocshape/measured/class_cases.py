@@ -22,7 +22,7 @@ from ..base.results import Floats, Frozen, Mask, Positions, read_only
 from ..base.validation import SeenValue, check_rows
 from ..display.words import list_values
 from .class_labels import match_classes, match_label_columns
-from ..table.area import area_of_cases
+from ..table.auc import auc_of_cases
 from ..table.counting import side_by_side
 
 # %% auto #0
@@ -70,7 +70,7 @@ class ClassCases(Frozen):
         """The AUC of each class that is present. A large matrix is shared between two threads."""
 
         def aucs_of(indices: Positions) -> list[float]:
-            return [area_of_cases(self.of(index)) for index in indices]
+            return [auc_of_cases(self.of(index)) for index in indices]
 
         first, second = np.array_split(self.present(), 2)
         return np.concatenate(side_by_side(lambda: aucs_of(first), lambda: aucs_of(second), self.scores.size))

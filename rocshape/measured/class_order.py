@@ -36,7 +36,7 @@ def _cross_aucs(cases: ClassCases, weight: Floats) -> Floats:
     return aucs
 
 # %% ../../nbs/lib/measured/class_order.ipynb #8a52e9bb
-def _plainly_in_order(cases: ClassCases) -> bool:
+def _is_clearly_in_order(cases: ClassCases) -> bool:
     present = cases.present()
     all_present = len(present) == len(cases.labels)
     members = [np.flatnonzero(cases.truth[index]) for index in present]
@@ -79,7 +79,7 @@ def better_order(cases: ClassCases) -> tuple[Any, ...] | None:
         rows = np.flatnonzero(cases.known.all(axis=0))
         cases = replace(cases, truth=cases.truth[:, rows], scores=cases.scores[:, rows])
         cases = replace(cases, rows=cases.rows.take(rows), known=None)
-    if not len(cases.present()) or _plainly_in_order(cases):
+    if not len(cases.present()) or _is_clearly_in_order(cases):
         return None
     from scipy.optimize import linear_sum_assignment  # Imported late, since it is slow to load and rarely needed.
 

@@ -21,12 +21,12 @@ from ..base.results import Direction, Floats, FrozenDict, Interval, Positions, R
 from ..base.validation import NanPolicy
 from ..display.blocks import Block, Paragraph, Table
 from ..display.words import distinct_names, list_values, rows_dropped, show_auc, show_column
-from ..inference.area_intervals import auc_interval
-from ..inference.mean_areas import deviations, mean_auc_limits, placements, shares_of
+from ..inference.auc_intervals import auc_interval
+from ..inference.mean_aucs import deviations, mean_auc_limits, placements, shares_of
 from .class_cases import ClassCases, check_class_cases
 from .class_order import better_order
 from .empirical import EmpiricalCurve, curve_of
-from ..table.area import area_of_cases
+from ..table.auc import auc_of_cases
 from ..table.counting import count_cases
 
 if TYPE_CHECKING:
@@ -230,7 +230,7 @@ class _ClassAverages(_CheckedOrder):
         one_vs_one = _is_one_vs_one(average, multi_class, self._cases)
         cases = self._checked_cases
         if average == "micro":
-            return area_of_cases(_micro_cases(cases))
+            return auc_of_cases(_micro_cases(cases))
         if one_vs_one:
             return _average_auc(cases, average == "weighted", one_vs_one)[0]
         return self._mean(cases.aucs, average)

@@ -25,7 +25,7 @@ from ..base.validation import NanPolicy, bad_weights
 from ..display.blocks import Block, Table, to_markup
 from ..display.words import show_auc, show_estimate
 from ..inference import summaries
-from rocshape.inference.area_intervals import (
+from rocshape.inference.auc_intervals import (
     IntervalMethod,
     auc_interval,
     binning_slack,
@@ -42,13 +42,13 @@ from rocshape.inference.thresholds import (
     Scale,
     cheapest_rule,
     check_condition,
-    coin_toss,
     coordinates,
     flag_rates,
+    interpolation_warning,
     required_rule,
     threshold_of,
 )
-from ..table.area import area_to
+from ..table.auc import area_to
 from ..table.counting import count_cases, count_part
 from ..table.counts import CountTable, at_prevalence, count_sums
 from ..table.geometry import height, hull_corners, visible_corners
@@ -445,7 +445,7 @@ class _RateMethods(_CountedCurve):
         False
         """
         name, rate = _one_of("0.9", sensitivity=sensitivity, specificity=specificity)
-        return not coin_toss(self.table, **{name: _check_rate(rate, name)})
+        return not interpolation_warning(self.table, **{name: _check_rate(rate, name)})
 
 # %% ../../nbs/lib/measured/empirical.ipynb #c3d8983a
 class _ChoiceMethods(_CountedCurve):

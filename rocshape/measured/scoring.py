@@ -16,7 +16,7 @@ from ..base.curves import check_max_fpr
 from ..base.errors import Argument, InputError
 from ..display.words import list_values
 from .classes import roc_classes
-from ..table.area import roc_auc
+from ..table.auc import roc_auc
 
 # %% auto #0
 __all__ = ['scorer']

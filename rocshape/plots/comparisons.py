@@ -52,7 +52,7 @@ def _style(comparison: Comparison, name: Any, ax: Axes) -> dict[str, Any]:
     return line_style(ax, list(comparison.curves).index(name))
 
 
-def _once(label: str, ax: Axes) -> str:
+def _label_once(label: str, ax: Axes) -> str:
     """A label that the legend lists only the first time."""
     return "_again" if label in ax.get_legend_handles_labels()[1] else label
 
@@ -91,7 +91,7 @@ def _draw_gap(comparison: Comparison, ax: Axes) -> None:
         name = pair._name(sign)
         style = {"linewidth": line_width(1.7), "marker": "." if start == end else "", **_style(comparison, name, ax)}
         stretch = slice(start + 1, end + 2)
-        ax.plot(fpr[stretch], gap[stretch], label=_once(f"{labels[name]} is higher", ax), **style)
+        ax.plot(fpr[stretch], gap[stretch], label=_label_once(f"{labels[name]} is higher", ax), **style)
     if is_rare(comparison.prevalence):
         log_scale(ax, fpr[fpr > 0].min(initial=0.01))
     else:
@@ -118,7 +118,7 @@ def _draw_costs(comparison: Comparison, ax: Axes, prevalence: float, ratios: Any
         bar: dict[str, Any] = {"linestyle": "-", "linewidth": line_width(3), "solid_capstyle": "butt", "marker": ""}
         bar["alpha"] = 0.8 if model == comparison.leader else 0.35
         style = _style(comparison, model, ax) | bar
-        ax.plot([low, high], [1.04, 1.04], label=_once(f"{labels[model]} is cheaper", ax), **style)
+        ax.plot([low, high], [1.04, 1.04], label=_label_once(f"{labels[model]} is cheaper", ax), **style)
 
 # %% ../../nbs/lib/plots/comparisons.ipynb #dfc635ee
 def plot_costs(

@@ -430,12 +430,12 @@ def plot_panels(*kinds: Sequence[Panel], title: str = "", **line: Any) -> Figure
 
 # %% ../../nbs/lib/plots/curves.ipynb #ff3cd5d5
 def _draw_ranking(
-    ax: Axes, names: Sequence[Any], areas: Mapping[Any, Interval], marked: Collection[Any], line: float | None
+    ax: Axes, names: Sequence[Any], aucs: Mapping[Any, Interval], marked: Collection[Any], line: float | None
 ) -> None:
-    labels = name_labels(names, ax, among=areas)
+    labels = name_labels(names, ax, among=aucs)
     rows = np.arange(len(names))
     accent = class_colors(ax)[1]
-    middle, low, high = np.array([(areas[name].estimate, *areas[name]) for name in names]).T
+    middle, low, high = np.array([(aucs[name].estimate, *aucs[name]) for name in names]).T
     special = np.array([name in marked for name in names])
     for part, color, marker in [(~special, ink(ax, 0.7), "o"), (special, accent, "D")]:
         ax.hlines(rows[part], low[part], high[part], color=color, linewidth=line_width(0.8))
@@ -444,7 +444,7 @@ def _draw_ranking(
     for label, odd in zip(ax.get_yticklabels(), special, strict=True):
         label.set_fontstyle("italic" if odd else "normal")
         label.set_color(accent if odd else ink(ax))
-    ends = [end for area in areas.values() for end in area] + ([] if line is None else [line])
+    ends = [end for auc in aucs.values() for end in auc] + ([] if line is None else [line])
     if line is not None:
         ax.axvline(line, color=ink(ax, 0.6), linestyle=":", linewidth=line_width(0.7))
     margin = 0.05 * np.ptp(ends) or 0.01
@@ -458,7 +458,7 @@ _RANKING_ROWS = 25  # The most that fit on a phone's screen
 
 
 def ranking_panels(
-    areas: Mapping[Any, Interval],  # Best first
+    aucs: Mapping[Any, Interval],  # Best first
     marked: Collection[Any],  # The names that get a diamond
     caption: str,
     line: float | None = None,  # The AUC of all cases together, for a dotted line
@@ -467,19 +467,19 @@ def ranking_panels(
 
     Parameters
     ----------
-    areas
+    aucs
         Best first
     marked
         The names that get a diamond
     line
         The AUC of all cases together, for a dotted line
     """
-    names = list(areas)
+    names = list(aucs)
     size = math.ceil(len(names) / math.ceil(len(names) / _RANKING_ROWS))
     panels = []
     for start in range(0, len(names), size):
         part = names[start : start + size]
-        draw = partial(_draw_ranking, names=part, areas=areas, marked=marked, line=line)
+        draw = partial(_draw_ranking, names=part, aucs=aucs, marked=marked, line=line)
         text = f"Ranks {start + 1} to {start + len(part)}." if start else caption
         panels.append(Panel(draw, text, 0.7 + 0.16 * max(len(part), 6)))
     return panels

@@ -79,7 +79,7 @@ def given_threshold_blocks(diagnosis: Diagnosis, target: Target) -> list[Block]:
     return [Paragraph(f"{opening} {_effects(point, target)}")]
 
 # %% ../../nbs/lib/report/answers.ipynb #5c6892e1
-def _objection(diagnosis: Diagnosis, point: OperatingPoint | None, gate: Gate | None) -> str:
+def _reason_against(diagnosis: Diagnosis, point: OperatingPoint | None, gate: Gate | None) -> str:
     """Return the reason not to advise this threshold, or "" if there is none."""
     if gate is not None and not gate.passed:
         return "the gate failed"
@@ -103,7 +103,7 @@ def _threshold_advice(
     """Advise the threshold that meets the target. Among several models, `use` starts the advice."""
     point, how = target.choose(diagnosis.curve, name)
     ignores_score = point.index in (0, len(diagnosis.curve.table))
-    if objection := _objection(diagnosis, None if ignores_score else point, gate):
+    if objection := _reason_against(diagnosis, None if ignores_score else point, gate):
         return [Paragraph(f"No threshold is advised{f' for {quoted(name)}' if use else ''}, since {objection}.")]
     if ignores_score:
         reason = point.shortfall or "In these data, no threshold on the score does better for this target."

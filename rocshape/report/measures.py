@@ -33,7 +33,7 @@ from rocshape.display.words import (
 from ..inference.calibration import Calibration
 from ..inference.net_benefit import usual_thresholds
 from ..inference.operating_points import OperatingPoint, show_cutoff
-from ..inference.thresholds import coin_toss
+from ..inference.thresholds import interpolation_warning
 from ..measured.empirical import EmpiricalCurve
 from ..measured.targets import Target
 from ..plots.curves import Panel
@@ -187,12 +187,15 @@ def other_measures(diagnosis: Diagnosis, target: Target) -> Section:
     }
     partial_auc = curve.partial_auc_interval(limit, True, confidence_level=level)
     precision = curve.average_precision_interval(level, prevalence=target.prevalence)
-    areas = {
+    summaries = {
         f"Partial AUC, up to a false positive rate of {show_percent(limit)}": partial_auc,
         f"Average precision at a prevalence of {show_share(prevalence)}": precision,
     }
-    rows = [(name, *show_intervals([interval], name in rates)) for name, interval in (rates | areas).items()]
-    ties = coin_toss(curve.table, specificity=specificity), coin_toss(curve.table, sensitivity=sensitivity)
+    rows = [(name, *show_intervals([interval], name in rates)) for name, interval in (rates | summaries).items()]
+    ties = (
+        interpolation_warning(curve.table, specificity=specificity),
+        interpolation_warning(curve.table, sensitivity=sensitivity),
+    )
     notes = [Paragraph(f"{name}: {note}", "aside") for name, note in zip(rates, ties, strict=False) if note]
     notes.append(Paragraph(_READ_OFF_THE_CURVE, "aside"))
     table = Table(rows, ["Measure", f"Estimate ({show_ci(level)})"], "intervals")

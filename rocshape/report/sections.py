@@ -166,7 +166,7 @@ def _findings_section(diagnosis: Diagnosis) -> Section:
 def _shape_section(diagnosis: Diagnosis, threshold: Any) -> Section:
     findings = list(filter(_is_about_shape, diagnosis.findings))
     is_archetypal = any(finding.code == "archetypal" for finding in findings)
-    facts = [] if is_archetypal else shape_facts(diagnosis._exam)
+    facts = [] if is_archetypal else shape_facts(diagnosis._analysis)
     if diagnosis.archetype:
         level = diagnosis.auc_interval.confidence_level
         low, high = diagnosis.curve.s_interval(level)
@@ -213,7 +213,9 @@ def diagnosis_report(diagnosis: Diagnosis, target: Target, gate: Gate | None = N
     calibration = curve.calibration(level, prevalence=target.prevalence) if _is_risk(curve) else None
     colour, status = _status(diagnosis, is_miscalibrated=bool(calibration and calibration.is_off))
     plot = partial(plot_roc, curve, threshold=point, confidence_level=level)
-    caveats = [Paragraph(fact, "aside") for fact in diagnosis.facts()[1:] if fact not in shape_facts(diagnosis._exam)]
+    caveats = [
+        Paragraph(fact, "aside") for fact in diagnosis.facts()[1:] if fact not in shape_facts(diagnosis._analysis)
+    ]
     summary = [
         _what_to_do(diagnosis, target, gate, status),
         Section("At your threshold", given_threshold_blocks(diagnosis, target), name="given"),

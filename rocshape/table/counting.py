@@ -18,12 +18,12 @@ from ..base.columns import group_rows
 from ..base.results import Floats, Mask, Positions, read_only
 from .all_rows import cohort_of, count_runs, count_scores
 from .counts import CountTable
-from .formulas import area_of, run_starts
+from .formulas import auc_of_counts, run_starts
 from .sampling import Design, Members, Tally
 
 # %% auto #0
 __all__ = ['BLOCK', 'THREAD_ROWS', 'sorted_class', 'ordered_class', 'side_by_side', 'relative_weights', 'mean_weight',
-           'count_rows', 'with_clusters', 'Ranking', 'score_rows', 'sums', 'area_of_rows', 'rank_cases', 'count_cases',
+           'count_rows', 'with_clusters', 'Ranking', 'score_rows', 'sums', 'auc_of_rows', 'rank_cases', 'count_cases',
            'count_part', 'split_groups']
 
 # %% ../../nbs/lib/table/counting.ipynb #3b45c8ae
@@ -215,9 +215,9 @@ def sums(row: NDArray[Any], weight: Floats | None, size: int = 0) -> Floats:
     return np.bincount(row, weight, size).astype(np.float64, copy=False)
 
 
-def area_of_rows(row: Positions, pos: Floats, neg: Floats) -> float:
+def auc_of_rows(row: Positions, pos: Floats, neg: Floats) -> float:
     """The AUC of cases that each have a row, and a weight in each class. It is NaN if a class has none."""
-    return area_of(sums(row, pos), sums(row, neg)) if pos.any() and neg.any() else math.nan
+    return auc_of_counts(sums(row, pos), sums(row, neg)) if pos.any() and neg.any() else math.nan
 
 # %% ../../nbs/lib/table/counting.ipynb #bf929658
 def _tally(members: Members, size: int, unit: float) -> Tally:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..base.errors import InputError
 from ..base.results import Direction, Floats, Frozen, Mask, Positions, read_only
 from .all_rows import Cohort, ScoreCounts
-from .formulas import add_up, area_of, delong_variances, running_share
+from .formulas import add_up, auc_of_counts, delong_variances, running_share
 from .sampling import Design, Tally, unseen_share
 
 # %% auto #0
@@ -94,7 +94,7 @@ class CountTable(Frozen):
     @cached_property
     def auc(self) -> float:
         """The area under the curve."""
-        return area_of(self.pos, self.neg)
+        return auc_of_counts(self.pos, self.neg)
 
     @cached_property
     def auc_variances(self) -> tuple[float, float]:

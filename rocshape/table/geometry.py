@@ -12,7 +12,7 @@ from ..base.results import Floats
 from .counts import CountTable
 
 # %% auto #0
-__all__ = ['corners_around', 'visible_corners', 'telling_corners', 'height', 'turn', 'read_curves', 'hull_corners']
+__all__ = ['corners_around', 'visible_corners', 'representative_corners', 'height', 'turn', 'read_curves', 'hull_corners']
 
 # %% ../../nbs/lib/table/geometry.ipynb #7d487069
 def corners_around(*readings: tuple[Floats, Floats]) -> NDArray[np.intp]:
@@ -33,7 +33,7 @@ def visible_corners(fpr: Floats, tpr: Floats, cells: int = 1000) -> NDArray[np.i
     return corners_around((fpr, lines), (tpr, lines))
 
 # %% ../../nbs/lib/table/geometry.ipynb #26a76d9a
-def telling_corners(table: CountTable, cells: int = 100) -> NDArray[np.intp]:
+def representative_corners(table: CountTable, cells: int = 100) -> NDArray[np.intp]:
     """Return the positions of up to about `8 * cells` corners, which lie closer together near rates of 0 and 1."""
     if len(table) <= 4 * cells:
         return np.arange(len(table) + 1)
