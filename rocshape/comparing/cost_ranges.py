@@ -221,7 +221,8 @@ def _describe(cheaper: CheaperRanges) -> str:
         if cheaper.over == "miss_cost":
             place = f"when a miss costs {_round_inwards(low, high)} times as much as a false alarm"
         else:
-            place = f"at a prevalence of {_round_inwards(100 * low, 100 * high, ceiling=100)}%"
+            percentages = _round_inwards(100 * low, 100 * high, ceiling=100)
+            place = f"at a prevalence of {percentages.replace(' to ', '% to ')}%"
         places.setdefault(f"{quoted(model)} is cheaper than {quoted(than)}", []).append(place)
     claims = "; ".join(f"{claim} {' and '.join(where)}" for claim, where in places.items())
     if cheaper.prevalence is None:
@@ -231,5 +232,5 @@ def _describe(cheaper: CheaperRanges) -> str:
     unknown = "cost" if cheaper.over == "miss_cost" else "prevalence"
     return (
         f"{given}, {claims or f'no model is significantly cheaper over any range of {unknown}s'}. "
-        f"This test covers every {unknown} at once. A test at one known {unknown} has more power."
+        f"If you know the {unknown}, a test at that one {unknown} can detect smaller differences."
     )

@@ -525,13 +525,13 @@ def _suspects(diagnoses: Mapping[Any, Diagnosis], most: int | None = None) -> li
 
 def with_caution(verdict: str, diagnoses: Mapping[Any, Diagnosis]) -> str:
     """The verdict, after the models that should be checked before it is believed."""
-    causes = [
-        f"{show_names(list(findings), len(findings))} ({continued(next(iter(findings.values())).title)})"
-        for findings in _suspects(diagnoses, 1)
-    ]
-    if not causes:
+    cautions = []
+    for findings in _suspects(diagnoses, 1):
+        title = next(iter(findings.values())).title
+        cautions.append(f"{show_names(list(findings), len(findings))} may have a fault: {continued(title)}.")
+    if not cautions:
         return verdict
-    return f"First check {' and '.join(causes)}. If the scores are correct, {continued(verdict)}"
+    return f"{' '.join(cautions)} If the scores are correct, {continued(verdict)}"
 
 
 def notices(diagnoses: Mapping[Any, Diagnosis]) -> list[Block]:

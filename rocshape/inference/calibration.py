@@ -265,7 +265,8 @@ def _range_evidence(table: CountTable, ranges: ScoreRanges, worst: int) -> str:
         cases = f"the {show_share(ranges.weight[worst] / ranges.weight.max())} of cases (by weight)"
     if lowest == highest:
         return f"Of {cases} scored {predicted}, {observed} are positive."
-    return f"In {cases} scored from {lowest} to {highest}, the mean score is {predicted} and {observed} are positive."
+    scores = f"up to {highest}" if ranges.stop[worst] == len(table.score) else f"from {lowest} to {highest}"
+    return f"In {cases} scored {scores}, the mean score is {predicted} and {observed} are positive."
 
 
 def _overall_evidence(table: CountTable, fault: Miscalibration | None, ratio: Interval, slope: Interval) -> str:

@@ -207,7 +207,9 @@ class ViewRecord:
     def frame(self, ax: Axes, prevalence: float, reach: float, is_new: bool) -> None:
         """Set the axes' limits, so that they hold one more curve."""
         if is_new:
-            ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+            ax.set_ylim(-0.02, 1.02)
+        if is_new and not self.stretch:  # A stretched axis sets its own limits, since it has no room below 0.
+            ax.set_xlim(-0.02, 1.02)
 
     def read(self, path: Trace, band: bool) -> Trace:
         """Return `path` with its line, and with its band if `band` is true."""
