@@ -14,8 +14,8 @@ __all__ = ['LARGE_IN_TIME', 'LARGE_ACROSS_SEGMENTS', 'MARGIN', 'CLEAR_AUC', 'LAR
 # %% ../../nbs/lib/diagnostics/causes.ipynb #751dcbce
 LARGE_IN_TIME = 2.5  # The smallest ratio that suggests a fault, from one period to the next
 LARGE_ACROSS_SEGMENTS = 5.0  # The smallest such ratio between segments, where healthy models vary far more
-MARGIN = 2.5  # Standard errors by which an estimate must clear a limit
-CLEAR_AUC = 0.65  # Below this AUC, a loss of signal cannot be told from a hard group of rows.
+MARGIN = 2.5  # The number of standard errors by which an estimate must pass a limit
+CLEAR_AUC = 0.65  # If the other rows' AUC is below this, a fall to 0.5 may only mean that some rows are hard to rank.
 LARGE_SHARE = 0.3  # The smallest change in a share of the rows that suggests a fault
 SMALLEST_SHARE = 0.04  # In a smaller share of the rows than this, a healthy model may do almost anything.
 
@@ -26,7 +26,7 @@ def ranking_fault(
     reference: float,  # The AUC of the rows that they are compared with
     large: float = LARGE_ACROSS_SEGMENTS,  # The smallest ratio that counts
 ) -> str | None:
-    """The kind of fault that an AUC suggests, as a key of `CAUSES`. None if healthy models differ as much.
+    """Return the kind of fault that an AUC suggests, as a key of `CAUSES`, or None if the difference is ordinary.
 
     Parameters
     ----------
@@ -53,7 +53,7 @@ def ranking_fault(
 
 # %% ../../nbs/lib/diagnostics/causes.ipynb #bf03bbc9
 class Cause(NamedTuple):
-    """The words for one kind of fault.
+    """The title and the advice for one kind of fault.
 
     Attributes
     ----------

@@ -48,7 +48,7 @@ class Chain:
 
     @cached_property
     def strata(self) -> list[Positions]:
-        """Ways to group similar rows: by the surrogate's prediction, and by each input."""
+        """Each row's stratum by the surrogate's prediction, followed by its stratum by each input."""
         by_prediction = (N_STRATA * self.surrogate.prediction).clip(0, N_STRATA - 1).astype(np.intp)
         return [by_prediction, *(bins.coarse(N_STRATA) for bins in self.inputs)]
 
@@ -59,15 +59,18 @@ class Chain:
 
     @cached_property
     def label_rules(self) -> list[list[SliceRule]]:
-        """For each of the `label_tests`, the slices in which the scores fit the labels significantly badly."""
+        """For each of the `label_tests`, the slices whose labels differ significantly from what the scores predict."""
         return [self.rules(test) for test in self.label_tests]
 
     def rules(self, test: SliceTest) -> list[SliceRule]:
-        """Return a test's significant rules."""
+        """Scan all the columns with a test, and return the rules of the most significant slices."""
         return best_rules(self.scanner, test, self.data.time)
 
     def labels_differ(self, rule: SliceRule, cost: float = 0.0) -> bool:
-        """Return True if a slice's scores fit its labels significantly badly. `cost` is the log Bonferroni factor."""
+        """Return True if a slice's labels differ significantly from what its scores predict.
+
+        `cost` is the logarithm of the Bonferroni factor for having chosen this slice.
+        """
         inside = rule.mask
         tests = self.label_tests
         if self.data.cases.follow_up is not None:

@@ -33,7 +33,7 @@ FROM_SCORE = "follows from the score"
 
 
 def _cuts_scores(bins: Bins, row: Positions, among: Mask) -> bool:
-    """Return True if the column's values hold separate ranges of the scores, in order if the values have one."""
+    """Return True if each value covers a separate range of the scores, and monotonically for an ordered column."""
     codes = bins.codes[among]
     row = row[among]
     first = np.full(bins.size + 1, np.iinfo(np.intp).max)
@@ -78,6 +78,7 @@ def clusters_of(bins: Bins) -> Positions:
 
 
 def _intraclass_correlation(bins: Bins, errors: Floats) -> float:
+    """Return the correlation of the errors within values, less that between neighbouring values if they are ordered."""
     counts = bins.counts
     totals, squares = (sums(bins.codes, part, bins.size + 1)[:-1] for part in (errors, errors**2))
     products = (totals**2 - squares) / (counts - 1).clip(1)
@@ -87,6 +88,7 @@ def _intraclass_correlation(bins: Bins, errors: Floats) -> float:
 
 
 def _design_effect(bins: Bins, influence: Floats) -> float:
+    """Return the AUC's design effect with the column as clusters, without the three most influential clusters."""
     cluster = clusters_of(bins)
     together = sums(cluster, influence) ** 2
     usual = np.argsort(together)[:-MOST_SLICES]
@@ -97,7 +99,8 @@ def _could_be_id(bins: Bins) -> bool:
     """Return True for text or whole numbers, with enough values to serve as clusters."""
     is_fraction = bins.values.dtype.kind == "f" and (bins.values != np.round(bins.values)).any()
     shares = bins.counts / len(bins.codes)
-    n_values = 1 / (shares @ shares) if bins.ordered and shares.any() else bins.size  # A count has few common values.
+    # Use a numeric column's effective number of values, which is small for a count such as the number of visits.
+    n_values = 1 / (shares @ shares) if bins.ordered and shares.any() else bins.size
     return n_values >= 2 * FEWEST_CASES and not is_fraction and not holds_dates(bins)
 
 
@@ -133,7 +136,7 @@ def id_finding(cases: Cases, clustered: Cases, bins: Bins) -> Finding:
     )
 
 # %% ../../nbs/lib/diagnostics/column_checks.ipynb #11945059
-LEAK_ODDS = 50.0  # Pairs that a leaking column ranks correctly, for each pair that it ranks wrongly
+LEAK_ODDS = 50.0  # A leaking column ranks at least this many pairs correctly for each pair that it ranks wrongly.
 
 
 def _pair_shares(pos: Floats, neg: Floats) -> tuple[float, float]:
@@ -144,14 +147,15 @@ def _pair_shares(pos: Floats, neg: Floats) -> tuple[float, float]:
 
 
 def _cross_fitted_shares(codes: Positions, data: SearchData) -> tuple[float, float]:
-    """Order the codes by their rate of positives in half of the rows, and count the pairs in the other half."""
+    """Return the shares of pairs ranked correctly and wrongly by each code's cross-fitted rate of positives."""
     cells = 2 * codes + data.fold_key % 2
     pos, mass = (
         sums(cells, part, 2 * codes.max() + 2).reshape(-1, 2).T for part in (data.weight * data.positive, data.weight)
     )
     shares = []
     for fitted, counted in [(0, 1), (1, 0)]:
-        rate = (pos[fitted] + pos.sum() / mass.sum()) / (mass[fitted] + 1)  # One average row, for rare codes
+        # Adding one average row shrinks the rate of a rare code towards the overall rate.
+        rate = (pos[fitted] + pos.sum() / mass.sum()) / (mass[fitted] + 1)
         place = np.unique(rate, return_inverse=True)[1]
         shares.append(_pair_shares(sums(place, pos[counted]), sums(place, mass[counted] - pos[counted])))
     right, wrong = np.mean(shares, axis=0)
@@ -166,7 +170,7 @@ def _has_inverted_category(bins: Bins, data: SearchData) -> bool:
 
 
 def leaking_auc(bins: Bins, data: SearchData, score_auc: float) -> float | None:
-    """Return the AUC that a column reaches alone, if that suggests leakage."""
+    """Return the AUC of a column used alone as a score if it suggests leakage, and otherwise None."""
     codes = bins.codes.astype(np.intp)
     readings = [_cross_fitted_shares(bins.coarse(N_BINS) if bins.ordered else codes, data)]
     for ordered in [codes == bins.size, codes] if bins.ordered else [codes == bins.size]:

@@ -38,7 +38,7 @@ __all__ = ['input_breaks']
 
 # %% ../../nbs/lib/diagnostics/input_link.ipynb #e9a914ff
 def _count_table(places: Positions, n_places: int, groups: Positions) -> Floats:
-    """Count the rows of each period or segment in each group of values, skipping rows where it is missing."""
+    """Count the rows by period or segment, and by group of values. Rows with no period or segment are left out."""
     cells = places.astype(np.intp) * (N_BINS + 1) + groups
     return sums(cells, None, (n_places + 1) * (N_BINS + 1)).reshape(-1, N_BINS + 1)[:-1]
 
@@ -59,7 +59,7 @@ def _sharpest_change(by_period: Floats, pick: Picker) -> Mask | None:
 
 # %% ../../nbs/lib/diagnostics/input_link.ipynb #709a324b
 def _marks(bins: Bins, time: Bins) -> Iterator[tuple[Measure, Mask]]:
-    """Yield the ways in which an input may have changed, each with the rows that it marks."""
+    """Yield a measure for each way in which an input may have changed, with the rows that have the suspect values."""
     missing = bins.codes == bins.size
     if missing.any():
         yield share_measure("inputs", "changed", missing, bins.name), missing
@@ -116,7 +116,7 @@ def _breaks_in_time(data: SearchData, time: Bins, bins: Bins) -> Iterator[Break]
 
 # %% ../../nbs/lib/diagnostics/input_link.ipynb #aac39a6c
 def _segments_with_new_values(segments: Bins, groups: Positions) -> list[Condition]:
-    """Return the values of a column whose rows nearly all have new values of an input."""
+    """Return the segments in which nearly all rows have values of an input that are rare in the other segments."""
     if segments.ordered and not 2 < segments.size <= N_BINS:
         return []
     table = _count_table(segments.codes, segments.size, groups)
@@ -125,12 +125,13 @@ def _segments_with_new_values(segments: Bins, groups: Positions) -> list[Conditi
     other_shares = (sums(groups, None, N_BINS + 1) - table) / (len(groups) - sizes).clip(1)[:, None]
     is_new = (shares * new_groups(shares, other_shares)).sum(axis=1) >= NEARLY_ALL
     is_new &= (sizes >= FEWEST_ROWS) & (sizes <= len(groups) / 2)
-    is_new[0] &= not segments.ordered  # Where a count is 0, other columns are often empty by design.
+    # Skip a numeric column's lowest value. It is often a count of 0, for which other columns are empty by design.
+    is_new[0] &= not segments.ordered
     return [Condition(segments, code, code + 1) for code in np.flatnonzero(is_new).tolist()]
 
 
 def _suspect_values(bins: Bins, inside: Mask) -> Mask | None:
-    """Mark the rows that have a segment's constant value, or its unusual units. Return None if it has neither."""
+    """Mark the rows that share a segment's constant value or its unusual units. Return None if it has neither."""
     counts = np.bincount(bins.codes[inside])
     if counts.max() >= NEARLY_ALL * counts.sum():
         return bins.codes == counts.argmax()

@@ -29,6 +29,7 @@ __all__ = ['score_change', 'link_history']
 
 # %% ../../nbs/lib/diagnostics/link_history.ipynb #875969a2
 def _input_shifts(groups: Positions, periods: Sequence[Positions], reference: Mask) -> list[float]:
+    """Return Kuiper's statistic for one input in each period, against the reference rows."""
     usual = group_shares(groups[reference])
     shares = (group_shares(groups[rows]) for rows in periods)
     return [(own - usual)[shifted_groups(own, usual)].sum() for own in shares]

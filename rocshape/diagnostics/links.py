@@ -45,7 +45,7 @@ def _breaks(measure: Measure, rules: Iterable[SliceRule], time: Bins | None) -> 
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #a3d7931c
 def _score_marks(data: SearchData) -> Iterator[tuple[str, Mask, bool]]:
-    """Yield each kind of odd score, the rows that have it, and whether it is known to be a default value."""
+    """Yield each suspicious set of scores as its kind of fault, its rows, and whether it is a known default value."""
     beyond = (data.score < 0) | (data.score > 1)
     yield "rescaled", beyond, False
     yield "rescaled", ~beyond, False
@@ -60,7 +60,7 @@ def _score_marks(data: SearchData) -> Iterator[tuple[str, Mask, bool]]:
 
 
 def _marked_score_breaks(chain: Chain) -> Iterator[Break]:
-    """Yield the slices whose scores lie outside 0 to 1, or inside, or share one value, unlike the other scores."""
+    """Yield the slices whose scores are on another scale than the other scores, or are stuck at one value."""
     data = chain.data
     for kind, marked, is_default in _score_marks(data):
         if not FEWEST_ROWS <= marked.sum() <= len(data) / 2:
@@ -95,7 +95,8 @@ def _rescaled_break(data: SearchData, rule: SliceRule) -> Break | None:
     candidate = judge_slice(offset_measure(data, fitted_rates(data.row, data.positive, outside)), rule, None)
     if candidate is None:
         return None
-    in_labels = offset_measure(data, np.full(len(data), 0.5))  # With one expected rate, this compares the plain odds.
+    # If every row has the same expected rate, the step in the offset is the log odds ratio of the labels.
+    in_labels = offset_measure(data, np.full(len(data), 0.5))
     step = in_labels.step(*sides(rule.conditions[0], np.ones(len(data), bool)))
     return candidate._replace(kind="rescaled") if step.size < candidate.step.size / 2 else None
 
@@ -159,7 +160,7 @@ def _is_at_seam(candidate: Break, earlier: Sequence[Break]) -> bool:
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #4c43b9dd
 def _larger_or_smaller(best: Break, other: Break) -> Break:
-    """Choose between the best break and another, if one has two conditions and lies within the other."""
+    """If two breaks are nested, return the one that describes the fault better. Otherwise return `best`."""
     larger, smaller = sorted([best, other], key=lambda candidate: len(candidate.rule.conditions))
     outer, inner = larger.rule.mask, smaller.rule.mask
     if len(larger.rule.conditions) == len(smaller.rule.conditions) or outer[inner].mean() < NEARLY_ALL:
@@ -184,13 +185,16 @@ def _best_break(chain: Chain, earlier: Sequence[Break]) -> Break | None:
 
 # %% ../../nbs/lib/diagnostics/links.ipynb #efb6039c
 def _shows_overall(data: SearchData, rule: SliceRule, step: Step) -> bool:
-    """Return True if a step in the offset also shows against all the other rows, which its finding will quote."""
+    """Return True if a slice's offset differs significantly from that of all other rows, in the step's direction.
+
+    The finding quotes this overall comparison and not the step at the edge, so the two must agree.
+    """
     overall = offset_measure(data, data.rate).step(np.flatnonzero(rule.mask), np.flatnonzero(~rule.mask))
     return (overall.inside - overall.outside) * np.sign(step.inside - step.outside) >= MARGIN * overall.error
 
 
 def find_breaks(chain: Chain) -> list[Break]:
-    """Return up to three broken slices. Their rules refer to all the rows, including any that were removed."""
+    """Return up to three broken slices. Each rule's mask is over all the rows, including those of earlier breaks."""
     data = chain.data
     breaks: list[Break] = []
     kept = np.ones(len(data), bool)

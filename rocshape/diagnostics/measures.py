@@ -52,7 +52,7 @@ def share_measure(link: str, kind: str, marked: Mask, column: Any = None) -> Mea
     """Measure the share of the rows that are marked. It suggests a fault only if the mark is rare elsewhere."""
 
     def fault(step: Step, large: float) -> str | None:
-        # Some log odds lie between 0 and 1, so only part of a slice on another scale is marked.
+        # Some log odds lie between 0 and 1 and are not marked, so a change of scale needs only the lower limit.
         is_large = step.size >= LARGE_SHARE if kind == "rescaled" else _is_large_share(step, large)
         return kind if is_large and step.inside >= RARER * step.outside else None
 
@@ -84,7 +84,7 @@ def lost_groups(shares: Floats, other_shares: Floats) -> Mask:
 
 
 def shifted_groups(shares: Floats, other_shares: Floats) -> Mask:
-    """Pick the run of groups whose share is furthest above its share in the other rows. It may wrap around."""
+    """Pick the consecutive groups whose total share most exceeds that in the other rows. The range may wrap around."""
     running = np.r_[0, np.cumsum(shares - other_shares)]
     start, stop = running.argmin(), running.argmax()
     place = np.arange(len(shares))
@@ -106,7 +106,7 @@ def values_measure(groups: Positions, pick: Picker, column: Any) -> Measure:
 
 # %% ../../nbs/lib/diagnostics/measures.ipynb #e7796af8
 def matched_difference(residual: Floats, strata: Positions, rows: Positions, others: Positions) -> Step:
-    """Return the root mean square difference between two sets of rows' mean residuals in the same stratum."""
+    """Return the root mean square, over the strata, of the difference in mean residual between two sets of rows."""
     counts = np.array([sums(strata[side], None, N_STRATA + 1) for side in (rows, others)])
     totals = np.array([sums(strata[side], residual[side], N_STRATA + 1) for side in (rows, others)])
     weights = counts.prod(axis=0) / counts.sum(axis=0).clip(1)
@@ -130,7 +130,7 @@ def matched_measure(residual: Floats, strata: Positions) -> Measure:
     return Measure("model", step, lambda step, large: "different" if step.size >= 1 else None)
 
 # %% ../../nbs/lib/diagnostics/measures.ipynb #009f892b
-CLEAR_AGREEMENT = 0.4  # Below this, the columns say too little about the scores to show a change.
+CLEAR_AGREEMENT = 0.4  # Below this agreement, the surrogate fits the scores too poorly to show a change.
 
 
 def agreement_measure(rank: Floats, prediction: Floats, unseen: Mask) -> Measure:
@@ -153,6 +153,7 @@ def agreement_measure(rank: Floats, prediction: Floats, unseen: Mask) -> Measure
 
 # %% ../../nbs/lib/diagnostics/measures.ipynb #d07d3690
 def _effective_size(weight: Floats) -> float:
+    """Return Kish's effective sample size."""
     return float(weight.sum() ** 2 / (weight @ weight)) if weight.any() else 0.0
 
 
@@ -165,7 +166,8 @@ def offset_of(data: SearchData, rows: Positions, rate: Floats) -> tuple[float, f
     weight = weight / weight.sum()
     seen = (count * weight @ data.positive[rows] + 0.5) / (count + 1)
     log_odds = logit(rate[rows].clip(0.5 / count, 1 - 0.5 / count))
-    reach = 2 * math.log(2 * count + 2)  # Neither rate is nearer to 0 or 1 than half a row.
+    # The observed and expected rates both stay half a row away from 0 and 1, so the root lies within this bound.
+    reach = 2 * math.log(2 * count + 2)
     offset = brentq(lambda shift: weight @ expit(log_odds + shift) - seen, -reach, reach, xtol=1e-4)
     halfway = expit(log_odds + offset / 2)
     return offset, 1 / (count * weight @ (halfway * (1 - halfway)))
@@ -204,7 +206,7 @@ def auc_of(
 
 # %% ../../nbs/lib/diagnostics/measures.ipynb #f98119b7
 def auc_measure(data: SearchData) -> Measure:
-    """Measure the AUC, against the AUC that the other rows would have with the same spread of scores."""
+    """Measure a slice's AUC, against the AUC that the other rows would have with the slice's spread of scores."""
 
     def step(rows: Positions, others: Positions) -> Step:
         inside, inside_variance = auc_of(data, rows)

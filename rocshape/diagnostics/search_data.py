@@ -26,12 +26,13 @@ __all__ = ['fitted_rates', 'SearchData', 'renumbered', 'search_data']
 def fitted_rates(row: Positions, positive: Mask, weight: Floats) -> Floats:
     """Return the rate of positives at each row's score, from an isotonic fit to the rows that have weight."""
     mass = sums(row, weight)
-    place = np.cumsum(mass) - mass / 2  # By weight, so that a large tie lies at the centre of its block
+    place = np.cumsum(mass) - mass / 2  # Each distinct score's position: the midpoint of its rows, by weight
     used = np.flatnonzero(mass)
     mass = mass[used]
     hits = sums(row, weight * positive)[used]
     fits = (isotonic_regression(hits / mass, weights=mass, increasing=rising) for rising in (False, True))
-    starts = max(fits, key=lambda fit: mass @ fit.x**2).blocks[:-1]  # The scores may be inverted.
+    # The scores may be inverted, so keep the better of the falling fit and the rising fit.
+    starts = max(fits, key=lambda fit: mass @ fit.x**2).blocks[:-1]
     block_mass, block_hits, block_place = (np.add.reduceat(part, starts) for part in (mass, hits, mass * place[used]))
     return np.interp(place[row], block_place / block_mass, block_hits / block_mass).clip(0, 1)
 
@@ -43,14 +44,14 @@ class SearchData:
     Attributes
     ----------
     cases
-        The labelled rows, as they were checked
+        The labelled rows, as `check_cases` returned them
     order
         Each row's position in `cases.all_rows`
     time
         The column that gives the time order; it is one of `columns`
     """
 
-    cases: Cases  # The labelled rows, as they were checked
+    cases: Cases  # The labelled rows, as `check_cases` returned them
     order: Positions  # Each row's position in `cases.all_rows`
     columns: Sequence[Bins]
     time: Bins | None  # The column that gives the time order; it is one of `columns`
@@ -76,12 +77,12 @@ class SearchData:
 
     @cached_property
     def row(self) -> Positions:
-        """Each score's row in the count table: its position among the distinct scores, with the most positive first."""
+        """Each score's position among the distinct scores. Position 0 is the score that most suggests a positive."""
         return score_rows(self.score, self.cases.directions["score"])[1]
 
     @cached_property
     def rank(self) -> Floats:
-        """The percentile of each score, from 0 to 1. The score that most suggests a positive has the highest."""
+        """The rank of each score, scaled from 0 to 1. A higher rank suggests a positive more strongly."""
         counts = sums(self.row, None)
         return 1 - (np.cumsum(counts) - counts / 2)[self.row] / len(self)
 
@@ -96,6 +97,7 @@ class SearchData:
         return np.arange(len(self)) if self.cluster is None else self.cluster
 
     def _spread(self, labelled: Cases, positions: Positions) -> Floats:
+        """Return the weights of the rows at some `positions` in `cases.all_rows`, with 0 for rows not in `labelled`."""
         weights = np.zeros(self.cases.n_given)
         weights[labelled.places] = labelled.weights
         return weights[self.cases.all_rows.places[positions]]

@@ -37,6 +37,7 @@ def _share_changes(codes: NDArray[Any], inside: Mask) -> NDArray[Any]:
 
 
 def _shares(marked: Mask, inside: Mask) -> str:
+    """Write the share of marked rows inside and outside a slice, as in "in 40% of the rows (2% elsewhere)"."""
     own = "every row" if marked[inside].all() else f"{show_share(marked[inside].mean())} of the rows"
     return f"in {own} ({show_share(marked[~inside].mean())} elsewhere)"
 
@@ -48,7 +49,7 @@ def _middle_range(values: NDArray[Any]) -> str:
 
 
 def _describe_change(bins: Bins, inside: Mask, size: float) -> tuple[str, str]:
-    """Return a key of `INPUT_ADVICE` and a sentence, for a column in which a share `size` of the values changed."""
+    """Return a key of `INPUT_ADVICE` and a sentence about a column's change. `size` is the share of rows affected."""
     changes = _share_changes(bins.codes, inside)
     top = Condition(bins, int(changes.argmax()), int(changes.argmax()) + 1)
     present = bins.codes < bins.size
@@ -64,7 +65,7 @@ def _describe_change(bins: Bins, inside: Mask, size: float) -> tuple[str, str]:
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #a4cfe387
 def _faulty_rows(data: SearchData, fault: Break, column: Bins | None) -> Mask:
-    """Return a broken slice or, if one value replaces the true values in only some of its rows, those rows."""
+    """Return the rows of a broken slice. If a default value affects only some of them, return just those rows."""
     inside = fault.rule.mask
     if column is None and fault.kind != "filled":
         return inside
@@ -128,14 +129,14 @@ def _rates(effect: Effect) -> str:
 
 
 def _shown_scores(data: SearchData, rows: Mask) -> NDArray[Any]:
-    """Return some rows' scores in order, as the user knows them."""
+    """Return some rows' scores, sorted. A score that was given as ordered categories is returned as their names."""
     scores = np.sort(data.score[rows])
     levels = data.cases.levels["score"]
     return np.array(levels, object)[scores] if levels else scores
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #6ca60fc4
 def _scores_in_words(chain: Chain, kind: str, inside: Mask) -> str:
-    """Describe how the scores themselves differ in a slice, for the kinds of fault in link 2."""
+    """Describe how the scores differ in a slice, for a fault between the inputs and the score."""
     data = chain.data
     if kind == "filled":
         tied = data.row == _share_changes(data.row, inside).argmax()
@@ -202,7 +203,8 @@ def break_finding(chain: Chain, fault: Break) -> Finding:
             f"These rows also have unusual values of {show_names([bins.name for bins in changed], 4, column_name)}."
         )
     if kind in ("perfect", "stronger"):
-        effect = effect._replace(gain=effect.auc_elsewhere - effect.auc_overall)  # What the leak adds, as a loss
+        # Repairing a leak would lower the overall AUC to about that of the other rows, so the gain is negative.
+        effect = effect._replace(gain=effect.auc_elsewhere - effect.auc_overall)
     evidence = _evidence(rule, kind, effect, [column, *changed] if column else changed)
     evidence |= {"link": fault.measure.link, "column": fault.measure.column, "in_time": fault.in_time}
     evidence |= {"step": float(fault.step.size), "usual_step": fault.usual}

@@ -33,21 +33,21 @@ class SliceTest:
     Attributes
     ----------
     terms
-        The values to sum, with shape (sums, rows of the data). The first sum counts the rows.
+        The values to sum, with shape (number of sums, number of rows). The first sum counts the rows.
     formula
         Computes the statistic from the other sums, assuming independent rows
     errors
         What each row adds to the statistic's sampling error
     """
 
-    terms: Floats  # The values to sum, with shape (sums, rows of the data). The first sum counts the rows.
+    terms: Floats  # The values to sum, with shape (number of sums, number of rows). The first sum counts the rows.
     formula: Callable[[Floats], Floats]  # Computes the statistic from the other sums, assuming independent rows
     errors: Floats  # What each row adds to the statistic's sampling error
     cluster: Positions | None
 
     @cached_property
     def n_rows(self) -> float:
-        """The number of rows that take part."""
+        """The number of rows that the test uses."""
         return float(self.terms[0].sum())
 
     @cached_property
@@ -61,7 +61,7 @@ class SliceTest:
         return max(float(np.square(sums(self.cluster, errors)).sum() / (np.square(errors).sum() or 1)), 1.0)
 
     def statistic(self, totals: Floats) -> Floats:
-        """Return the statistic for each column of sums. It is 0 if too few rows are inside or outside."""
+        """Return the statistic of each slice (a column of `totals`), or 0 if too few rows are inside or outside it."""
         with np.errstate(all="ignore"):
             values = self.formula(totals[1:]) / self.design_effect
         has_rows = np.minimum(totals[0], self.n_rows - totals[0]) >= FEWEST_ROWS
@@ -80,6 +80,7 @@ def _score_statistic(excess: Floats, variance: Floats, whole: Floats, whole_vari
 
 
 def _sum_test(used: Mask, errors: Floats, variance: Floats, cluster: Positions | None) -> SliceTest:
+    """Return the score test of the sum of the `errors` in a slice."""
     terms = np.array([used, errors, variance])
     whole = terms[1:].sum(axis=1)
     return SliceTest(terms, lambda totals: _score_statistic(*totals, *whole), errors, cluster)
@@ -131,7 +132,7 @@ def slope_test(data: SearchData, weight: Floats) -> SliceTest:
 
 # %% ../../nbs/lib/diagnostics/slice_tests.ipynb #fe0c78e8
 def flip_test(data: SearchData, weight: Floats) -> SliceTest:
-    """Test whether a slice's labels are swapped: the log likelihood ratio against their following the scores."""
+    """Test whether a slice's labels are swapped, by the log likelihood ratio of swapped to correct labels."""
     resolution = len(data) ** -0.5  # Keep the rates this far from 0 and 1, so that no single row decides the test.
     log_odds = logit(data.rate.clip(resolution, 1 - resolution))
     effective = weight * weight.sum() / (weight @ weight)  # These add up to Kish's effective sample size.
@@ -140,7 +141,7 @@ def flip_test(data: SearchData, weight: Floats) -> SliceTest:
 
 # %% ../../nbs/lib/diagnostics/slice_tests.ipynb #031f5c4b
 def shuffle_test(data: SearchData, prediction: Floats) -> SliceTest:
-    """Test whether a slice's scores are shuffled: the log likelihood ratio against their following the surrogate."""
+    """Test whether a slice's scores are shuffled, by the log likelihood ratio of shuffled to correct scores."""
     rank = data.rank
     noise = np.var(rank - prediction)
 
@@ -154,7 +155,7 @@ def shuffle_test(data: SearchData, prediction: Floats) -> SliceTest:
 
 # %% ../../nbs/lib/diagnostics/slice_tests.ipynb #b75d2b79
 def placement_errors(row: Positions, pos: Floats, neg: Floats) -> Floats:
-    """Return, for each row, the share of the other class that it is ranked wrongly against."""
+    """Return, for each row, the share of its pairs with the other class that are ranked in the wrong order."""
     tpr, fpr = (running_share(sums(row, side)) for side in (pos, neg))
     return np.where(pos > 0, fpr[row] + fpr[row + 1], 2 - tpr[row] - tpr[row + 1]) / 2
 
@@ -169,7 +170,8 @@ def leak_test(data: SearchData, weight: Floats) -> SliceTest:
 
     def formula(totals: Floats) -> Floats:
         weights, wrong, squares = totals.reshape(3, 2, -1)
-        ratio = np.clip((wrong / weights).sum(axis=0) / (2 * usual), 1 / FEWEST_ROWS, 1)  # A gamma is never 0.
+        # A slice with no errors would have an infinite statistic, so the ratio is kept above 0.
+        ratio = np.clip((wrong / weights).sum(axis=0) / (2 * usual), 1 / FEWEST_ROWS, 1)
         shape = (2 * usual) ** 2 / (spreads @ (squares / weights**2))
         return np.where(weights.min(axis=0) > TINY**0.5, shape * (ratio - 1 - np.log(ratio)), 0)
 

@@ -167,7 +167,7 @@ def _why_skipped(bins: Bins, data: SearchData) -> str | None:
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #1800460b
 def _with_clusters(cases: Cases, cluster: Positions) -> Cases:
-    """Return the cases with a cluster, which is given for each of `cases.all_rows`."""
+    """Return the cases with clusters attached. `cluster` has one entry for each row of `cases.all_rows`."""
     rows = cases.all_rows._replace(cluster=cluster)
     if cases.source is None:
         return rows
@@ -258,7 +258,7 @@ def _is_about_curve(finding: Finding) -> bool:
 
 
 def _without_side_effects(findings: Sequence[Finding], faults: Sequence[Finding], cases: Cases) -> list[Finding]:
-    """Drop the findings about the curve, except the checks that the rows outside the `faults` still raise."""
+    """Drop each finding about the curve, unless the rows outside the `faults` still raise it as a `check`."""
     remaining: set[str] = set()
     if any(finding.needs_action and _is_about_curve(finding) for finding in findings):
         faulty = np.logical_or.reduce([finding.mask for finding in faults if finding.mask is not None])
@@ -296,7 +296,7 @@ def merge_search_findings(
     copied: bool,  # Whether the rows seem to be repeated
     date: Any = None,  # When each row arose
 ) -> tuple[tuple[Finding, ...], Search]:
-    """Search the columns. Return all the findings, with causes first and no side effects, and the search.
+    """Search the columns. Return the merged findings, with causes first and side effects dropped, and the `Search`.
 
     Parameters
     ----------
@@ -310,13 +310,13 @@ def merge_search_findings(
         When each row arose
     """
     search = search_columns(_copies_as_clusters(cases) if copied and cases.cluster is None else cases, columns, y, date)
-    if any(finding.code == "confidence_score" for finding in findings):  # Slices of such a score are meaningless.
+    # If the score is a confidence and not a risk, findings about its slices would be meaningless.
+    if any(finding.code == "confidence_score" for finding in findings):
         search = replace(
             search, slices=(), findings=tuple(finding for finding in search.findings if "rule" not in finding.evidence)
         )
-    if any(
-        finding.code == "repeated_id" for finding in search.findings
-    ):  # The shape was tested as if rows were independent.
+    # The tests of the curve's shape assumed independent rows, so a repeated ID makes them invalid.
+    if any(finding.code == "repeated_id" for finding in search.findings):
         findings = [finding for finding in findings if finding._subject != "shape"]
     if faults := [finding for finding in search.findings if finding.code == "slice_differs"]:
         findings = _without_side_effects(findings, faults, cases)

@@ -21,7 +21,7 @@ __all__ = ['SURROGATE_ROWS', 'SURROGATE_COLUMNS', 'SURROGATE_TREES', 'SURROGATE_
 
 # %% ../../nbs/lib/diagnostics/surrogate.ipynb #b829bb3d
 def follows_time(bins: Bins, time: Bins | None) -> bool:
-    """Return True if a column is a date, or never falls or never rises from one period to the next."""
+    """Return True if there is a time order, and a column holds dates or changes monotonically over the periods."""
     if time is None or not bins.ordered:
         return False
     period = time.coarse(N_BINS)
@@ -37,7 +37,7 @@ def follows_time(bins: Bins, time: Bins | None) -> bool:
 
 # %% ../../nbs/lib/diagnostics/surrogate.ipynb #786b1e9c
 def _mean_rank(bins: Bins, rank: Floats) -> Floats:
-    """Return the mean rank in each row's bin or category. One average row is added, for rare categories."""
+    """Return the mean rank in each row's bin or category, shrunk towards the overall mean by one average row."""
     codes = bins.coarse(N_BINS) if bins.ordered else bins.codes
     return ((sums(codes, rank) + rank.mean()) / (sums(codes, None) + 1))[codes]
 
@@ -49,13 +49,13 @@ def _feature(bins: Bins, rank: Floats) -> Floats:
 SURROGATE_ROWS = 6000  # The most rows that the surrogate is fitted to
 SURROGATE_COLUMNS = 20  # The most columns that it uses
 SURROGATE_TREES = 30  # Fewer trees fit too loosely to show a small change in the model.
-SURROGATE_LEAVES = 16  # In each tree: enough for an interaction of four inputs
+SURROGATE_LEAVES = 16  # Leaves per tree, which is enough for an interaction of four inputs
 LEARNING_RATE = 0.3  # High enough for so few trees to converge
 LEAST_IMPORTANCE = 0.02  # A column is an input if shuffling it moves the predicted rank by this much.
 
 
 class Surrogate(NamedTuple):
-    """What the columns say about the scores.
+    """The predictions of a fitted surrogate, and the columns that they depend on.
 
     Attributes
     ----------

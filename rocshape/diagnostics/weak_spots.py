@@ -35,7 +35,8 @@ def held_out_gain(data: SearchData, inside: Mask, weight: Floats) -> float:
         if not all(part.any() for part in training):
             continue
         repaired = np.where(inside, *(fitted_rates(data.row, data.positive, part) for part in training))
-        _, repaired_row = score_rows((repaired + TINY * data.rank)[held])  # The score breaks the repair's ties.
+        # Where the recalibrated scores are tied, keep the order of the original scores.
+        _, repaired_row = score_rows((repaired + TINY * data.rank)[held])
         pos = (weight * data.positive)[held]
         neg = weight[held] - pos
         if pos.any() and neg.any():
@@ -118,16 +119,16 @@ class WeakSpot(NamedTuple):
     Attributes
     ----------
     kind
-        "weaker" if its AUC is low, and "shifted" if only its calibration is off
+        "weaker" if its AUC is low, and "shifted" if it is only miscalibrated
     """
 
     rule: SliceRule
-    kind: str  # "weaker" if its AUC is low, and "shifted" if only its calibration is off
+    kind: str  # "weaker" if its AUC is low, and "shifted" if it is only miscalibrated
     effect: Effect
 
 
 def find_weak_spot(chain: Chain) -> WeakSpot | None:
-    """Return the badly fitting slice with the most to gain, if any matters."""
+    """Return the weak spot whose recalibration would add most to the AUC, or None if no slice matters enough."""
     rules = [rule for rule in both_sides(sum(chain.label_rules, [])) if rule.mask.mean() <= 0.5]
     spots = []
     for rule in sorted(rules, key=lambda rule: -rule.evidence)[:MOST_RULES]:
