@@ -111,8 +111,8 @@ CAUSES = {
         "Scores predict the label much less well",
         "Look for an input that went stale, a join that mismatches some rows, or a new definition of the label.",
     ),
-    "perfect": Cause("Scores predict the label far better", _LEAKAGE),
-    "stronger": Cause("Scores predict the label much better", _LEAKAGE),
+    "perfect": Cause("Scores predict the label suspiciously well", _LEAKAGE),
+    "stronger": Cause("Scores predict the label unusually well", _LEAKAGE),
     "one_class": Cause(
         "Only one class occurs",
         "Check that the outcome is recorded for these rows, and that both outcomes are possible for them.",

@@ -29,7 +29,7 @@ __all__ = ['FROM_SCORE', 'ID_CORRELATION', 'DESIGN_EFFECT', 'LEAK_ODDS', 'why_de
            'repeated_id', 'id_finding', 'leaking_auc', 'leak_finding']
 
 # %% ../../nbs/lib/diagnostics/column_checks.ipynb #de26625d
-FROM_SCORE = "follows from the score"
+FROM_SCORE = "computed from the score"
 
 
 def _cuts_scores(bins: Bins, row: Positions, among: Mask) -> bool:
@@ -58,7 +58,7 @@ def why_derived(bins: Bins, data: SearchData) -> str | None:
         return None
     if not any(np.ptp(bins.codes[side]) for side in classes):
         return None  # A copy of the label is reported as leakage.
-    return FROM_SCORE if _cuts_scores(bins, data.row, labelled) else "follows from the label and the score"
+    return FROM_SCORE if _cuts_scores(bins, data.row, labelled) else "computed from the label and the score"
 
 # %% ../../nbs/lib/diagnostics/column_checks.ipynb #682ce877
 def is_mostly_rare(bins: Bins) -> bool:
@@ -126,8 +126,9 @@ def id_finding(cases: Cases, clustered: Cases, bins: Bins) -> Finding:
         "repeated_id",
         f"Rows with the same {name} are not independent",
         f"The {len(bins.codes):,} rows have {bins.size:,} values of {name}, and rows that share a value tend to share "
-        f"their label. Allowing for this, the AUC's {show_ci(wide.confidence_level)} is {show_auc(wide.low)} to "
-        f"{show_auc(wide.high)}, and not {show_auc(narrow.low)} to {show_auc(narrow.high)}.",
+        f"their label. With {name} as the cluster, the AUC's {show_ci(wide.confidence_level)} is "
+        f"{show_auc(wide.low)} to {show_auc(wide.high)}. Without clusters, it is {show_auc(narrow.low)} to "
+        f"{show_auc(narrow.high)}.",
         f"Pass {name} as `cluster=` (`--cluster`), so that every interval and test allows for it. "
         "Also check that no ID is in both the training data and these rows.",
         columns=(bins.name,),

@@ -131,7 +131,7 @@ class Search(Result):
         elif self.time_column is None:
             words = "No column was used as the date. To search by period, pass the dates as `date=` (`--date`)."
         else:
-            words = f"Time order: {column_name(self.time_column)}."
+            words = f"The dates were taken from {column_name(self.time_column)}."
         for why in dict.fromkeys(self.skipped.values()):
             names = [column_name(name) for name, reason in self.skipped.items() if reason == why]
             words += f" Skipped {', '.join(names)} ({why})."
@@ -279,7 +279,9 @@ def _as_note_if_model_flaw(finding: Finding, surrogate_curve: EmpiricalCurve | N
     if not any(other.code == "not_concave" for other in analyse_curve(surrogate_curve)[1]):
         return finding
     return as_note(
-        finding, "The inputs explain these scores, so the model itself seems to misrank. Try a more flexible model."
+        finding,
+        "An imitation of the model, fitted to its inputs and scores, has the same flaw. So the cause is probably "
+        "the model, and not its pipeline. Try a more flexible model.",
     )
 
 # %% ../../nbs/lib/diagnostics/slices.ipynb #48da99a8

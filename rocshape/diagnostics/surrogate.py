@@ -33,7 +33,7 @@ def follows_time(bins: Bins, time: Bins | None) -> bool:
     np.maximum.at(highest, period[known], codes)
     lowest, highest = np.array([lowest, highest])[:, lowest <= highest]
     is_monotone = (highest[:-1] <= lowest[1:]).all() or (lowest[:-1] >= highest[1:]).all()
-    return holds_dates(bins) or bool(is_monotone and lowest[0] != lowest[-1])
+    return holds_dates(bins) or bool(is_monotone and len(np.unique(lowest)) > 1)
 
 # %% ../../nbs/lib/diagnostics/surrogate.ipynb #786b1e9c
 def _mean_rank(bins: Bins, rank: Floats) -> Floats:
@@ -90,6 +90,7 @@ def fit_surrogate(data: SearchData) -> Surrogate:
         return Surrogate(np.full(len(data), 0.5), (), np.ones(len(data), bool))
     features = np.column_stack([_feature(bins, data.rank) for bins in columns])
     sample = np.linspace(0, len(data) - 1, min(SURROGATE_ROWS, len(data) // 2)).astype(np.intp)
+    features[:, np.isnan(features[sample]).all(axis=0)] = 0  # scikit-learn cannot fit a feature that is always missing.
     model = HistGradientBoostingRegressor(
         learning_rate=LEARNING_RATE, max_iter=SURROGATE_TREES, max_leaf_nodes=SURROGATE_LEAVES, early_stopping=False
     )
