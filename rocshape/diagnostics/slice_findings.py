@@ -53,14 +53,19 @@ def _describe_change(bins: Bins, inside: Mask, size: float) -> tuple[str, str]:
     changes = _share_changes(bins.codes, inside)
     top = Condition(bins, int(changes.argmax()), int(changes.argmax()) + 1)
     present = bins.codes < bins.size
+    one_value = "missing" if top.start == bins.size else "value", f"{top} {_shares(top.mask, inside)}."
     if changes.max() >= NEARLY_ALL * size or top.start == bins.size or not (present & ~inside).any():
-        return "missing" if top.start == bins.size else "value", f"{top} {_shares(top.mask, inside)}."
+        return one_value
     name = column_name(bins.name)
     if not bins.ordered:
         is_new = changes > NEARLY_ALL * sums(bins.codes[inside], None, len(changes)) / inside.sum()
+        if not is_new[top.start]:
+            return one_value
         shares = _shares(is_new[bins.codes], inside)
         return "categories", f"{name} has new values, such as {top.values_in_words}, {shares}."
     own, others = (_middle_range(bins.values[np.sort(bins.codes[side & present])]) for side in (inside, ~inside))
+    if own == others:
+        return one_value
     return "numbers", f"The middle 80% of {name} runs from {own}, against {others} elsewhere."
 
 # %% ../../nbs/lib/diagnostics/slice_findings.ipynb #a4cfe387
