@@ -1741,6 +1741,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                'rocshape/diagnostics/slice_findings.py'),
                                                      'rocshape.diagnostics.slice_findings._describe_change': ( 'lib/diagnostics/slice_findings.html#_describe_change',
                                                                                                                'rocshape/diagnostics/slice_findings.py'),
+                                                     'rocshape.diagnostics.slice_findings._differs_more_in_auc': ( 'lib/diagnostics/slice_findings.html#_differs_more_in_auc',
+                                                                                                                   'rocshape/diagnostics/slice_findings.py'),
                                                      'rocshape.diagnostics.slice_findings._evidence': ( 'lib/diagnostics/slice_findings.html#_evidence',
                                                                                                         'rocshape/diagnostics/slice_findings.py'),
                                                      'rocshape.diagnostics.slice_findings._faulty_rows': ( 'lib/diagnostics/slice_findings.html#_faulty_rows',

@@ -111,6 +111,10 @@ CAUSES = {
         "Scores predict the label much less well",
         "Look for an input that went stale, a join that mismatches some rows, or a new definition of the label.",
     ),
+    "drop": Cause(
+        "The AUC drops suddenly",
+        "Look for a change in the inputs or in the definition of the label, at the point where the AUC drops.",
+    ),
     "perfect": Cause("Scores predict the label suspiciously well", _LEAKAGE),
     "stronger": Cause("Scores predict the label unusually well", _LEAKAGE),
     "one_class": Cause(

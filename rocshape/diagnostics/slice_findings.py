@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logit
 
 from ..base.results import Mask
 from .causes import CAUSES, INPUT_ADVICE, LARGE_ACROSS_SEGMENTS, LARGE_IN_TIME, ranking_fault
@@ -106,6 +107,9 @@ def _kind(chain: Chain, fault: Break, effect: Effect) -> str:
         return "backwards" if by_auc == "backwards" else "rescaled"
     if fault.kind in ("different", "unexplained"):
         return by_auc or fault.kind
+    if fault.kind in ("useless", "backwards") and auc > 0.5:
+        ratio = (effect.auc_elsewhere - 0.5) / (auc - 0.5)
+        return "useless" if ratio >= LARGE_ACROSS_SEGMENTS else "weaker" if ratio >= LARGE_IN_TIME else "drop"
     if fault.kind != "shifted":
         return fault.kind
     (bins, _, stop), *others = fault.rule.conditions
@@ -197,6 +201,9 @@ def break_finding(chain: Chain, fault: Break) -> Finding:
         change, sentence = _describe_change(column, rule.mask, fault.step.size)
         advice = INPUT_ADVICE[change]
         seen = [sentence]
+    elif kind == "drop":
+        inside, outside = show_auc(fault.step.inside), show_auc(fault.step.outside)
+        seen = [f"The AUC drops from about {outside} just outside these rows to {inside} just inside them."]
     elif kind in ("filled", "rescaled", "different", "unexplained"):
         seen = [_scores_in_words(chain, kind, rule.mask)]
     else:
@@ -236,21 +243,39 @@ def _weak_spot_advice(chain: Chain, rule: SliceRule, changed: list[Bins]) -> str
     return f"Check how the model uses {names}, and whether the data in these rows are correct."
 
 
+def _differs_more_in_auc(effect: Effect) -> bool:
+    """Return True if a slice's AUC is further from its expected value than its rate of positives is, in log odds."""
+    with np.errstate(invalid="ignore"):  # Two rates of 0 have no difference in log odds.
+        in_rate, in_auc = np.abs(logit([effect.rate, effect.auc]) - logit([effect.rate_expected, effect.auc_expected]))
+    return bool(in_auc > in_rate)
+
+
 def weak_spot_finding(chain: Chain, spot: WeakSpot) -> Finding:
     """Return the finding for a weak spot."""
     data = chain.data
     rule, kind, effect = spot
     changed = _changed_columns(data, rule, in_time=False)
-    seen = [_aucs(effect) if kind == "weaker" else _rates(effect)]
+    title = "The model has a weak spot"
+    advice = _weak_spot_advice(chain, rule, changed[:1])
+    if kind == "weaker":
+        seen = [_aucs(effect)]
+    elif _differs_more_in_auc(effect):
+        expected = show_auc(effect.auc_expected)
+        seen = [f"The AUC is {show_auc(effect.auc)}, against {expected} for other rows with the same scores."]
+        if effect.auc > effect.auc_expected:
+            title = f"{CAUSES['stronger'].title} in part of the data"
+            advice = (
+                "Check for leakage, and for labels that were copied from the model's own decisions. "
+                "If there is neither, the scores are underconfident in these rows."
+            )
+    else:
+        seen = [_rates(effect)]
     seen += [_describe_change(bins, rule.mask, NEARLY_ALL)[1] for bins in changed[:1]]
     if effect.gain >= LEAST_GAIN:
         seen.append(
             f"Recalibrating these rows separately would raise the overall AUC from {show_auc(effect.auc_overall)} to "
             f"about {show_auc(effect.auc_rescaled)} (cross-validated)."
         )
-    advice = _weak_spot_advice(chain, rule, changed[:1])
     evidence = _evidence(rule, kind, effect, changed)
-    result = finding(
-        "weak_spot", "The model has a weak spot", _with_location(data, rule, " ".join(seen)), advice, **evidence
-    )
+    result = finding("weak_spot", title, _with_location(data, rule, " ".join(seen)), advice, **evidence)
     return _with_rows(result, data, rule.mask)
