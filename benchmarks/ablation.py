@@ -154,17 +154,24 @@ def has_id_or_leak(sample: Sample) -> Errors:
 
 
 def tie_trials(sample: Sample, rng: np.random.Generator) -> Iterator[Errors]:
-    """A healthy score should have no faulty spike, nor be called coarse if it is fine. A default should be found."""
+    """A healthy score should have no faulty spike. A default value should be found.
+
+    A fine score should not be called coarse, and a score that is cut into 25 grades should be.
+    """
 
     def is_wrong(table: Any, has_default: bool, is_fine: bool) -> bool:
         findings = ties.tie_findings(table, ties.find_spikes(table), None)
         is_called_coarse = is_fine and any(item.code == "coarse" for item in findings)
         return is_called_coarse or has_default != any(item.code == "spike" and item.needs_action for item in findings)
 
+    def misses_grades(table: Any) -> bool:
+        return not any(item.code == "coarse" for item in ties.tie_findings(table, ties.find_spikes(table), None))
+
     y, score = sample.y, sample.score
     is_fine = len(np.unique(score)) > len(score) / 2
     yield partial(is_wrong, rs.roc(y, score).table, False, is_fine)
     if is_fine:
+        yield partial(misses_grades, rs.roc(y, pd.qcut(score, 25, labels=False, duplicates="drop")).table)
         copies = np.repeat(np.arange(len(y)), 8)  # Each score is then shared by eight cases, as with discrete inputs.
         for rows in (np.arange(len(y)), copies):
             filled = np.where(rng.random(len(rows)) < 0.05, 0.5, score[rows])
@@ -172,11 +179,11 @@ def tie_trials(sample: Sample, rng: np.random.Generator) -> Iterator[Errors]:
 
 
 def noise_samples(rng: np.random.Generator) -> Iterator[Sample]:
-    """Rare positives, and categories so small that one of them holds two positives by chance."""
-    for _ in range(40):
-        score = rng.normal(size=1500)
-        y = rng.random(1500) < 1 / (1 + np.exp(4 - 2 * score))
-        yield Sample(y, score, pd.DataFrame(rng.integers(0, 500, (1500, 5))))
+    """Healthy samples of 200 rows, with categories of about ten rows that have nothing to do with the label."""
+    for _ in range(200):
+        score = rng.normal(size=200)
+        y = rng.random(200) < 1 / (1 + np.exp(2 - 2 * score))
+        yield Sample(y, score, pd.DataFrame(rng.integers(0, 20, (200, 5))).astype(str))
 
 
 def seconds(rng: np.random.Generator) -> Errors:
