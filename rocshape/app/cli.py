@@ -23,7 +23,7 @@ from .terminal import GateFailed, Job, as_option, at_most_once, options_for, war
 from ..base.errors import InputError
 
 # %% ../../nbs/lib/app/cli.ipynb #7ee767e4
-_STATUSES = "Exit status: 0 on success, 2 for bad input, and 1 if --fail-on, --min-auc or --baseline fails."
+_STATUSES = "Exit status: 0 on success, 2 for bad input, and 1 if a pass-or-fail test that you asked for fails."
 
 
 def _epilog(*examples: str) -> str:

@@ -50,7 +50,7 @@ class Job:
 
     file: str
     label: Sequence[str] = _many("COL", "The column of true classes.", required=True)
-    score: Sequence[str] = _many("COL", "The column of scores. Repeat it in compare, table and classes.", required=True)
+    score: Sequence[str] = _many("COL", "A column of scores. Give it once for each model or class.", required=True)
     positive: str | None = _option("VALUE", "The positive label. Not needed for 0/1, true/false or yes/no.")
     classes: Sequence[str] = _many("VALUE", "The class of each --score, if not named after it.", flag="--class")
     logits: bool | None = _flag("Apply a softmax to each row's scores, or do not.", None, "--logits/--no-logits")
@@ -60,7 +60,7 @@ class Job:
     count: str | None = _option("COL", "A column that says how many cases each row stands for.")
     cluster: str | None = _option("COL", "A column of patient or user IDs, if a person can have several rows.")
     by: Sequence[str] = _many("COL", "A column of groups. Give it twice to cross two columns.")
-    date: str | None = _option("COL", "Dates, to find when a fault began or mark --by as periods.")
+    date: str | None = _option("COL", "A column of dates or times, used to find when a fault began.")
     period: str | None = _option("PERIOD", "Group the --date by day, week, month, quarter or year.", type=_PERIOD)
     reference: str | None = _option("GROUP", "Compare each group's scores (PSI) with those of this group or period.")
     time: str | None = _option("COL", "A column of follow-up times. --label is then 1 for an event, 0 if censored.")

@@ -153,19 +153,16 @@ class CheaperRanges(Result):
     ranges: tuple[CostRange, ...]  # Outside these ranges, a test at one known cost may still find a difference
 
     def _items(self) -> dict[str, Any]:
-        return super()._items() | {"ranges": [span.to_dict() for span in self.ranges], "text": str(self)}
+        return super()._items() | {"ranges": [span.to_dict() for span in self.ranges], "text": _describe(self)}
 
     def _frame_rows(self) -> dict[str, list[Any]]:
         names = ["model", "than", f"{self.over}_low", f"{self.over}_high"]
         return {name: [span[place] for span in self.ranges] for place, name in enumerate(names)}
 
     def _blocks(self) -> list[Block]:
-        return [Paragraph(str(self))]
+        return [Paragraph(_describe(self))]
 
-    def __str__(self) -> str:
-        return _describe(self)
-
-    __repr__ = __str__
+    __repr__ = Result.__str__
 
 # %% ../../nbs/lib/comparing/cost_ranges.ipynb #be7c7297
 def cheaper_ranges(
@@ -216,20 +213,20 @@ def _round_inwards(low: float, high: float, ceiling: float = math.inf) -> str:
 
 # %% ../../nbs/lib/comparing/cost_ranges.ipynb #25cd9f57
 def _describe(cheaper: CheaperRanges) -> str:
-    places: dict[str, list[str]] = {}
+    spans: dict[str, list[str]] = {}
     for model, than, low, high in cheaper.ranges:
         if cheaper.over == "miss_cost":
-            place = f"when a miss costs {_round_inwards(low, high)} times as much as a false alarm"
+            span = _round_inwards(low, high)
         else:
-            percentages = _round_inwards(100 * low, 100 * high, ceiling=100)
-            place = f"at a prevalence of {percentages.replace(' to ', '% to ')}%"
-        places.setdefault(f"{quoted(model)} is cheaper than {quoted(than)}", []).append(place)
-    claims = "; ".join(f"{claim} {' and '.join(where)}" for claim, where in places.items())
+            span = _round_inwards(100 * low, 100 * high, ceiling=100).replace(" to ", "% to ") + "%"
+        spans.setdefault(f"{quoted(model)} is cheaper than {quoted(than)}", []).append(span)
     if cheaper.prevalence is None:
         given = f"When a miss costs {cheaper.miss_cost:,.6g} times as much as a false alarm"
+        unknown, place = "prevalence", "at a prevalence of {}"
     else:
         given = f"At a prevalence of {show_share(cheaper.prevalence)}"
-    unknown = "cost" if cheaper.over == "miss_cost" else "prevalence"
+        unknown, place = "cost", "when a miss costs {} times as much as a false alarm"
+    claims = ". ".join(f"{claim} {place.format(' or '.join(where))}" for claim, where in spans.items())
     return (
         f"{given}, {claims or f'no model is significantly cheaper over any range of {unknown}s'}. "
         f"If you know the {unknown}, a test at that one {unknown} can detect smaller differences."

@@ -531,7 +531,7 @@ def with_caution(verdict: str, diagnoses: Mapping[Any, Diagnosis]) -> str:
         cautions.append(f"{show_names(list(findings), len(findings))} may have a fault: {continued(title)}.")
     if not cautions:
         return verdict
-    return f"{' '.join(cautions)} If the scores are correct, {continued(verdict)}"
+    return f"{' '.join(cautions)} With the scores as they are, {continued(verdict)}"
 
 
 def notices(diagnoses: Mapping[Any, Diagnosis]) -> list[Block]:

@@ -184,12 +184,13 @@ def standing_columns(standing: Standing) -> dict[str, list[str]]:
     noun = MEASURE_NOUNS[standing.measure]
     gaps = list(standing.behind.values())
     doubt = "no" if standing.tested else "too few cases"
+    significant = "Significant" if len(gaps) == 1 else "Significant (adjusted)"  # The intervals are never adjusted.
     show = show_amounts if standing.measure == "cost" else show_column
     return {
         "Model": list(distinct_names(standing.values).values()),
         noun[0].upper() + noun[1:]: show(standing.values.values()),
         f"Behind by ({show_ci(gaps[0].confidence_level)})": ["", *show_intervals(gaps)],
-        "Significant": ["", *(doubt if name in standing.close else "yes" for name in standing.behind)],
+        significant: ["", *(doubt if name in standing.close else "yes" for name in standing.behind)],
     }
 
 # %% ../../nbs/lib/comparing/standings.ipynb #261cc11b

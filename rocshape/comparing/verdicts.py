@@ -12,6 +12,7 @@ from .bootstrap import smallest_class
 from .decisions import Recommendation, saves_nothing, target_words
 from .pairs import Pair, notices, pair_words, shortfall_words, with_caution
 from .standings import Standing, _RankingMethods, standing_columns
+from ..diagnostics.diagnosis import Diagnosis
 from ..diagnostics.findings import sample_in_words
 from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
@@ -45,12 +46,17 @@ _ANSWERS = {
 }
 
 
+def _is_inverted(diagnosis: Diagnosis) -> bool:
+    return any(finding.code == "inverted" for finding in diagnosis.findings)
+
+
 def answer_words(ranked: _RankingMethods, recommendation: Recommendation) -> str:
     """The recommendation, as a sentence."""
     model, reason = recommendation
     if reason in ("best_at_target", "dominates") and not ranked.paired:
         return f"{quoted(model)} does best."
-    if reason == "best_at_target" and ranked.at_aim and ranked.at_aim.close:
+    close = ranked.at_aim.close if reason == "best_at_target" and ranked.at_aim else ()
+    if any(not _is_inverted(ranked.diagnoses[name]) for name in close):
         return f"No model is clearly best, and {quoted(model)} is the best guess."
     return _ANSWERS[reason].format(quoted(model))
 
@@ -105,7 +111,7 @@ _RELATIONS = {
     "cross": "crosses",
     "dominates": "dominated",
     "leads": "lower in places",
-    "differ": "differs somewhere",
+    "differ": "differs, unclear where",
     "unclear": "no clear difference",
 }
 
@@ -121,7 +127,7 @@ def models_table(ranked: _RankingMethods) -> Table:
     standing = ranked.standings["auc"]
     rivals = [ranked._pairs_of[standing.best][name] for name in standing.behind]
     columns = standing_columns(standing)
-    del columns["Significant"]
+    columns.popitem()  # A p-value replaces the last column, which says whether a difference is significant.
     columns["AUC"] = show_intervals(ranked.diagnoses[name].auc_interval for name in standing.values)
     columns["p" if len(rivals) == 1 else "Adjusted p"] = ["", *(show_p(pair.p_adjusted) for pair in rivals)]
     columns["Curve vs. best"] = ["", *map(_second_curve, rivals)]

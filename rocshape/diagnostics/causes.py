@@ -128,6 +128,6 @@ CAUSES = {
     ),
     "shifted": Cause(
         "The same score means a different risk",
-        "Look for a new definition of the label, outcomes that go unrecorded, or resampling of one class.",
+        "Look for a new model version, a new definition of the label, unrecorded outcomes, or resampling of one class.",
     ),
 }

@@ -194,6 +194,8 @@ def leak_finding(aucs: Mapping[Any, float]) -> Finding:
         f"With no model, {first} alone has an AUC of {show_auc(aucs[names[0]])}, from its values or from "
         "whether it is missing."
     )
+    if ranking_fault(aucs[names[0]], 0, CLEAR_AUC) != "perfect":  # Only the odds of a right ranking show such a leak.
+        seen += " Many rows share one value, but it almost never ranks a negative above a positive."
     if others := names[1:]:
         seen += f" The label can also be nearly predicted from {show_names(others, 6, column_name)}."
     return finding(

@@ -68,8 +68,9 @@ def asymmetric(table: CountTable, shape: ShapeTest, better: Fit[Any] | None) -> 
     return finding(
         "asymmetric",
         f"Stronger at the {side} scores" + (f": good for {good_for}" if good_for else ""),
-        f"The ROC curve is significantly asymmetric. The {side}est scores hold {show_share(own_share)} of the {own} "
-        f"and {show_share(other_share)} of the {other}, so such a score {'multiplies' if at_start else 'divides'} "
+        f"The ROC curve is significantly asymmetric. One cut-off puts {show_share(own_share)} of the {own} and "
+        f"{show_share(other_share)} of the {other} on its {side} side. "
+        f"A score on that side {'multiplies' if at_start else 'divides'} "
         f"the odds of a positive by {'' if other_share else 'about '}{show_ratio(ratio)}.",
         f"This is usual when the scores of the {own} vary more widely. The AUC averages the strong end with the "
         "weak end, so compare models at the threshold that you will use.",

@@ -82,7 +82,7 @@ def caveats(skipped_checks: Mapping[str, str], group_names: Iterable[Any]) -> li
     sentences = []
     for reason in dict.fromkeys(skipped_checks.values()):
         skipped = (continued(KINDS[code].words) for code, why in skipped_checks.items() if why == reason)
-        sentences.append(f"Not tested, because {reason}: {'; '.join(skipped)}.")
+        sentences.append(f"Because {reason}, these tests were skipped: {'; '.join(skipped)}.")
     for names in look_alikes(group_names):
         sentences.append(f"{show_names(names)} are treated as different groups, although they are spelt almost alike.")
     return sentences
@@ -96,7 +96,7 @@ def shape_facts(analysis: CurveAnalysis) -> list[str]:
     relation = f"within {analysis.shape.distance:.3f} of" if analysis.shape else "matched to"
     sentence = f"Shape: {relation} the archetype (the symmetric ROC curve) with s = {archetype.s:.2f}"
     if archetype.auc - analysis.table.auc > 0.001:  # A smaller difference may not show in three decimals.
-        sentence += f", whose AUC is {show_auc(archetype.auc)} because it has no tied scores"
+        sentence += f". Without tied scores, its AUC is {show_auc(archetype.auc)}"
     return [f"{sentence}."]
 
 # %% ../../nbs/lib/diagnostics/diagnosis_text.ipynb #ee31e40f

@@ -22,11 +22,11 @@ from ..display.blocks import Block, Heading, Paragraph, Table
 from rocshape.display.words import (
     counted,
     distinct_names,
+    show_amounts,
     show_ci,
     show_intervals,
     show_percent,
     show_ratio,
-    show_score,
     show_share,
 )
 from ..inference.operating_points import show_cutoff, show_move
@@ -111,11 +111,13 @@ GROUP_COLUMNS = {  # Each number's heading, and its kind
 
 def _cells(values: Sequence[Any], kind: str) -> list[str]:
     intervals = [value for value in values if isinstance(value, Interval)]
+    if kind == "score":
+        return [text.replace("undefined", "") for text in show_amounts(values)]
     if kind == "ratio":
         texts = ("{} ({} to {})".format(*map(show_ratio, (ratio.estimate, *ratio))) for ratio in intervals)
     else:
         texts = (text for text in show_intervals(intervals, percent=kind == "share"))
-    shows: dict[str, Any] = {"count": "{:,}".format, "share": show_share, "score": show_score, "ratio": show_ratio}
+    shows: dict[str, Any] = {"count": "{:,}".format, "share": show_share, "ratio": show_ratio}
     return [next(texts) if isinstance(it, Interval) else "" if math.isnan(it) else shows[kind](it) for it in values]
 
 # %% ../../nbs/lib/diagnostics/group_text.ipynb #4bded8e9

@@ -90,7 +90,7 @@ def _miss_factor(rate: Interval, size: float, target: Interval) -> float:
 
 # %% ../../nbs/lib/diagnostics/monitoring.ipynb #4b1c7422
 def _describe_miss(table: GroupTable, rates: dict[Any, float], target: float) -> Finding:
-    """Word the finding. `rates` holds the flag rate of each period that missed, the furthest first."""
+    """Word the finding. `rates` holds the flag rate of each period that missed, in the order to report them."""
     assert table.point
     name, *others = rates
     against = f"a median of {show_share(target)} in the other periods"
@@ -120,7 +120,7 @@ def _missed_periods(table: GroupTable, rates: Sequence[Interval], sizes: Floats)
     estimates = np.array([rate.estimate for rate in rates])
     targets = _targets(table, estimates, sizes, rates[0].confidence_level)
     factors = np.array(list(map(_miss_factor, rates, sizes, targets)))
-    missed = sorted(np.flatnonzero(factors), key=lambda period: -factors[period])
+    missed = sorted(np.flatnonzero(factors), key=lambda at: (estimates[at] < targets[at].estimate, -factors[at]))
     if not missed:
         return None
     names = list(table.groups)

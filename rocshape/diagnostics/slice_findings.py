@@ -214,6 +214,8 @@ def break_finding(chain: Chain, fault: Break) -> Finding:
         seen.append(
             f"These rows also have unusual values of {show_names([bins.name for bins in changed], 4, column_name)}."
         )
+    if kind == "one_class" and not fault.in_time:
+        advice += " If the column that selects these rows is only filled in after the outcome, it leaks the label."
     if kind in ("perfect", "stronger"):
         # Repairing a leak would lower the overall AUC to about that of the other rows, so the gain is negative.
         effect = effect._replace(gain=effect.auc_elsewhere - effect.auc_overall)
@@ -268,6 +270,8 @@ def weak_spot_finding(chain: Chain, spot: WeakSpot) -> Finding:
                 "Check for leakage, and for labels that were copied from the model's own decisions. "
                 "If there is neither, the scores are underconfident in these rows."
             )
+    elif math.isnan(effect.rate_expected):
+        seen = ["The same score means a different risk than in the other rows."]
     else:
         seen = [_rates(effect)]
     seen += [_describe_change(bins, rule.mask, NEARLY_ALL)[1] for bins in changed[:1]]

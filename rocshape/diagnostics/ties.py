@@ -421,8 +421,8 @@ def coarse(table: CountTable) -> Finding | None:
     return finding(
         "coarse",
         "A coarse score",
-        f"The score takes {len(table):,} values, and the largest tie between the classes holds "
-        f"{share_of(table, largest)}. Breaking the ties could move the AUC by up to {tied_pairs / 2:.3f}.",
+        f"The score takes {len(table):,} values, and one value is shared by {share_of(table, largest)}. "
+        f"Breaking the ties could move the AUC by up to {tied_pairs / 2:.3f}.",
         "Ratings, bins, rounding, clipping and shallow trees all do this. If a finer score exists, use it.",
         [ScoreRange("cases", value, value)] if largest > LARGEST_REGULAR_TIE or not has_few_levels else [],
         levels=len(table),

@@ -39,6 +39,7 @@ from rocshape.inference.calibration_fit import (
 from .calibration_groups import grouped_rates, is_graded
 from rocshape.inference.calibration_tests import (
     FIT_SHARE,
+    LOCAL_ERROR,
     CalibrationEvidence,
     Miscalibration,
     ScoreRanges,
@@ -306,6 +307,11 @@ def _verdict(
     if evidence.fault is None:
         return " ".join(["The miscalibration is statistically significant, but too small to matter.", *facts])
     opening = f"{'Some of the' if evidence.is_local else 'The'} probabilities are {_FAULT_WORDS[evidence.fault]}."
+    is_slope_far_off = slope.high < math.exp(-LOCAL_ERROR) or slope.low > math.exp(LOCAL_ERROR)
+    if is_slope_far_off and evidence.fault in ("too high", "too low") and not evidence.is_local:
+        spread = _FAULT_WORDS["too extreme" if slope.estimate < 1 else "too timid"]
+        opening = f"The probabilities are {evidence.fault} on average, and {spread}."
+        facts.insert(1, f"The calibration slope is {show_ratio(slope.estimate)}, and should be 1.")
     return " ".join([opening, *facts, "Recalibrate them on held-out cases before using them as risks."])
 
 # %% ../../nbs/lib/inference/calibration.ipynb #3d3317f2

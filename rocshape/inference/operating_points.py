@@ -20,6 +20,7 @@ from ..display.blocks import Block, Paragraph, Table
 from rocshape.display.words import (
     printable,
     quoted,
+    show_auc,
     show_column,
     show_count_column,
     show_intervals,
@@ -28,6 +29,7 @@ from rocshape.display.words import (
     show_score,
     show_share,
 )
+from .auc_intervals import auc_interval
 from rocshape.inference.rate_intervals import (
     flag_rate_limits,
     positive_share_limits,
@@ -857,12 +859,12 @@ def _describe_choice(point: OperatingPoint, rule: Rule) -> str:
     words = "These data chose the threshold, so its rates are optimistic."
     if point._scale.table.design.too_few:
         return f"{words} By how much is unknown, because one class has an effective sample size of 1."
-    sensitivity, specificity = show_column([point.corrected_sensitivity, point.corrected_specificity])
+    sensitivity, specificity = show_column([point.corrected_sensitivity, point.corrected_specificity], percent=True)
     words += f" On new cases, expect a sensitivity of {sensitivity} and a specificity of {specificity}"
     if point.optimism > 0 and _has_costs(point):
         words += f", and a cost of at least {point.cost + point.optimism:.3g}"
     nobody = first_infinity(point._scale.table)
-    low, high = ("flagging nobody" if end == nobody else show_score(end) for end in point.threshold_interval)
+    low, high = ("one that flags nobody" if end == nobody else show_score(end) for end in point.threshold_interval)
     if point.threshold_interval.low == point.threshold_interval.high:
         return f"{words}. No other threshold comes close."
     if low == high:
@@ -884,7 +886,7 @@ def _describe(point: OperatingPoint) -> list[Block]:
         f"{missed}. It wrongly flags {alarms} of the negatives, and leaves {cleared} unflagged."
     )
     rates = [point.sensitivity_interval(), point.specificity_interval(), point.ppv_interval(), point.npv_interval()]
-    cells = show_intervals([*rates, point.flag_rate_interval()])
+    cells = show_intervals([*rates, point.flag_rate_interval()], percent=True)
     cells += show_ratios([point.lr_positive_interval(), point.lr_negative_interval()])
     names = ["Sensitivity (recall)", "Specificity", "PPV (precision)", "NPV", "Flag rate", "LR+", "LR-"]
     rows = list(zip(names, cells, strict=True))
@@ -902,4 +904,7 @@ def _describe(point: OperatingPoint) -> list[Block]:
     widened = ", widened for the choice of threshold" if point._chosen_by_labels else ""
     methods = f"At {source} prevalence of {show_share(point.prevalence)}. Wilson and MOVER 95% CIs{widened}."
     opening = [Paragraph(f"{rule[0].upper()}{rule[1:]}.", "lead"), Paragraph(lead)]
+    if table.auc < 0.5 and auc_interval(table).high < 0.5:
+        inverted = f"The scores are inverted (AUC {show_auc(table.auc)}), so check their direction first."
+        opening.insert(0, Paragraph(inverted, "lead"))
     return [*opening, Table(rows, name="threshold"), *map(Paragraph, notes), Paragraph(methods, "aside")]
