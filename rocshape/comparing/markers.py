@@ -262,20 +262,13 @@ class MarkerTable(_Exports):
         best = max(self._rows, key=lambda row: row["auc"].estimate)
         rank = f"the highest AUC of the {len(self._rows):,} markers:" if len(self._rows) > 1 else "an AUC of"
         ranking = f"{quoted(best['marker'])} has {rank} {show_estimate(best['auc'])}."
-        if self._direction_warning:
-            return f"{self._direction_warning} With the directions as they are, {ranking}"
+        if inverted := [row["marker"] for row in self._rows if row["auc"].high < 0.5]:
+            return (
+                f"The AUC is significantly below 0.5 for {show_names(inverted, len(inverted))}. "
+                "A marker's direction may be the wrong way round: set it with `direction=` (`--direction`). "
+                f"With the directions as they are, {ranking}"
+            )
         return f"In these data, {ranking}"
-
-    @property
-    def _direction_warning(self) -> str:
-        """Name the markers that seem to be inverted. It is empty if there are none."""
-        inverted = [row["marker"] for row in self._rows if row["auc"].high < 0.5]
-        if not inverted:
-            return ""
-        return (
-            f"The AUC is significantly below 0.5 for {show_names(inverted, len(inverted))}. "
-            "A marker's direction may be the wrong way round: set it with `direction=` (`--direction`)."
-        )
 
     def _items(self) -> dict[str, Any]:
         names = ["pairs", "confidence_level", "method", "methods"]

@@ -419,7 +419,7 @@ def _groups_table(result: Calibration) -> list[Block]:
     counts = show_count_column([*groups["n"], *groups["positives"]])
     columns = {
         "Score" if graded else "Scores": predicted if graded else spans,
-        "Weighted cases" if result._table.has_weights else "Cases": counts[: len(predicted)],
+        "Weighted cases" if result._table.design.has_weights else "Cases": counts[: len(predicted)],
         "Positives": counts[len(predicted) :],
         "Predicted": [] if graded else predicted,
         f"Observed ({show_ci(level)})": show_intervals(

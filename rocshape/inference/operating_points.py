@@ -519,7 +519,7 @@ class OperatingPoint(_PointRates, _PointIntervals, _PointStability, Result):
     @property
     def counted(self) -> Literal["cases", "weights"]:
         """Whether `tp`, `fp`, `fn` and `tn` are numbers of "cases", or sums of "weights"."""
-        return "weights" if self._scale.table.has_weights else "cases"
+        return "weights" if self._scale.table.design.has_weights else "cases"
 
     @property
     def shortfall(self) -> str:
@@ -565,7 +565,7 @@ def _point(
     ppv, npv = condition.predictive_values(fpr, tpr)
 
     def total(sums: Floats) -> float:
-        return float(table.design.unit * sums.sum()) if table.has_weights else int(sums.sum())
+        return float(table.design.unit * sums.sum()) if table.design.has_weights else int(sums.sum())
 
     return OperatingPoint(
         threshold=threshold_of(table, corner),

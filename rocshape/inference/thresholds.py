@@ -59,7 +59,7 @@ def check_condition(
 # %% ../../nbs/lib/inference/thresholds.ipynb #a1dfff2d
 def coordinates(table: CountTable, condition: OperatingCondition) -> dict[str, Any]:
     """The rates, counts, predictive values and cost at every corner."""
-    number = np.int64 if not table.has_weights and max(table.n_pos, table.n_neg) < 2**63 else np.float64
+    number = np.int64 if not table.design.has_weights and max(table.n_pos, table.n_neg) < 2**63 else np.float64
     tp, fp = (np.r_[0, table.design.unit * np.cumsum(sums)].astype(number) for sums in (table.pos, table.neg))
     ppv, npv = condition.predictive_values(table.fpr, table.tpr)
     rates = {"fpr": table.fpr, "tpr": table.tpr, "specificity": 1 - table.fpr}

@@ -341,8 +341,7 @@ def class_report(diagnosis: ClassDiagnosis) -> Report:
 def marker_report(table: MarkerTable) -> Report:
     """Make the report on a table of markers. The table keeps its footnote, so that both can be pasted together."""
     ranked = sorted(table._rows, key=lambda row: -row["auc"].estimate)
-    summary: list[Block] = [Paragraph(table._direction_warning, "lead")] if table._direction_warning else []
-    summary.append(_top_aucs({row["marker"]: row["auc"] for row in ranked}, table.methods))
+    summary = [_top_aucs({row["marker"]: row["auc"] for row in ranked}, table.methods)]
     figure = Panel(table.plot, "ROC curves of the markers. A dot marks a cut-off.", 4.0, 4.0)
     return Report(
         "Table of markers", table.curves, summary, figure, _sections_from_blocks(table._paper_blocks(), "Markers")

@@ -17,7 +17,7 @@ from ..base.errors import InputError
 from ..base.results import Direction, Floats, Frozen, Mask, Positions, read_only
 from .all_rows import Cohort, ScoreCounts
 from .formulas import add_up, auc_of_counts, delong_variances, running_share
-from .sampling import Design, Tally, unseen_share
+from .sampling import Design, Tally
 
 # %% auto #0
 __all__ = ['CountTable', 'count_sums', 'at_prevalence', 'design_methods']
@@ -105,13 +105,7 @@ class CountTable(Frozen):
     @cached_property
     def unseen_weights(self) -> tuple[float, float]:
         """The weights of an unseen positive and an unseen negative, as multiples of a typical case's weight."""
-        if not self.design.weighted or self.design.too_few:
-            return 1.0, 1.0
-        step = 1 if self.auc >= 0.5 else -1
-        of_pos, of_neg = ((tally.total, tally.squares) for tally in (self.design.pos, self.design.neg))
-        pos = unseen_share(*(sums[::step] for sums in (*of_pos, *of_neg)))
-        neg = unseen_share(*(sums[::-step] for sums in (*of_neg, *of_pos)))
-        return max(min(pos, 1) * self.design.pos.size, 1.0), max(min(neg, 1) * self.design.neg.size, 1.0)
+        return self.design.unseen_weights(is_inverted=self.auc < 0.5)
 
     @cached_property
     def prevalence(self) -> float:
@@ -131,11 +125,6 @@ class CountTable(Frozen):
     def horizon(self) -> float | None:
         """The horizon that was given to `at_horizon`, if the weights came from there."""
         return self.cohort.follow_up.horizon if self.cohort and self.cohort.follow_up.has_times else None
-
-    @property
-    def has_weights(self) -> bool:
-        """Whether the sums are of the user's weights, and not of cases."""
-        return self.design.weighted or self.design.unit != 1
 
     @property
     def binned(self) -> bool:

@@ -232,6 +232,11 @@ class Design:
         return self.pos.unit
 
     @property
+    def has_weights(self) -> bool:
+        """Whether the sums are of the user's weights, even equal ones, and not of cases."""
+        return self.weighted or self.unit != 1
+
+    @property
     def clustered(self) -> bool:
         """Whether the cases were drawn in clusters."""
         return self.pos.members is not None
@@ -281,6 +286,16 @@ class Design:
         if (pos := self.pos.members) and (neg := self.neg.members):
             return member_variances(pos, neg, of_pos[pos.row], of_neg[neg.row])
         return self.pos.variance(of_pos), self.neg.variance(of_neg)
+
+    def unseen_weights(self, is_inverted: bool) -> tuple[float, float]:
+        """Return the weights of an unseen positive and an unseen negative, as multiples of a typical case's weight."""
+        if not self.weighted or self.too_few:
+            return 1.0, 1.0
+        step = -1 if is_inverted else 1
+        of_pos, of_neg = ((tally.total, tally.squares) for tally in (self.pos, self.neg))
+        pos = unseen_share(*(sums[::step] for sums in (*of_pos, *of_neg)))
+        neg = unseen_share(*(sums[::-step] for sums in (*of_neg, *of_pos)))
+        return max(min(pos, 1) * self.pos.size, 1.0), max(min(neg, 1) * self.neg.size, 1.0)
 
     def resample(self, draws: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """Return stratified bootstrap samples of `fpr` and `tpr`, one in each row. Merge a long table's rows first."""
