@@ -2,8 +2,8 @@
 
 Run `python benchmarks/ablation.py --cache FOLDER`. It writes `results/ablation.csv`, with one row for each constant.
 Each constant is set in turn to a value that switches its rule off, or comes close to that. The row counts the errors
-on the trials that the constant can affect, with the constant and without it. `--every 5` runs every fifth trial
-of the searches, in about three minutes of processor time. The stored results are from such a run.
+on the trials that the constant can affect, with the constant and without it. `--every 2` runs every second trial
+of the searches, in about ten minutes of processor time. The stored results are from such a run.
 
 The trials come from the tuning tables of pipelines.py and the tuning tasks of planted.py. No held-out task is used.
 """

@@ -101,7 +101,7 @@ def _could_be_id(bins: Bins) -> bool:
     shares = bins.counts / len(bins.codes)
     # Use a numeric column's effective number of values, which is small for a count such as the number of visits.
     n_values = 1 / (shares @ shares) if bins.ordered and shares.any() else bins.size
-    return n_values >= 2 * FEWEST_CASES and not is_fraction and not holds_dates(bins)
+    return bool(n_values >= 2 * FEWEST_CASES) and not is_fraction and not holds_dates(bins)
 
 
 def repeated_id(data: SearchData) -> Bins | None:
