@@ -219,7 +219,7 @@ def _describe(cheaper: CheaperRanges) -> str:
             span = _round_inwards(low, high)
         else:
             span = _round_inwards(100 * low, 100 * high, ceiling=100).replace(" to ", "% to ") + "%"
-        spans.setdefault(f"{quoted(model)} is cheaper than {quoted(than)}", []).append(span)
+        spans.setdefault(f"{quoted(model)} is significantly cheaper than {quoted(than)}", []).append(span)
     if cheaper.prevalence is None:
         given = f"When a miss costs {cheaper.miss_cost:,.6g} times as much as a false alarm"
         unknown, place = "prevalence", "at a prevalence of {}"

@@ -96,7 +96,7 @@ def shape_facts(analysis: CurveAnalysis) -> list[str]:
     relation = f"within {analysis.shape.distance:.3f} of" if analysis.shape else "matched to"
     sentence = f"Shape: {relation} the archetype (the symmetric ROC curve) with s = {archetype.s:.2f}"
     if archetype.auc - analysis.table.auc > 0.001:  # A smaller difference may not show in three decimals.
-        sentence += f". Without tied scores, its AUC is {show_auc(archetype.auc)}"
+        sentence += f". That smooth curve, which has no tied scores, has an AUC of {show_auc(archetype.auc)}"
     return [f"{sentence}."]
 
 # %% ../../nbs/lib/diagnostics/diagnosis_text.ipynb #ee31e40f

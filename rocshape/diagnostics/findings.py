@@ -26,7 +26,7 @@ __all__ = ['LEVEL_MEANINGS', 'LEVELS', 'KINDS', 'LEVEL_OF', 'Class', 'Kind', 'co
 # %% ../../nbs/lib/diagnostics/findings.ipynb #b0e3c584
 LEVEL_MEANINGS = {
     "ok": "No fault was found.",
-    "note": "A property of the model or of the sample that is worth knowing. It is not a sign of a fault.",
+    "note": "A property of the model or of the sample. It is usually harmless, but a mild fault may raise only a note.",
     "check": "A pattern that a healthy pipeline rarely shows. Investigate it before you rely on the scores.",
     "problem": "The scores cannot be used as they are.",
 }

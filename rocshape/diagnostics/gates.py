@@ -138,9 +138,10 @@ def _evidence(gate: Gate, name: Any) -> str:
         claim = f"{'may be up to' if interval.low < gate.limit else 'is at most'} {worst_case} worse than"
     else:
         claim = "is at least as good as" if interval.high else "is the same as"
+    difference = f"The saving from {model}" if gate.measure == "cost" else f"The difference, {model} minus {baseline},"
     return (
         f"{model} {claim} {baseline} in {gate._quantity} (allowed margin: {abs(gate.limit):g}). "
-        f"The {'saving' if gate.measure == 'cost' else 'difference'} is {show_estimate(interval)}."
+        f"{difference} is {show_estimate(interval)}."
     )
 
 

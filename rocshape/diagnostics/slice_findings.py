@@ -197,8 +197,8 @@ def break_finding(chain: Chain, fault: Break) -> Finding:
     title, advice = CAUSES[kind]
     changed = [bins for bins in _changed_columns(data, rule, fault.in_time) if bins is not column]
     if column is not None:
-        title = f"The input {column_name(column.name)} changes"
         change, sentence = _describe_change(column, rule.mask, fault.step.size)
+        title = f"The input {column_name(column.name)} has {'missing' if change == 'missing' else 'unusual'} values"
         advice = INPUT_ADVICE[change]
         seen = [sentence]
     elif kind == "drop":

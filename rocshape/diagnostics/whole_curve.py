@@ -72,8 +72,8 @@ def archetypal(table: CountTable, shape: ShapeTest, s: float) -> Finding:
         f"{show_share(table.auc)} of the time. The curve lies within {shape.distance:.3f} of its archetype, "
         f"the symmetric ROC curve with s = {s:.2f}. Allowing for sampling error, that distance "
         f"could be up to {shape.precision:.3f}.",
-        "The AUC describes this curve well, except at very low error rates. A leak that affects every row, or "
-        "scoring the training rows, would not change the shape.",
+        "The AUC describes this curve well, except at very low error rates. A regular shape does not rule out "
+        "leakage in every row, or testing on the training rows.",
         s=s,
         distance=shape.distance,
         precision=shape.precision,
@@ -126,6 +126,6 @@ def inconclusive(table: CountTable, interval: Interval, shape: ShapeTest | None)
         advice = "Diagnose the scores without bins, or diagnose a random sample of them."
     else:
         title = "No fault found, but the sample is too small to be sure"
-        seen = f"{sample} a departure of up to {shape.precision:.2f} from a regular ROC curve could go unnoticed."
+        seen = f"{sample} the true curve could be as far as {shape.precision:.2f} from a regular shape."
     evidence = {"n_pos": table.n_pos, "n_neg": table.n_neg, "precision": shape and shape.precision}
     return finding("inconclusive", title, seen, advice, (), **evidence)
