@@ -92,7 +92,8 @@ def deviations(
     """
     unit_share = share
     if cluster is not None:
-        cell = numbered(cluster.astype(np.int64) * (int(stratum.max()) + 1) + stratum)[0]
+        n_strata = int(stratum.max()) + 1
+        cell = cluster if n_strata == 1 else numbered(cluster.astype(np.int64) * n_strata + stratum)[0]
         unit_share = np.bincount(cell, share).astype(np.float64)[cell]
     gap = placed - np.bincount(stratum, share * placed)[stratum]
     return np.where(unit_share < 1 - 1e-9, gap / np.sqrt(np.maximum(1 - unit_share, 1e-9)), 0.5)

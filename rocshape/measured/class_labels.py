@@ -46,7 +46,7 @@ def _positions(labels: list[Any], names: list[Any]) -> list[int | None]:
 def _matching_columns(labels: list[Any], names: list[Any]) -> list[int | None]:
     """Return the position of the column whose name stands for each label, or None."""
     readings = [_positions(labels, names)]
-    if None not in readings[0]:
+    if not names or None not in readings[0]:
         return readings[0]
     for in_labels, in_names in product([True, False], repeat=2):
         label_stems = _stems(labels, in_labels)
